@@ -1,0 +1,63 @@
+package team
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Coordinator is the name of a team's first agent, and of the pool that it runs on by default.
+const Coordinator = "coordinator"
+
+// DefaultPool is where workers run unless they name a pool.
+const DefaultPool = "workers"
+
+// DefaultModel is used by a team that names none.
+const DefaultModel = "ollama/qwen3"
+
+// Agent returns the named agent with the team's defaults filled in.
+func (t *Team) Agent(name string) (Agent, bool) {
+	a, ok := t.Workers[name]
+	a.Pool = cmp.Or(a.Pool, DefaultPool)
+	if name == Coordinator {
+		a, ok = t.Coordinator, true
+		a.Pool = cmp.Or(a.Pool, Coordinator)
+		if a.Workers == nil {
+			a.Workers = slices.Sorted(maps.Keys(t.Workers))
+		}
+	}
+	if len(a.Model) == 0 {
+		a.Model = t.Model
+	}
+	if len(a.Model) == 0 {
+		a.Model = Models{DefaultModel}
+	}
+	a.Settings.Temperature = cmp.Or(a.Settings.Temperature, t.Settings.Temperature)
+	a.Settings.Thinking = cmp.Or(a.Settings.Thinking, t.Settings.Thinking)
+	a.Settings.MaxOutput = cmp.Or(a.Settings.MaxOutput, t.Settings.MaxOutput)
+	a.Settings.Calls = cmp.Or(a.Settings.Calls, t.Settings.Calls)
+	return a, ok
+}
+
+// Names lists the coordinator, then the workers in alphabetical order.
+func (t *Team) Names() []string {
+	return append([]string{Coordinator}, slices.Sorted(maps.Keys(t.Workers))...)
+}
+
+// DefaultLimits are those of a team that sets none.
+func DefaultLimits() Limits {
+	return Limits{Steps: 20, Depth: 3, Subtasks: 200, Parallel: 64, Tokens: 5_000_000}
+}
+
+// Or returns l with each unset limit taken from other.
+func (l Limits) Or(other Limits) Limits {
+	return Limits{
+		Steps:    cmp.Or(l.Steps, other.Steps),
+		Depth:    cmp.Or(l.Depth, other.Depth),
+		Subtasks: cmp.Or(l.Subtasks, other.Subtasks),
+		Parallel: cmp.Or(l.Parallel, other.Parallel),
+		Tokens:   cmp.Or(l.Tokens, other.Tokens),
+		Time:     cmp.Or(l.Time, other.Time),
+		Cost:     cmp.Or(l.Cost, other.Cost),
+	}
+}

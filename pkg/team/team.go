@@ -1,0 +1,121 @@
+// Package team describes a coordinator and its workers, in Go or in one YAML file.
+//
+// A team has two halves. The spec (agents, names and limits) is what marshals to JSON, and
+// travels with a job. The grants (commands, URLs, keys and approval rules) never marshal:
+// each process reads its own, and a job chooses among them by name.
+package team
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// Team is a team file. Every field is optional.
+type Team struct {
+	Model       Models           `json:"model,omitempty" yaml:"model"`
+	Task        string           `json:"task,omitempty" yaml:"task"`
+	Settings    llm.Settings     `json:"settings,omitzero" yaml:"settings"`
+	Coordinator Agent            `json:"coordinator,omitzero" yaml:"coordinator"`
+	Workers     map[string]Agent `json:"workers,omitempty" yaml:"workers"`
+	Prices      map[string]Price `json:"prices,omitempty" yaml:"prices"`
+	Limits      Limits           `json:"limits,omitzero" yaml:"limits"`
+
+	Providers map[string]Provider  `json:"-" yaml:"providers"`
+	Tools     map[string]Command   `json:"-" yaml:"tools"`
+	MCP       map[string]MCPServer `json:"-" yaml:"mcp"`
+	Allow     []string             `json:"-" yaml:"allow"`
+	Sandbox   Sandbox              `json:"-" yaml:"sandbox"`
+	Web       Web                  `json:"-" yaml:"web"`
+
+	// Funcs are tools written in Go. Agents name them like any other.
+	Funcs []tool.Tool `json:"-" yaml:"-"`
+	// Custom are models written in Go, under the names that agents use.
+	Custom map[string]llm.Model `json:"-" yaml:"-"`
+
+	// Source is what [Load] takes to read this team again: an absolute path or a built-in name.
+	Source string `json:"-" yaml:"-"`
+	// Dir is the directory that the team's paths are relative to.
+	Dir string `json:"-" yaml:"-"`
+}
+
+// Models names a model as PROVIDER/MODEL, then its fallbacks.
+type Models []string
+
+// Agent is instructions, a model and tools.
+type Agent struct {
+	Description  string       `json:"description,omitempty" yaml:"description"`
+	Instructions string       `json:"instructions,omitempty" yaml:"instructions"`
+	Tools        []string     `json:"tools,omitempty" yaml:"tools"`
+	Model        Models       `json:"model,omitempty" yaml:"model"`
+	Settings     llm.Settings `json:"settings,omitzero" yaml:"settings"`
+	Pool         string       `json:"pool,omitempty" yaml:"pool"`
+	// Workers are those that it may delegate to. The coordinator's default is all of them.
+	Workers []string `json:"workers,omitempty" yaml:"workers"`
+	// Output is a JSON Schema that the answer must match.
+	Output json.RawMessage `json:"output,omitempty" yaml:"output"`
+	// Findings makes the answer a list of review findings, checked against the workspace.
+	Findings bool `json:"findings,omitempty" yaml:"findings"`
+}
+
+// Price is what a million tokens cost.
+type Price struct {
+	Input  float64 `json:"input" yaml:"input"`
+	Output float64 `json:"output" yaml:"output"`
+}
+
+// Limits bound a job. Zero means the default; time and cost have none.
+type Limits struct {
+	Steps    int           `json:"steps,omitempty" yaml:"steps"`
+	Depth    int           `json:"depth,omitempty" yaml:"depth"`
+	Subtasks int           `json:"subtasks,omitempty" yaml:"subtasks"`
+	Parallel int           `json:"parallel,omitempty" yaml:"parallel"`
+	Tokens   int           `json:"tokens,omitempty" yaml:"tokens"`
+	Time     time.Duration `json:"time,omitempty" yaml:"time"`
+	Cost     float64       `json:"cost,omitempty" yaml:"cost"`
+}
+
+// Provider is one more endpoint, or settings for a built-in one.
+type Provider struct {
+	API         string `yaml:"api"`
+	URL         string `yaml:"url"`
+	Key         string `yaml:"key"`
+	Context     int    `yaml:"context"`
+	Concurrency int    `yaml:"concurrency"`
+}
+
+// Command is a tool that is a program: arguments as JSON on stdin, the result on stdout.
+type Command struct {
+	Description string            `yaml:"description"`
+	Command     []string          `yaml:"command"`
+	Parameters  json.RawMessage   `yaml:"parameters"`
+	Env         map[string]string `yaml:"env"`
+	Effect      tool.Effect       `yaml:"effect"`
+	Approve     bool              `yaml:"approve"`
+	Timeout     time.Duration     `yaml:"timeout"`
+}
+
+// MCPServer is a source of tools: a command and its environment, or a URL and its headers.
+type MCPServer struct {
+	Command []string          `yaml:"command"`
+	Env     map[string]string `yaml:"env"`
+	URL     string            `yaml:"url"`
+	Headers map[string]string `yaml:"headers"`
+	// Tools are patterns of the tool names to offer. None means all.
+	Tools   []string      `yaml:"tools"`
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Sandbox bounds run_command.
+type Sandbox struct {
+	Network bool          `yaml:"network"`
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Web bounds fetch_url.
+type Web struct {
+	// Allow lists the hosts and CIDR ranges that may be fetched although they are private.
+	Allow []string `yaml:"allow"`
+}
