@@ -1,0 +1,163 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/korean"
+	"golang.org/x/text/encoding/simplifiedchinese"
+)
+
+func stream(r io.Reader) (string, error) {
+	r, err := NewReader(r)
+	if err != nil {
+		return "", err
+	}
+	b, err := io.ReadAll(r)
+	return string(b), err
+}
+
+func TestRoundTrip(t *testing.T) {
+	western := []string{"name;city\r\nJosé Müller;São Paulo\r\n", "don’t", "Pérez", "café", "“quoted” – 5 €\n", "ação 20°C"}
+	eastern := []string{"牛乳を買うタスクを追加して\r\n", "名前,住所\n山田,東京\n", "id,memo\n1,ﾃｽﾄ①です\n"}
+	long := strings.Repeat("plain ASCII\n", window/8)
+	western = append(western, long+western[0])
+	eastern = append(eastern, long+eastern[0], strings.Repeat(eastern[0], window/8), "x"+strings.Repeat(eastern[0], window/8))
+	all := append(append([]string{"hi", "计算 🙂\n"}, western...), eastern...)
+	for enc, texts := range map[Encoding][]string{
+		{}: all, {utf8Charset, "\xef\xbb\xbf"}: all, {utf16LE, "\xff\xfe"}: all, {utf16BE, "\xfe\xff"}: all,
+		{charset: utf16LE}: all, {charset: utf16BE}: all, {charset: shiftJIS}: eastern, {charset: windows1252}: western,
+	} {
+		for _, want := range texts {
+			b, err := enc.Encode(want)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, found, err := Decode(b); got != want || found != enc {
+				t.Errorf("Decode(%.30q in %s) = %.30q, %s, %v", want, enc, got, found, err)
+			}
+			if got, err := stream(bytes.NewReader(b)); got != want {
+				t.Errorf("NewReader(%.30q in %s) = %.30q, %v", want, enc, got, err)
+			}
+			if enc.bom != "" || enc.charset == utf8Charset {
+				if got, err := stream(iotest.OneByteReader(bytes.NewReader(b))); got != want {
+					t.Errorf("NewReader(%.30q in %s, bytewise) = %.30q, %v", want, enc, got, err)
+				}
+			}
+		}
+	}
+}
+
+func TestNoGuessing(t *testing.T) {
+	in := func(e encoding.Encoding, s string) string {
+		out, err := e.NewEncoder().String(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return out
+	}
+	for _, c := range []struct{ name, data, want string }{
+		{"GBK", in(simplifiedchinese.GBK, "id\n姓名,城市\n"), "line 2"},
+		{"one GBK character", in(simplifiedchinese.GBK, "sex\n男\n"), "line 2"},
+		{"EUC-KR", in(korean.EUCKR, "안녕하세요"), "UTF-8"},
+		{"EUC-JP", in(japanese.EUCJP, "こんにちは"), "UTF-8"},
+		{"Russian", in(charmap.Windows1251, "Привет, мир"), "UTF-8"},
+		{"Polish", in(charmap.Windows1250, "Wrocław"), "UTF-8"},
+		{"mixed", "café\ncaf\xe9\n", "line 2"},
+		{"mixed far apart", "café\n" + strings.Repeat("x", 2*window) + "\ncaf\xe9\n", "line 3"},
+		{"cut short", "日本\n\xe8\xaa", "line 2"},
+		{"half a UTF-16 unit", "\xff\xfea\x00\n\x00b", "line 2"},
+		{"PNG", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "binary"},
+		{"zero byte", "hello\x00world!", "binary"},
+		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "binary"},
+	} {
+		_, _, whole := Decode([]byte(c.data))
+		_, streamed := stream(strings.NewReader(c.data))
+		for _, err := range []error{whole, streamed} {
+			if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrBinary) != (c.want == "binary") {
+				t.Errorf("%s: got %v, want %q", c.name, err, c.want)
+			}
+		}
+	}
+}
+
+func TestEncodeNamesAMissingCharacter(t *testing.T) {
+	if _, err := (Encoding{charset: shiftJIS}).Encode("日本🙂"); err == nil || !strings.Contains(err.Error(), "U+1F642") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestReaderDoesNotWaitForMore(t *testing.T) {
+	const line = "こんにちは\n"
+	r, err := NewReader(io.MultiReader(strings.NewReader(line), iotest.ErrReader(errors.New("read too far"))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := make([]byte, len(line))
+	if _, err := io.ReadFull(r, got); err != nil || string(got) != line {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	for in, want := range map[string]string{
+		"a\tb\r\n日本 👩‍💻":      "a\tb\n日本 👩‍💻",
+		"\x1b[2Jok\rno\x7f":   `\x1b[2Jok\x0dno\x7f`,
+		"\u202eabc\u009b\xff": `\u202eabc\u009b\xff`,
+	} {
+		if got := Printable(in); got != want {
+			t.Errorf("Printable(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestShorten(t *testing.T) {
+	for in, want := range map[string]string{" a\n\tb ": "a b", "abcde": "abcde", "abcdef": "abcd…", "abc de": "abc…", "日本語のテキスト": "日本語の…"} {
+		if got := Shorten(in, 5); got != want {
+			t.Errorf("Shorten(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestNearest(t *testing.T) {
+	valid := []string{"model", "tools", "instructions", "read_file", "web_search", "id"}
+	for in, want := range map[string]string{
+		"modle": "model", "tool": "tools", "ID": "id", "readFile": "read_file", "search": "web_search", "banana": "", "x": "", "": "",
+	} {
+		if got := Nearest(in, valid); got != want {
+			t.Errorf("Nearest(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, seed := range []string{"plain", "caf\xe9", "\x82\xa0\n", "\xff\xfea\x00", "a\x00\n\x00", "\x1b[0m"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if strings.ContainsFunc(Printable(string(b)), func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+			t.Error("a control character passed")
+		}
+		streamed, streamErr := stream(bytes.NewReader(b))
+		s, enc, err := Decode(b)
+		if err != nil {
+			return
+		}
+		if !utf8.ValidString(s) || streamErr == nil && streamed != s {
+			t.Fatalf("decoded %q, streamed %q", s, streamed)
+		}
+		// Shift_JIS has two codes for some characters.
+		if back, err := enc.Encode(s); err != nil || enc.charset != shiftJIS && !bytes.Equal(back, b) {
+			t.Fatalf("%s came back as %q, %v", enc, back, err)
+		}
+	})
+}
