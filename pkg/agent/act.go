@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usho/usho/internal/schema"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/tool"
+)
+
+const maxParallelReads = 16
+
+// step is the work on the calls of one reply.
+type step struct {
+	*run
+	tools   []tool.Tool
+	room    int
+	reads   errgroup.Group
+	pending Outcome
+}
+
+// act runs calls in their order, except that neighbouring reads run side by side. A call that
+// waits for a person holds up those after it, and calls without a Run come after all others.
+func (r *run) act(ctx context.Context, calls []progress) (Outcome, error) {
+	s := &step{run: r, room: r.room(len(r.h.open))}
+	s.tools = r.tools(s.room)
+	s.reads.SetLimit(maxParallelReads)
+	var err error
+	for _, p := range calls {
+		if err = s.handle(ctx, p); err != nil {
+			break
+		}
+	}
+	if readErr := s.reads.Wait(); err == nil {
+		err = readErr
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	if len(s.pending.Asks) > 0 {
+		return Outcome{Asks: s.pending.Asks}, nil
+	}
+	return Outcome{Calls: s.pending.Calls, Room: s.room}, nil
+}
+
+func (s *step) handle(ctx context.Context, p progress) error {
+	if p.started {
+		return s.h.record(ctx, Entry{Kind: KindResult, Call: p.call.ID, Text: outcomeUnknown, Failed: true})
+	}
+	t, err := s.find(p.call)
+	if err != nil {
+		return s.fail(ctx, p.call, err)
+	}
+	if t.Run == nil {
+		s.pending.Calls = append(s.pending.Calls, p.call)
+		return nil
+	}
+	if t.Effect != tool.Read {
+		if err := s.reads.Wait(); err != nil {
+			return err
+		}
+		if err := s.proceed(ctx); err != nil {
+			return err
+		}
+	}
+	if ok, err := s.permit(ctx, t, p); !ok || err != nil {
+		return err
+	}
+	switch t.Effect {
+	case tool.Read:
+		s.reads.Go(func() error { return s.call(ctx, t, p.call) })
+		return nil
+	case tool.Idempotent:
+	default:
+		if err := s.h.record(ctx, Entry{Kind: KindStart, Call: p.call.ID}); err != nil {
+			return err
+		}
+	}
+	return s.call(ctx, t, p.call)
+}
+
+// find returns the tool of a valid call, or says what would be valid.
+func (s *step) find(call llm.Call) (tool.Tool, error) {
+	i := slices.IndexFunc(s.tools, func(t tool.Tool) bool { return t.Name == call.Name })
+	if i < 0 {
+		names := make([]string, len(s.tools))
+		for i, t := range s.tools {
+			names[i] = t.Name
+		}
+		return tool.Tool{}, unknownTool(call.Name, names)
+	}
+	t := s.tools[i]
+	err := schema.Validate(t.Parameters, call.Arguments)
+	if bytes.HasPrefix(call.Arguments, []byte(`{"`+unparsed+`"`)) {
+		err = errors.New("they are not a JSON object")
+	}
+	if err != nil {
+		return t, fmt.Errorf("bad arguments for %s: %w. They must match %s", t.Name, err, t.Parameters)
+	}
+	return t, nil
+}
+
+func (s *step) call(ctx context.Context, t tool.Tool, call llm.Call) error {
+	var text string
+	err := guard(func() (err error) {
+		text, err = t.Run(tool.WithCallID(ctx, s.h.job+"-"+call.ID), call.Arguments)
+		return err
+	})
+	if err != nil {
+		return s.fail(ctx, call, err)
+	}
+	if strings.TrimSpace(text) == "" {
+		text = noOutput
+	}
+	return s.h.record(ctx, result(call.ID, text, false, s.room))
+}
+
+// fail makes an error the call's result, unless the call was only interrupted.
+func (s *step) fail(ctx context.Context, call llm.Call, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return s.h.record(ctx, result(call.ID, "error: "+err.Error(), true, s.room))
+}
+
+func guard(f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("the tool panicked: %v", v)
+		}
+	}()
+	return f()
+}

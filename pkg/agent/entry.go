@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// Journal keeps entries. The loop acts on an entry only after Append has returned nil.
+type Journal interface {
+	Append(ctx context.Context, entries ...Entry) error
+}
+
+// Kind says what an entry records.
+type Kind string
+
+// The kinds of entry, and the fields that each uses.
+const (
+	KindTask     Kind = "task"     // Text: a message from the user
+	KindReply    Kind = "reply"    // Message, Usage, Notes
+	KindAsk      Kind = "ask"      // Call, Ask: a call waits for a person
+	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason)
+	KindStart    Kind = "start"    // Call: a write is about to run
+	KindResult   Kind = "result"   // Call, Text, Failed, Shown, Resolved
+	KindNote     Kind = "note"     // Text, Limit: the loop's own word to the model
+	KindSummary  Kind = "summary"  // Text, Keep, Usage: it stands for the older messages
+	KindFault    Kind = "fault"    // Text, Usage, Notes: a request that got no reply
+)
+
+// Entry is one fact in a history.
+type Entry struct {
+	Kind    Kind         `json:"kind"`
+	Text    string       `json:"text,omitempty"`
+	Message *llm.Message `json:"message,omitempty"`
+	Call    string       `json:"call,omitempty"`
+	Ask     *Ask         `json:"ask,omitempty"`
+	Failed  bool         `json:"failed,omitempty"`
+	// Shown, unless zero, says that the model sees a part of the result: that many bytes of Text.
+	Shown int `json:"shown,omitempty"`
+	// Resolved marks the result of a pending call.
+	Resolved bool `json:"resolved,omitempty"`
+	// Limit makes the next reply the last. It is "output" when only the answer's form is at fault.
+	Limit string `json:"limit,omitempty"`
+	// Keep counts the latest messages, which the summary leaves as they are.
+	Keep  int         `json:"keep,omitempty"`
+	Usage []llm.Usage `json:"usage,omitempty"`
+	Notes []llm.Note  `json:"notes,omitempty"`
+}
+
+// Ask is a question to a person: may this call run?
+type Ask struct {
+	ID        string          `json:"id"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	Preview   tool.Preview    `json:"preview"`
+	// Again says that the same call was interrupted before, and may have taken effect.
+	Again bool `json:"again,omitempty"`
+}

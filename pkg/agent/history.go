@@ -1,0 +1,222 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+// History is the entries of one run, folded into what the loop needs to take its next step.
+type History struct {
+	job, run string
+	journal  Journal
+
+	mu       sync.Mutex // parallel calls record their results one at a time
+	messages []llm.Message
+	size     int // of messages, in bytes
+	task     int // where in messages the latest task is
+	replies  int
+	open     []*progress      // the calls of the latest reply, until all are answered
+	results  map[string]Entry // by call id
+	partial  bool             // some result is shown in part
+	unsure   map[string]bool  // by signature: writes whose outcome is unknown
+
+	// Since the latest task.
+	steps     int
+	trail     trail
+	limit     string
+	rejected  int  // answers that did not match the schema
+	answering bool // the next reply may make no call
+}
+
+// progress is how far one call has come.
+type progress struct {
+	call     llm.Call
+	asks     int
+	ask      *Ask
+	decision *Entry
+	started  bool
+}
+
+// NewHistory folds the entries that a journal holds. Run names the run within its job, and
+// the two together make the ids of its calls unique. With no journal, nothing is kept.
+func NewHistory(job, run string, journal Journal, entries ...Entry) *History {
+	if job == "" {
+		job = uuid.NewString()
+	}
+	h := &History{job: job, run: run, journal: journal, results: map[string]Entry{}, unsure: map[string]bool{}}
+	for _, e := range entries {
+		h.apply(e)
+	}
+	return h
+}
+
+// Step is the number of the latest reply, from 1.
+func (h *History) Step() int { return h.replies }
+
+// Decide records a person's answer to an ask. One that is not waiting is ignored.
+func (h *History) Decide(ctx context.Context, ask string, approved bool, reason string) error {
+	for _, p := range h.unanswered() {
+		if p.ask != nil && p.ask.ID == ask && p.decision == nil {
+			return h.record(ctx, Entry{Kind: KindDecision, Call: p.call.ID, Failed: !approved, Text: reason})
+		}
+	}
+	return nil
+}
+
+// Result answers a pending call.
+type Result struct {
+	Call   string
+	Text   string
+	Failed bool
+	// Partial says that Text refers to more, which [Agent.Lookup] can find.
+	Partial bool
+}
+
+// Resolve records the results of pending calls, showing the model at most room bytes of each.
+func (h *History) Resolve(ctx context.Context, room int, results ...Result) error {
+	entries := make([]Entry, len(results))
+	for i, r := range results {
+		entries[i] = result(r.Call, r.Text, r.Failed, room)
+		entries[i].Resolved = true
+		if r.Partial && entries[i].Shown == 0 {
+			entries[i].Shown = len(entries[i].Text)
+		}
+	}
+	return h.record(ctx, entries...)
+}
+
+func (h *History) record(ctx context.Context, entries ...Entry) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.journal != nil && len(entries) > 0 {
+		if err := h.journal.Append(ctx, entries...); err != nil {
+			return err
+		}
+	}
+	for _, e := range entries {
+		h.apply(e)
+	}
+	return nil
+}
+
+func (h *History) apply(e Entry) {
+	switch e.Kind {
+	case KindTask:
+		h.task = len(h.messages)
+		h.steps, h.trail, h.limit, h.rejected, h.answering = 0, trail{}, "", 0, false
+		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
+	case KindReply:
+		h.replies++
+		h.steps++
+		h.add(*e.Message)
+		for _, call := range e.Message.Calls {
+			h.open = append(h.open, &progress{call: call})
+		}
+	case KindNote:
+		h.applyNote(e)
+	case KindSummary:
+		h.applySummary(e)
+	case KindAsk, KindDecision, KindStart, KindResult:
+		if i := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == e.Call }); i >= 0 {
+			h.advance(h.open[i], e)
+		}
+	case KindFault:
+	}
+}
+
+func (h *History) applyNote(e Entry) {
+	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
+	switch e.Limit {
+	case "":
+		h.trail.warned = true
+	case limitOutput:
+		h.rejected++
+		h.answering = true
+	default:
+		h.limit, h.answering = e.Limit, true
+	}
+}
+
+func (h *History) applySummary(e Entry) {
+	old, task := h.messages, h.task
+	cut := len(old) - e.Keep
+	h.messages, h.size, h.task = nil, 0, task-cut+1
+	if task < cut {
+		h.task = 0
+		h.add(old[task])
+	}
+	h.add(llm.Message{Role: llm.RoleUser, Text: summaryHeading + e.Text})
+	h.add(old[cut:]...)
+}
+
+func (h *History) advance(p *progress, e Entry) {
+	switch e.Kind {
+	case KindAsk:
+		p.asks++
+		p.ask, p.decision = e.Ask, nil
+	case KindDecision:
+		p.decision = &e
+	case KindStart:
+		p.started = true
+		delete(h.unsure, signature(p.call))
+	default:
+		if p.started && e.Failed && e.Text == outcomeUnknown {
+			h.unsure[signature(p.call)] = true
+		}
+		h.results[e.Call] = e
+		h.partial = h.partial || e.Shown > 0
+		if !slices.ContainsFunc(h.open, h.waiting) {
+			h.closeStep()
+		}
+	}
+}
+
+// closeStep shows the results in the order of their calls, whichever finished first.
+func (h *History) closeStep() {
+	h.trail.add(h.open, h.results)
+	for _, p := range h.open {
+		e := h.results[p.call.ID]
+		h.add(llm.Message{Role: llm.RoleTool, CallID: e.Call, Tool: p.call.Name, Text: shown(e), IsError: e.Failed})
+	}
+	h.open = nil
+}
+
+func (h *History) add(messages ...llm.Message) {
+	h.messages = append(h.messages, messages...)
+	h.size += size(messages...)
+}
+
+func (h *History) waiting(p *progress) bool {
+	_, answered := h.results[p.call.ID]
+	return !answered
+}
+
+// unanswered returns a snapshot of the calls that have no result yet.
+func (h *History) unanswered() []progress {
+	var calls []progress
+	for _, p := range h.open {
+		if h.waiting(p) {
+			calls = append(calls, *p)
+		}
+	}
+	return calls
+}
+
+func (h *History) answer() (string, bool) {
+	if len(h.messages) == 0 {
+		return "", false
+	}
+	last := h.messages[len(h.messages)-1]
+	return last.Text, last.Role == llm.RoleAssistant && len(last.Calls) == 0
+}
+
+// callID is made of the run, the step and the position, so that a replay gives the same id.
+func (h *History) callID(position int) string {
+	return fmt.Sprintf("%s-%dc%d", h.run, h.replies+1, position+1)
+}

@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/internal/schema"
+	"github.com/usho/usho/pkg/llm"
+)
+
+const (
+	defaultSteps = 20
+	maxRejected  = 3 // answers of the wrong form, before the run fails
+
+	limitSteps   = "steps"
+	limitRepeats = "repeats"
+	limitOutput  = "output"
+
+	// unparsed is the one key of arguments that were not a JSON object. No provider takes those back as they came.
+	unparsed = "_unparsed"
+)
+
+// think asks the model for its next reply, or makes room for it.
+func (r *run) think(ctx context.Context) error {
+	if note, ok := r.warning(); ok {
+		if err := r.h.record(ctx, note); err != nil {
+			return err
+		}
+	}
+	req := r.request()
+	if compacted, err := r.fit(ctx, req); compacted || err != nil {
+		return err
+	}
+	reply, err := r.Model.Generate(ctx, req)
+	if err != nil {
+		if err = r.fault(ctx, reply, err); llm.FaultOf(err) == llm.FaultOverflow {
+			return r.shrink(ctx, req, err)
+		}
+		return err
+	}
+	msg := reply.Message
+	msg.Role = llm.RoleAssistant
+	if req.NoCalls && len(msg.Calls) > 0 {
+		msg.Calls, msg.State = nil, nil
+	}
+	msg.Calls = slices.Clone(msg.Calls)
+	for i, call := range msg.Calls {
+		msg.Calls[i] = llm.Call{ID: r.h.callID(i), Name: call.Name, Arguments: object(call.Arguments)}
+	}
+	if reply.Truncated && len(msg.Calls) == 0 && len(r.Output) == 0 {
+		msg.Text += cutShort
+	}
+	return r.h.record(ctx, Entry{Kind: KindReply, Message: &msg, Usage: reply.Usage, Notes: reply.Notes})
+}
+
+// warning is what the model must hear before this step, if anything.
+func (r *run) warning() (Entry, bool) {
+	h := r.h
+	switch laps := h.trail.laps(); {
+	case h.answering:
+	case h.steps+1 >= cmp.Or(r.Steps, defaultSteps):
+		return Entry{Kind: KindNote, Text: lastStep, Limit: limitSteps}, true
+	case laps > 2:
+		return Entry{Kind: KindNote, Text: stopRepeating, Limit: limitRepeats}, true
+	case laps > 1 && !h.trail.warned:
+		return Entry{Kind: KindNote, Text: repeating}, true
+	}
+	return Entry{}, false
+}
+
+func (r *run) request() llm.Request {
+	req := llm.Request{
+		System: systemPrompt(r.Agent), Messages: slices.Clip(r.h.messages), NoCalls: r.h.answering,
+		Output: r.Output, Subtask: r.Subtask, Settings: r.Settings, OnEvent: r.OnEvent,
+	}
+	for _, t := range r.tools(0) {
+		req.Tools = append(req.Tools, llm.Tool{Name: t.Name, Description: t.Description, Parameters: t.Parameters, ShownIn: t.ShownIn})
+	}
+	return req
+}
+
+// fault records what a failed request cost, so that no model call goes uncounted, and returns its error.
+func (r *run) fault(ctx context.Context, reply llm.Reply, err error) error {
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if len(reply.Usage)+len(reply.Notes) == 0 {
+		return err
+	}
+	return cmp.Or(r.h.record(ctx, Entry{Kind: KindFault, Text: err.Error(), Usage: reply.Usage, Notes: reply.Notes}), err)
+}
+
+// accept returns the answer in its final form, or tells the model what is wrong with it.
+func (r *run) accept(ctx context.Context, text string) (answer string, accepted bool, err error) {
+	answer = strings.TrimSpace(text)
+	var fault error
+	if len(r.Output) > 0 {
+		answer = findJSON(answer)
+		fault = schema.Validate(r.Output, []byte(answer))
+	} else if answer == "" {
+		fault = errors.New("it is empty")
+	}
+	switch {
+	case fault == nil:
+		return answer, true, nil
+	case r.h.limit == limitSteps || r.h.steps >= cmp.Or(r.Steps, defaultSteps):
+		return "", false, fmt.Errorf("no usable answer after %d steps (%w): raise limits.steps", r.h.steps, fault)
+	case r.h.rejected >= maxRejected || r.h.limit != "":
+		return "", false, fmt.Errorf("the model gave no usable answer: %w", fault)
+	}
+	return "", false, r.h.record(ctx, Entry{Kind: KindNote, Text: answerAgain(fault, r.Output), Limit: limitOutput})
+}
+
+// findJSON takes JSON out of a code fence or a sentence, where there is one such value.
+func findJSON(text string) string {
+	if json.Valid([]byte(text)) {
+		return text
+	}
+	if _, fenced, ok := strings.Cut(text, "```"); ok {
+		fenced, _, _ = strings.Cut(strings.TrimPrefix(fenced, "json"), "```")
+		if fenced = strings.TrimSpace(fenced); json.Valid([]byte(fenced)) {
+			return fenced
+		}
+	}
+	from, to := strings.IndexAny(text, "{["), strings.LastIndexAny(text, "}]")
+	if from >= 0 && to > from && json.Valid([]byte(text[from:to+1])) {
+		return text[from : to+1]
+	}
+	return text
+}
+
+// object returns arguments as a compact JSON object, the form that they have after a replay.
+func object(arguments json.RawMessage) json.RawMessage {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) == 0 || string(arguments) == "null" {
+		return json.RawMessage("{}")
+	}
+	var compact bytes.Buffer
+	if arguments[0] == '{' && json.Compact(&compact, arguments) == nil {
+		return compact.Bytes()
+	}
+	wrapped, _ := json.Marshal(map[string]string{unparsed: string(arguments)}) // strings always marshal
+	return wrapped
+}
