@@ -1,0 +1,222 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+const (
+	// Patience is how long a model may go without output: it may have to load, read a long
+	// prompt on a CPU, or think in private. Keep-alives do not extend it.
+	Patience = 10 * time.Minute
+	// MaxReply bounds a reply's text, reasoning and arguments together, in bytes.
+	MaxReply = 16 << 20
+	// maxStream bounds the response, in which each token comes with its own envelope.
+	maxStream    = 256 << 20
+	maxErrorBody = 64 << 10
+)
+
+// Transport carries every exchange, so that connections are reused.
+var Transport http.RoundTripper = &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+	ForceAttemptHTTP2:   true,
+	TLSHandshakeTimeout: 10 * time.Second,
+	MaxIdleConnsPerHost: 64,
+	IdleConnTimeout:     90 * time.Second,
+}
+
+// Exchange is one request and its streamed reply. It sits below an SDK as its transport,
+// because the SDKs notice no stall, bound no size and drop much of what an error says.
+// The first failure cancels the exchange's context, and is kept as its cause.
+type Exchange struct {
+	// Header is added to the request.
+	Header http.Header
+	// Tap, if set, gets a copy of the response's body.
+	Tap io.Writer
+
+	// The provider fills these in as the reply arrives.
+	Calls     []llm.Call
+	State     *llm.State
+	Usage     llm.Usage
+	Truncated bool
+	Complete  bool // the closing event came
+
+	target *Target
+	req    llm.Request
+	parent context.Context
+	ctx    context.Context
+	abort  context.CancelCauseFunc
+	stall  *time.Timer
+
+	mu         sync.Mutex // an SDK may read the body on a goroutine of its own
+	lastOutput time.Time
+
+	text, thinking strings.Builder
+	size           int
+}
+
+// Begin starts an exchange, and returns the context to make its request with.
+// It must be ended with [Exchange.End].
+func (t *Target) Begin(ctx context.Context, req llm.Request) (context.Context, *Exchange) {
+	x := &Exchange{Header: http.Header{}, target: t, req: req, parent: ctx}
+	x.ctx, x.abort = context.WithCancelCause(ctx)
+	x.stall = time.AfterFunc(Patience, func() { x.Fail(llm.FaultOutage, "the reply stalled") })
+	return x.ctx, x
+}
+
+// Client is the HTTP client to give the SDK. It follows no redirect to another server,
+// which would take the key along.
+func (x *Exchange) Client() *http.Client {
+	return &http.Client{Transport: x, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if first := via[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(via) > 5 {
+			x.Fail(llm.FaultSetup, "%s redirects to %s://%s; if you trust that address, make it the provider's URL",
+				x.target.address(), next.URL.Scheme, next.URL.Host)
+		}
+		return context.Cause(x.ctx)
+	}}
+}
+
+// RoundTrip lets only a successful response or a redirect through to the SDK.
+func (x *Exchange) RoundTrip(req *http.Request) (*http.Response, error) {
+	var connected atomic.Bool
+	req = req.Clone(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}))
+	for name, values := range x.Header {
+		req.Header[name] = values
+	}
+	resp, err := Transport.RoundTrip(req)
+	if err != nil {
+		x.abort(x.target.transportError(err, connected.Load()))
+		return nil, err
+	}
+	switch {
+	case resp.StatusCode >= http.StatusBadRequest:
+		defer time.AfterFunc(5*time.Second, func() { _ = resp.Body.Close() }).Stop()
+		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough
+		x.abort(x.target.serverError(resp.StatusCode, resp.Header, said))
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return resp, nil
+	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html"):
+		x.Fail(llm.FaultSetup, "%s answered with a web page; check the provider's URL", x.target.address())
+	default:
+		resp.Body = &body{ReadCloser: resp.Body, x: x}
+		return resp, nil
+	}
+	_ = resp.Body.Close()
+	return nil, context.Cause(x.ctx)
+}
+
+type body struct {
+	io.ReadCloser
+	x    *Exchange
+	size int
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.x.heard()
+	if b.x.Tap != nil {
+		_, _ = b.x.Tap.Write(p[:n])
+	}
+	if b.size += n; b.size > maxStream {
+		b.x.Fail(llm.FaultRequest, "the response is larger than %d MiB", maxStream>>20)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.x.abort(b.x.target.transportError(err, true))
+	}
+	if b.x.ctx.Err() != nil {
+		// End has the cause. An SDK that saw it here might write it to the standard logger.
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+// heard puts off the stall, once the reply has begun.
+func (x *Exchange) heard() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.lastOutput.IsZero() && x.ctx.Err() == nil {
+		x.stall.Reset(min(x.target.Idle, Patience-time.Since(x.lastOutput)))
+	}
+}
+
+// Output counts n more bytes of the reply. Text and Thinking count their own.
+func (x *Exchange) Output(n int) {
+	if n == 0 {
+		return
+	}
+	x.mu.Lock()
+	x.lastOutput = time.Now()
+	x.mu.Unlock()
+	x.heard()
+	if x.size += n; x.size > MaxReply {
+		x.Fail(llm.FaultRequest, "the reply is larger than %d MiB; set max_output", MaxReply>>20)
+	}
+}
+
+// Text adds to the reply's text.
+func (x *Exchange) Text(s string) { x.add(&x.text, llm.EventText, s) }
+
+// Thinking adds to the reply's reasoning.
+func (x *Exchange) Thinking(s string) { x.add(&x.thinking, llm.EventThinking, s) }
+
+func (x *Exchange) add(to *strings.Builder, kind llm.EventKind, s string) {
+	if s != "" {
+		x.Output(len(s))
+		to.WriteString(s)
+		x.req.Emit(kind, s)
+	}
+}
+
+// Fail ends the exchange with an error, unless it has one already.
+func (x *Exchange) Fail(fault llm.Fault, format string, args ...any) {
+	x.abort(x.target.Errorf(fault, format, args...))
+}
+
+// Reported is Fail for an error that the server sent inside a successful response.
+func (x *Exchange) Reported(said string) {
+	x.abort(x.target.serverError(0, nil, []byte(said)))
+}
+
+// End returns the reply, or else the first failure, given the SDK's own error.
+func (x *Exchange) End(err error) (llm.Reply, error) {
+	defer x.stall.Stop()
+	defer x.abort(nil)
+
+	var reply llm.Reply
+	if x.Usage.Model = x.target.FullName(); x.Complete || x.Usage.Input+x.Usage.Output > 0 {
+		reply.Usage = []llm.Usage{x.Usage}
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		x.Fail(llm.FaultSetup, "the provider's URL is not valid; write it as http://HOST:PORT/PATH")
+	} else if err != nil {
+		x.Reported(err.Error())
+	} else if !x.Complete {
+		x.Fail(llm.FaultOutage, "the reply was cut short")
+	}
+	// A connection that breaks after the closing event has cost nothing.
+	if cause := context.Cause(x.ctx); cause != nil && !(x.Complete && llm.FaultOf(cause) == llm.FaultOutage) {
+		if x.parent.Err() != nil {
+			return reply, x.parent.Err()
+		}
+		return reply, cause
+	}
+	reply.Truncated = x.Truncated
+	reply.Message = llm.Message{
+		Role: llm.RoleAssistant, Text: x.text.String(), Thinking: x.thinking.String(), Calls: x.Calls, State: x.State,
+	}
+	return reply, nil
+}

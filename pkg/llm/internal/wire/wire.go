@@ -1,0 +1,87 @@
+// Package wire is what the providers share below their SDKs: one watched HTTP exchange,
+// and one classification of the ways in which it fails.
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+// Target is one model at one endpoint.
+type Target struct {
+	llm.Endpoint // with URL filled in
+	Model        string
+	// Idle is the longest silence in a reply that has begun.
+	Idle time.Duration
+	// IfDown and IfMissing say what to do about no server and no such model.
+	IfDown, IfMissing string
+
+	refused atomic.Pointer[json.RawMessage] // the last schema that the server would not take
+}
+
+// NewTarget fills in what ep leaves to the provider.
+func NewTarget(ep llm.Endpoint, model string, defaults llm.Endpoint) *Target {
+	ep.Name = cmp.Or(ep.Name, defaults.Name)
+	ep.URL = strings.TrimRight(cmp.Or(ep.URL, defaults.URL), "/")
+	ep.Context = cmp.Or(ep.Context, defaults.Context)
+	return &Target{
+		Endpoint:  ep,
+		Model:     model,
+		Idle:      time.Minute,
+		IfDown:    "check the address and the network",
+		IfMissing: "check the model's name and the provider's URL",
+	}
+}
+
+// FullName is PROVIDER/MODEL.
+func (t *Target) FullName() string { return t.Name + "/" + t.Model }
+
+// Host is the endpoint's host name, without a port.
+func (t *Target) Host() string {
+	u, err := url.Parse(t.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Hostname()
+}
+
+// address is the endpoint's URL without the parts that may hold a secret.
+func (t *Target) address() string {
+	u, err := url.Parse(t.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}
+
+// Errorf makes an error that names the model.
+func (t *Target) Errorf(fault llm.Fault, format string, args ...any) *llm.Error {
+	return &llm.Error{Fault: fault, Message: t.FullName() + ": " + fmt.Sprintf(format, args...)}
+}
+
+// Constrain calls generate with the schema that the reply must match, or nil. Servers differ
+// in the schemas that they take, so a refusal costs only the constraint: callers validate.
+func (t *Target) Constrain(req llm.Request, generate func(schema json.RawMessage) (llm.Reply, error)) (llm.Reply, error) {
+	last := t.refused.Load()
+	if len(req.Output) == 0 || req.CanCall() || last != nil && bytes.Equal(*last, req.Output) {
+		return generate(nil)
+	}
+	reply, refusal := generate(req.Output)
+	if !Refuses(refusal, "schema", "format", "grammar", "structured output", "mime") {
+		return reply, refusal
+	}
+	reply, err := generate(nil)
+	if err == nil {
+		t.refused.Store(&req.Output)
+	}
+	reply.Notes = append(reply.Notes, llm.Note{Kind: llm.NoteRetry, Text: refusal.Error() + "; asked again without the schema"})
+	return reply, err
+}

@@ -1,0 +1,114 @@
+package ollama
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ollama/ollama/api"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/wire"
+)
+
+// maxRefs bounds the references inlined in one tool, which could otherwise grow exponentially.
+const maxRefs = 256
+
+// inWords are the keywords that Ollama would drop, and that a model should know of.
+var inWords = []string{
+	"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+	"minLength", "maxLength", "minItems", "maxItems",
+}
+
+// tool fits a tool's schema into the few keywords that Ollama keeps: references are inlined,
+// and limits move into descriptions.
+func tool(t llm.Tool) api.Tool {
+	s := simplifier{root: t.Parameters}
+	p := s.property(t.Parameters)
+	return api.Tool{Type: "function", Function: api.ToolFunction{
+		Name:        t.Name,
+		Description: t.Description,
+		Parameters: api.ToolFunctionParameters{
+			Type: "object", Required: p.Required, Properties: cmp.Or(p.Properties, api.NewToolPropertiesMap()),
+		},
+	}}
+}
+
+type simplifier struct {
+	root json.RawMessage
+	open []string // the references being inlined, so that a recursive one ends
+	refs int
+}
+
+func (s *simplifier) property(schema json.RawMessage) api.ToolProperty {
+	var p api.ToolProperty
+	s.merge(&p, schema)
+	return p
+}
+
+// merge adds a schema to p. A keyword of the wrong type is skipped: the schema only informs
+// the model, and arguments are checked against the original.
+func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) {
+	var description string
+	var limits []string
+	for key, value := range wire.Members(schema) {
+		switch key {
+		case "$ref":
+			s.inline(p, decode[string](value))
+		case "allOf":
+			for _, part := range decode[[]json.RawMessage](value) {
+				s.merge(p, part)
+			}
+		case "anyOf", "oneOf":
+			for _, choice := range decode[[]json.RawMessage](value) {
+				p.AnyOf = append(p.AnyOf, s.property(choice))
+			}
+		case "type":
+			p.Type = decode[api.PropertyType](value)
+		case "description":
+			description = decode[string](value)
+		case "enum":
+			p.Enum = decode[[]any](value)
+		case "const":
+			p.Enum = []any{value}
+		case "items":
+			p.Items = s.property(value)
+		case "required":
+			p.Required = append(p.Required, decode[[]string](value)...)
+		case "properties":
+			p.Properties = cmp.Or(p.Properties, api.NewToolPropertiesMap())
+			for name, property := range wire.Members(value) {
+				p.Properties.Set(name, s.property(property))
+			}
+		default:
+			if slices.Contains(inWords, key) {
+				limits = append(limits, fmt.Sprintf("%s %s", key, value))
+			}
+		}
+	}
+	p.Description = cmp.Or(description, p.Description)
+	if len(limits) > 0 {
+		p.Description = strings.TrimSpace(p.Description + " (" + strings.Join(limits, ", ") + ")")
+	}
+}
+
+func (s *simplifier) inline(p *api.ToolProperty, ref string) {
+	if s.refs++; s.refs > maxRefs || slices.Contains(s.open, ref) || !strings.HasPrefix(ref, "#") {
+		return
+	}
+	target := s.root
+	for _, step := range strings.Split(ref, "/")[1:] {
+		target = decode[map[string]json.RawMessage](target)[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
+	}
+	s.open = append(s.open, ref)
+	s.merge(p, target)
+	s.open = s.open[:len(s.open)-1]
+}
+
+func decode[T any](raw json.RawMessage) T {
+	var v T
+	_ = json.Unmarshal(raw, &v)
+	return v
+}
