@@ -1,0 +1,153 @@
+package broker
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const recordFile = "host.json"
+
+// record is how the holder of a home's lock is reached. It has no address until the server is ready.
+type record struct {
+	PID     int    `json:"pid"`
+	Address string `json:"address,omitempty"`
+	Token   string `json:"token,omitempty"`
+}
+
+// readRecord returns the zero record between hosts.
+func readRecord(dir string) (r record) {
+	if data, err := os.ReadFile(filepath.Join(dir, recordFile)); err == nil {
+		_ = json.Unmarshal(data, &r)
+	}
+	return r
+}
+
+// write need not be atomic: half a record reads as none, and the reader tries again.
+func (r record) write(dir string) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, recordFile), data, 0o600)
+}
+
+// host is an embedded server and the lock on its directory, which nats-server does not take itself.
+type host struct {
+	dir    string
+	lock   *flock.Flock
+	server *server.Server
+	record record
+}
+
+// tryHost starts the server of dir. It returns nil if another process has it.
+func tryHost(dir string, cfg Config) (*host, error) {
+	opts, err := serverOptions(dir, cfg)
+	if err != nil {
+		return nil, err
+	}
+	h := &host{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), record: record{PID: os.Getpid()}}
+	if locked, err := h.lock.TryLock(); !locked {
+		return nil, err
+	}
+	if err := h.start(opts, cfg.Log); err != nil {
+		h.stop()
+		return nil, err
+	}
+	return h, nil
+}
+
+func (h *host) start(opts *server.Options, log *slog.Logger) (err error) {
+	if err := h.record.write(h.dir); err != nil {
+		return err
+	}
+	if h.server, err = server.NewServer(opts); err != nil {
+		return err
+	}
+	logger := serverLog{log: log, fatal: make(chan error, 1)}
+	h.server.SetLogger(logger, false, false)
+	h.server.Start() // returns once JetStream has recovered and the port is open, so there is nothing to poll
+	select {
+	case err := <-logger.fatal:
+		return err
+	default:
+	}
+	addr, ok := h.server.Addr().(*net.TCPAddr)
+	if !ok {
+		return errors.New("the server did not open a port")
+	}
+	ip := addr.IP
+	if ip.IsUnspecified() {
+		ip = net.IPv4(127, 0, 0, 1)
+	}
+	h.record.Address, h.record.Token = net.JoinHostPort(ip.String(), strconv.Itoa(addr.Port)), opts.Authorization
+	return h.record.write(h.dir)
+}
+
+func (h *host) stop() {
+	if h.server != nil {
+		h.server.Shutdown()
+		h.server.WaitForShutdown()
+	}
+	_ = os.Remove(filepath.Join(h.dir, recordFile))
+	_ = h.lock.Unlock()
+}
+
+func serverOptions(dir string, cfg Config) (*server.Options, error) {
+	opts := &server.Options{
+		ServerName: "usho", Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: rand.Text(), NoSigs: true,
+		JetStream: true, StoreDir: dir, SyncAlways: !cfg.NoSync,
+		JetStreamLimits: server.JSLimitOpts{DefaultMaxConsumers: -1},
+	}
+	if cfg.Listen == "" {
+		return opts, nil
+	}
+	name, portText, err := net.SplitHostPort(cfg.Listen)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil {
+		return nil, fmt.Errorf("--listen %q is not HOST:PORT, such as 0.0.0.0:4222", cfg.Listen)
+	}
+	token := os.Getenv("NATS_TOKEN")
+	if token == "" && name != "localhost" && !net.ParseIP(name).IsLoopback() {
+		return nil, fmt.Errorf("--listen %s is open to other machines: set NATS_TOKEN to a long random secret, here and on each worker", cfg.Listen)
+	}
+	opts.Host, opts.Port = name, cmp.Or(int(port), server.RANDOM_PORT)
+	opts.Authorization = cmp.Or(token, opts.Authorization)
+	return opts, nil
+}
+
+// serverLog passes on the server's errors. Its warnings, such as about recovering after a crash, are routine.
+type serverLog struct {
+	log   *slog.Logger
+	fatal chan error
+}
+
+func (serverLog) Tracef(string, ...any)  {}
+func (serverLog) Debugf(string, ...any)  {}
+func (serverLog) Noticef(string, ...any) {}
+
+func (l serverLog) Warnf(format string, v ...any) {
+	l.log.Debug("embedded broker", "warning", fmt.Sprintf(format, v...))
+}
+
+func (l serverLog) Errorf(format string, v ...any) {
+	l.log.Error("embedded broker", "error", fmt.Sprintf(format, v...))
+}
+
+func (l serverLog) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+		l.Errorf(format, v...)
+	}
+}
