@@ -1,0 +1,224 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Change is one file's difference from a commit. A snapshot stores it.
+type Change struct {
+	Path    string `json:"path"`
+	From    string `json:"from,omitempty"` // the former path, if the file was renamed
+	Added   bool   `json:"added,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
+	Mode    string `json:"mode,omitempty"`    // the new mode, if that changed
+	Omitted string `json:"omitted,omitempty"` // why Old and New are not to be had
+	Old     []byte `json:"old,omitempty"`
+	New     []byte `json:"-"`
+}
+
+const (
+	omittedLarge = "too large to show"
+	omittedOther = "a link or a submodule"
+)
+
+// Changes passes to visit, in order, each changed file in or beneath dir that is not a secret.
+// With no revisions these are the unstaged, staged and untracked changes. One commit is compared
+// with the files as they are now, and "A..B" and "A...B" are as in git.
+func (w *Workspace) Changes(ctx context.Context, revisions, dir string, visit func(Change)) error {
+	if err := w.catchUp(ctx); err != nil {
+		return err
+	}
+	dir, err := w.Resolve(dir)
+	if err != nil {
+		return err
+	}
+	var changes []Change
+	if w.replica != nil {
+		changes, err = w.replica.changes(revisions, dir)
+	} else {
+		changes, err = w.gitChanges(ctx, revisions, dir)
+	}
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !strings.Contains(revisions, "..") {
+			w.readNew(&c)
+		}
+		same := !c.Added && !c.Deleted && c.From+c.Mode+c.Omitted == "" && bytes.Equal(c.Old, c.New)
+		if gone := c.Added && c.Deleted; !same && !gone {
+			visit(c)
+		}
+	}
+	return nil
+}
+
+// readNew fills in the file as it is now. Git is not trusted with that, because a repository's
+// configuration can point its working tree anywhere.
+func (w *Workspace) readNew(c *Change) {
+	if c.Omitted != "" {
+		return
+	}
+	name, err := w.Resolve(c.Path)
+	if err != nil || name != c.Path {
+		c.Omitted = omittedOther
+		return
+	}
+	c.New, err = read(w.root, name)
+	c.Deleted = errors.Is(err, fs.ErrNotExist)
+	if errors.Is(err, ErrTooLarge) {
+		c.Omitted = omittedLarge
+	} else if err != nil && !c.Deleted {
+		c.Omitted = "not a readable file"
+	}
+}
+
+// gitChanges lists the changes with the contents that are in commits.
+func (w *Workspace) gitChanges(ctx context.Context, revisions, dir string) ([]Change, error) {
+	g := w.git()
+	if inside, err := g.output(ctx, "rev-parse", "--is-inside-work-tree"); err != nil {
+		return nil, err
+	} else if inside != "true\n" {
+		return nil, errors.New("git: the workspace is not in a working tree")
+	}
+	g, err := g.withoutFilters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	commits, err := g.commits(ctx, revisions)
+	if err != nil {
+		return nil, err
+	}
+	out, err := g.output(ctx, "diff", "--raw", "-z", "--no-abbrev", "--relative", "--find-renames",
+		"--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", commits, "--")
+	if err != nil {
+		return nil, err
+	}
+	wanted := func(name string) bool { return within(name, dir) && w.permit(name) == nil }
+	records := slices.DeleteFunc(parseRaw(out), func(r rawRecord) bool {
+		return !wanted(r.Path) || w.permit(r.From) != nil
+	})
+	committed := strings.Contains(commits, "..")
+	byPath, err := g.load(ctx, records, committed)
+	if err != nil {
+		return nil, err
+	}
+	if !committed {
+		if out, err = g.output(ctx, "ls-files", "-z", "--others", "--exclude-standard"); err != nil {
+			return nil, err
+		}
+		for _, name := range fields(out) {
+			if _, known := byPath[name]; !known && wanted(name) && !strings.HasSuffix(name, "/") {
+				byPath[name] = Change{Path: name, Added: true}
+			}
+		}
+	}
+	return sorted(byPath), nil
+}
+
+func sorted(byPath map[string]Change) []Change {
+	return slices.SortedFunc(maps.Values(byPath), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+}
+
+// commits turns revisions into commit ids, so that neither an option nor a file's object gets to git diff.
+func (g git) commits(ctx context.Context, revisions string) (string, error) {
+	for _, dots := range []string{"...", ".."} {
+		if from, to, ok := strings.Cut(revisions, dots); ok {
+			from, err := g.commit(ctx, from)
+			if err != nil {
+				return "", err
+			}
+			to, err = g.commit(ctx, to)
+			return from + dots + to, err
+		}
+	}
+	id, err := g.commit(ctx, revisions)
+	if err != nil && (revisions == "" || revisions == "HEAD") {
+		// Before the first commit, everything is new: compare with the empty tree.
+		id, err = g.output(ctx, "hash-object", "-t", "tree", "--stdin")
+	}
+	return strings.TrimSpace(id), err
+}
+
+func (g git) commit(ctx context.Context, revision string) (string, error) {
+	if !strings.HasPrefix(revision, "-") && !strings.HasPrefix(revision, "^") && !strings.Contains(revision, ":") {
+		if id, err := g.output(ctx, "rev-parse", "--verify", cmp.Or(revision, "HEAD")+"^{commit}"); err == nil {
+			return strings.TrimSpace(id), nil
+		}
+	}
+	return "", fmt.Errorf("%q is not a commit: give a range such as main...HEAD or HEAD~1, or none for all uncommitted changes", revision)
+}
+
+// rawRecord is one entry of git diff --raw.
+type rawRecord struct {
+	Change
+	oldID, newID string
+}
+
+func parseRaw(out string) []rawRecord {
+	var records []rawRecord
+	for rest := fields(out); len(rest) >= 2; rest = rest[2:] {
+		var r rawRecord
+		var oldMode, newMode, status string
+		if _, err := fmt.Sscanf(rest[0], ":%s %s %s %s %s", &oldMode, &newMode, &r.oldID, &r.newID, &status); err != nil {
+			break
+		}
+		if status[0] == 'R' && len(rest) > 2 {
+			r.From, rest = rest[1], rest[1:]
+		}
+		r.Path, r.Added, r.Deleted = rest[1], status == "A", status == "D"
+		if !r.Added && !r.Deleted && oldMode != newMode {
+			r.Mode = newMode
+		}
+		if !r.Added && !strings.HasPrefix(oldMode, "100") || !r.Deleted && !strings.HasPrefix(newMode, "100") {
+			r.Omitted = omittedOther
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+// load fetches the records' old contents, and the new ones if those are committed too.
+func (g git) load(ctx context.Context, records []rawRecord, committed bool) (map[string]Change, error) {
+	type want struct {
+		change  *Change
+		content *[]byte
+	}
+	var ids []string
+	var wants []want
+	for i := range records {
+		r := &records[i]
+		if r.Omitted == "" && !r.Added {
+			ids, wants = append(ids, r.oldID), append(wants, want{&r.Change, &r.Old})
+		}
+		if r.Omitted == "" && !r.Deleted && committed {
+			ids, wants = append(ids, r.newID), append(wants, want{&r.Change, &r.New})
+		}
+	}
+	blobs, err := g.blobs(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	for i, w := range wants {
+		var ok bool
+		if *w.content, ok = blobs[ids[i]]; !ok {
+			w.change.Omitted = omittedLarge
+		}
+	}
+	byPath := map[string]Change{}
+	for _, r := range records {
+		byPath[r.Path] = r.Change
+	}
+	return byPath, nil
+}

@@ -1,0 +1,23 @@
+//go:build !windows
+
+package workspace
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/gofrs/flock"
+)
+
+// readFlags keep a named pipe from blocking its reader for ever.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+// lockFor locks the directory itself, which leaves no file behind.
+func lockFor(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
+
+// keepOwner gives f the owner of the file that it replaces, as far as this user may.
+func keepOwner(f *os.File, old os.FileInfo) {
+	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
+		_ = f.Chown(int(stat.Uid), int(stat.Gid))
+	}
+}

@@ -1,0 +1,139 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	maxName = 255
+	maxPath = 1000
+)
+
+// Resolve returns the slash path, relative to the workspace and free of symbolic links, that name
+// stands for. The file need not exist. Resolve refuses whatever is outside or off limits.
+func (w *Workspace) Resolve(name string) (string, error) {
+	if len(name) > maxPath {
+		return "", fmt.Errorf("the path is longer than %d bytes", maxPath)
+	}
+	given := filepath.Clean(name)
+	if !filepath.IsAbs(given) {
+		if !filepath.IsLocal(given) {
+			return "", outside(name)
+		}
+		given = filepath.Join(w.dir, given)
+	}
+	if rel, ok := w.relative(given); ok {
+		if err := w.permit(rel); err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	target, err := realPath(given)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, cause(err))
+	}
+	rel, ok := w.relative(target)
+	if !ok {
+		return "", outside(name)
+	}
+	if err := w.permit(rel); err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	return rel, nil
+}
+
+func outside(name string) error {
+	return fmt.Errorf("%s is outside the workspace: use a path relative to its top, such as src/main.go", name)
+}
+
+func (w *Workspace) relative(abs string) (string, bool) {
+	rel, err := filepath.Rel(w.dir, abs)
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+func (w *Workspace) exclude(abs string) {
+	if rel, ok := w.relative(abs); ok {
+		w.excluded = append(w.excluded, strings.ToLower(rel))
+	}
+}
+
+var (
+	errSecret   = errors.New("off limits, because such files hold secrets")
+	errGit      = errors.New("off limits, because it is git's own data")
+	errExcluded = errors.New("off limits, because it is private")
+	errLongName = errors.New("a file name is too long")
+)
+
+// permit judges a slash path by its spelling alone. Case never counts, as on many disks it doesn't.
+func (w *Workspace) permit(rel string) error {
+	rel = strings.ToLower(rel)
+	for name := range strings.SplitSeq(rel, "/") {
+		if len(name) > maxName {
+			return errLongName
+		}
+		// Windows reads ".env. " and ".env::$DATA" as ".env".
+		name, _, _ = strings.Cut(name, ":")
+		name = strings.TrimRight(name, ". ")
+		if name == ".git" || name == "git~1" {
+			return errGit
+		}
+		if isSecret(name) {
+			return errSecret
+		}
+	}
+	for _, dir := range w.excluded {
+		if within(rel, dir) {
+			return errExcluded
+		}
+	}
+	return nil
+}
+
+// isSecret reports whether a lower-case name is one that secrets are kept under.
+func isSecret(name string) bool {
+	switch name {
+	case ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd",
+		".ssh", ".gnupg", ".aws", ".azure", ".kube", "credentials.json":
+		return true
+	}
+	switch path.Ext(name) {
+	case ".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".creds", ".nk", ".tfstate":
+		return true
+	case ".example", ".sample", ".template", ".dist", ".pub":
+		return false
+	}
+	for _, prefix := range []string{".env.", ".env~", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// within reports whether the slash path name is dir or beneath it.
+func within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, dir)
+	return dir == "." || ok && (rest == "" || rest[0] == '/')
+}
+
+// realPath makes name absolute and follows the symbolic links in the part of it that exists.
+func realPath(name string) (string, error) {
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	target, err := filepath.EvalSymlinks(name)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(name) == name {
+		return target, err
+	}
+	if info, err := os.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return "", errors.New("a symbolic link leads nowhere")
+	}
+	dir, err := realPath(filepath.Dir(name))
+	return filepath.Join(dir, filepath.Base(name)), err
+}

@@ -1,0 +1,153 @@
+// Package workspace confines a job's file access to one directory: the user's own, or on a
+// cluster a replica made of a snapshot and a log of edits.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// MaxFileSize bounds a file that is read or written whole.
+const MaxFileSize = 16 << 20
+
+// ErrTooLarge reports a file of more than [MaxFileSize] bytes.
+var ErrTooLarge = errors.New("larger than the limit of 16 MiB")
+
+// Workspace is a directory that a job may read and change. It is safe for concurrent use.
+type Workspace struct {
+	dir      string // absolute, without symbolic links
+	root     *os.Root
+	hidden   []string // absolute, without symbolic links
+	excluded []string // slash paths inside dir that are off limits
+	replica  *replica // nil for a local directory
+}
+
+// Open opens a local directory. The hidden paths are off limits even when they are inside it.
+func Open(dir string, hidden ...string) (*Workspace, error) {
+	target, err := realPath(dir)
+	if err != nil {
+		return nil, fmt.Errorf("workspace %s: %w", dir, err)
+	}
+	root, err := os.OpenRoot(target)
+	if err != nil {
+		return nil, fmt.Errorf("workspace %s: %w", dir, cause(err))
+	}
+	w := &Workspace{dir: target, root: root}
+	for _, path := range hidden {
+		if path == "" {
+			continue
+		}
+		if path, err = realPath(path); err != nil {
+			return nil, errors.Join(err, root.Close())
+		}
+		w.hidden = append(w.hidden, path)
+		w.exclude(path)
+	}
+	// Where .env is a link, the file behind it is as secret, whatever its name.
+	if path, err := realPath(filepath.Join(target, ".env")); err == nil && path != target {
+		w.exclude(path)
+	}
+	return w, nil
+}
+
+// Close releases the workspace. A replica's files are removed.
+func (w *Workspace) Close() error {
+	err := w.root.Close()
+	if w.replica != nil {
+		err = errors.Join(err, removeAll(w.dir))
+	}
+	return err
+}
+
+// Hidden returns the absolute paths that a command must not reach either.
+func (w *Workspace) Hidden() []string { return w.hidden }
+
+// OpenFile opens a regular file of any size for reading.
+func (w *Workspace) OpenFile(ctx context.Context, path string) (io.ReadCloser, error) {
+	if err := w.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	name, err := w.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	f, _, err := open(w.root, name)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// ReadFile returns the content of a regular file.
+func (w *Workspace) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	if err := w.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	name, err := w.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	return read(w.root, name)
+}
+
+func open(root *os.Root, name string) (*os.File, int64, error) {
+	f, err := root.OpenFile(name, readFlags, 0)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", name, cause(err))
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case info.IsDir():
+		err = fmt.Errorf("%s is a directory", name)
+	case !info.Mode().IsRegular():
+		err = fmt.Errorf("%s is not a regular file", name)
+	default:
+		return f, info.Size(), nil
+	}
+	return nil, 0, errors.Join(err, f.Close())
+}
+
+func read(root *os.Root, name string) ([]byte, error) {
+	f, size, err := open(root, name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if size > MaxFileSize {
+		return nil, fmt.Errorf("%s is %w", name, ErrTooLarge)
+	}
+	data := make([]byte, size)
+	n, err := io.ReadFull(f, data)
+	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, cause(err))
+	}
+	return data[:n], nil
+}
+
+// cause drops the system call and the machine's own path from a file error.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// removeAll also removes directories that a command has made read-only.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700) // a failure shows in the second attempt
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
