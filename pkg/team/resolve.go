@@ -43,21 +43,3 @@ func (t *Team) Agent(name string) (Agent, bool) {
 func (t *Team) Names() []string {
 	return append([]string{Coordinator}, slices.Sorted(maps.Keys(t.Workers))...)
 }
-
-// DefaultLimits are those of a team that sets none.
-func DefaultLimits() Limits {
-	return Limits{Steps: 20, Depth: 3, Subtasks: 200, Parallel: 64, Tokens: 5_000_000}
-}
-
-// Or returns l with each unset limit taken from other.
-func (l Limits) Or(other Limits) Limits {
-	return Limits{
-		Steps:    cmp.Or(l.Steps, other.Steps),
-		Depth:    cmp.Or(l.Depth, other.Depth),
-		Subtasks: cmp.Or(l.Subtasks, other.Subtasks),
-		Parallel: cmp.Or(l.Parallel, other.Parallel),
-		Tokens:   cmp.Or(l.Tokens, other.Tokens),
-		Time:     cmp.Or(l.Time, other.Time),
-		Cost:     cmp.Or(l.Cost, other.Cost),
-	}
-}

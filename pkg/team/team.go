@@ -53,7 +53,7 @@ type Agent struct {
 	Settings     llm.Settings `json:"settings,omitzero" yaml:"settings"`
 	Pool         string       `json:"pool,omitempty" yaml:"pool"`
 	// Workers are those that it may delegate to. The coordinator's default is all of them.
-	Workers []string `json:"workers,omitempty" yaml:"workers"`
+	Workers []string `json:"workers,omitzero" yaml:"workers"`
 	// Output is a JSON Schema that the answer must match.
 	Output json.RawMessage `json:"output,omitempty" yaml:"output"`
 	// Findings makes the answer a list of review findings, checked against the workspace.

@@ -1,0 +1,97 @@
+package team
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+)
+
+// maxParallel keeps a job's ledger, which lists the runs that are going, small.
+const maxParallel = 1024
+
+// DefaultLimits are those of a team that sets none.
+func DefaultLimits() Limits {
+	return Limits{Steps: 20, Depth: 3, Subtasks: 200, Parallel: 64, Tokens: 5_000_000}
+}
+
+// Or returns l with each unset limit taken from other.
+func (l Limits) Or(other Limits) Limits {
+	return Limits{
+		Steps:    cmp.Or(l.Steps, other.Steps),
+		Depth:    cmp.Or(l.Depth, other.Depth),
+		Subtasks: cmp.Or(l.Subtasks, other.Subtasks),
+		Parallel: cmp.Or(l.Parallel, other.Parallel),
+		Tokens:   cmp.Or(l.Tokens, other.Tokens),
+		Time:     cmp.Or(l.Time, other.Time),
+		Cost:     cmp.Or(l.Cost, other.Cost),
+	}
+}
+
+// Set changes one limit, given as in a team file. After an error, l is as it was.
+func (l *Limits) Set(key, value string) error {
+	next := *l
+	field := fieldOf(reflect.ValueOf(&next).Elem(), key)
+	if !field.IsValid() {
+		return unknownError("limit", key, keysOf(reflect.TypeFor[Limits]()))
+	}
+	err := setScalar(field, value)
+	if err == nil {
+		err = checkLimit(key, field)
+	}
+	if err != nil {
+		return fmt.Errorf("limit %s: %w", key, err)
+	}
+	*l = next
+	return nil
+}
+
+// checkLimit refuses zero, which a person writes for "none" or "no limit" and would get the default.
+func checkLimit(key string, v reflect.Value) error {
+	if v.CanInt() && v.Int() <= 0 || v.CanFloat() && !(v.Float() > 0) {
+		return errors.New("must be above 0; leave it out for the default")
+	}
+	if key == "parallel" && v.Int() > maxParallel {
+		return fmt.Errorf("must be at most %d", maxParallel)
+	}
+	return nil
+}
+
+func (c *checker) limits() {
+	for f, v := range reflect.ValueOf(c.Limits).Fields() {
+		key := f.Tag.Get("yaml")
+		path := child("limits", key)
+		if err := checkLimit(key, v); err != nil && (!v.IsZero() || c.lines[path] > 0) {
+			c.add(path, "%v", err)
+		}
+	}
+	for model, price := range sorted(c.Prices) {
+		c.model(child("prices", model), model)
+		if !(price.Input >= 0 && price.Output >= 0) {
+			c.add(child("prices", model), "a price can't be negative")
+		}
+	}
+	if c.Limits.Cost > 0 {
+		c.priced()
+	}
+}
+
+// priced makes sure that a cost limit counts every model that may cost something.
+func (c *checker) priced() {
+	if len(c.Prices) == 0 {
+		c.add("limits.cost", "needs prices, as prices: {PROVIDER/MODEL: {input: 0.1, output: 0.3}}")
+		return
+	}
+	known := maps.Clone(c.Prices)
+	for _, name := range c.Names() {
+		a, _ := c.Agent(name)
+		for _, model := range a.Model {
+			if _, ok := known[model]; !ok && !strings.HasPrefix(model, "ollama/") && c.Custom[model] == nil {
+				known[model] = Price{}
+				c.add("limits.cost", "%s is not under prices, so its cost would not count; add it, with 0 if it is free", quote(model))
+			}
+		}
+	}
+}

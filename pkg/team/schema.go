@@ -1,0 +1,143 @@
+package team
+
+import (
+	"encoding/json"
+	"reflect"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Schema returns a JSON Schema of the team file, for editors.
+func Schema() []byte {
+	s := schemaOf(reflect.TypeFor[Team]())
+	s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", "usho team"
+	b, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		panic(err) // it depends on nothing but the types
+	}
+	return append(b, '\n')
+}
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	switch t {
+	case reflect.TypeFor[time.Duration]():
+		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+(ns|us|ms|s|m|h))+$`}
+	case reflect.TypeFor[json.RawMessage]():
+		return &jsonschema.Schema{Type: "object"}
+	case reflect.TypeFor[Models]():
+		return &jsonschema.Schema{Types: []string{"string", "array"}, Items: &jsonschema.Schema{Type: "string"}}
+	}
+	switch t.Kind() {
+	case reflect.Struct:
+		return objectOf(t)
+	case reflect.Map:
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: schemaOf(t.Elem())}
+	case reflect.Slice:
+		return &jsonschema.Schema{Type: "array", Items: schemaOf(t.Elem())}
+	case reflect.Pointer:
+		return schemaOf(t.Elem())
+	case reflect.Int:
+		return &jsonschema.Schema{Type: "integer", Minimum: new(0.0)}
+	case reflect.Float64:
+		return &jsonschema.Schema{Type: "number", Minimum: new(0.0)}
+	case reflect.Bool:
+		return &jsonschema.Schema{Type: "boolean"}
+	default:
+		return &jsonschema.Schema{Type: "string"}
+	}
+}
+
+func objectOf(t reflect.Type) *jsonschema.Schema {
+	s := &jsonschema.Schema{
+		Type:                 "object",
+		Properties:           map[string]*jsonschema.Schema{},
+		PropertyOrder:        keysOf(t),
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
+	for _, key := range s.PropertyOrder {
+		p := schemaOf(fieldOf(reflect.Zero(t), key).Type())
+		id := t.Name() + "." + key
+		p.Description = descriptions()[id]
+		for _, value := range map[string][]string{"Settings.calls": callModes, "Provider.api": apis, "Command.effect": effects}[id] {
+			p.Enum = append(p.Enum, value)
+		}
+		if id == "Agent.tools" {
+			for _, name := range builtinTools {
+				p.Items.Examples = append(p.Items.Examples, name)
+			}
+		}
+		s.Properties[key] = p
+	}
+	return s
+}
+
+func descriptions() map[string]string {
+	return map[string]string{
+		"Team.model":       "The agents' model as PROVIDER/MODEL, or a list: the first, then its fallbacks. Default: " + DefaultModel + ".",
+		"Team.task":        "The task when the command gives none.",
+		"Team.settings":    "Model settings for every agent.",
+		"Team.coordinator": "The agent that gets the task. Without workers it works alone.",
+		"Team.workers":     "The agents that take subtasks, by name.",
+		"Team.prices":      "What a million tokens cost, by PROVIDER/MODEL.",
+		"Team.limits":      "Bounds on a job.",
+		"Team.providers":   "More model endpoints, or settings for the built-in ones, by name.",
+		"Team.tools":       "Programs as tools, by name: arguments as JSON on stdin, the result on stdout.",
+		"Team.mcp":         "MCP servers, by name.",
+		"Team.allow":       `Calls that need no approval: TOOL, SERVER.TOOL or "run_command:go test *".`,
+		"Team.sandbox":     "Bounds on run_command.",
+		"Team.web":         "Bounds on fetch_url.",
+
+		"Agent.description":  "What the agent is for. Whoever delegates to it reads this.",
+		"Agent.instructions": "The agent's system prompt.",
+		"Agent.tools":        "Built-in tools, command tools, whole MCP servers, or SERVER.TOOL.",
+		"Agent.model":        "This agent's own model, or a list with fallbacks.",
+		"Agent.settings":     "Model settings that replace the team's, one by one.",
+		"Agent.pool":         "The work queue that it runs on in a cluster. Default: workers, or coordinator for the coordinator.",
+		"Agent.workers":      "The workers that it may delegate to. Default: all for the coordinator, none for a worker.",
+		"Agent.output":       "A JSON Schema that the answer must match.",
+		"Agent.findings":     "Answer with review findings, checked against the workspace. Excludes output.",
+
+		"Settings.temperature": "From 0 to 2. Default: the provider's.",
+		"Settings.thinking":    "Whether the model reasons before it replies. Default: the provider's.",
+		"Settings.max_output":  "The most tokens in one reply.",
+		"Settings.calls":       "How the model calls tools. Default: auto, which guides a model that is poor at native calls.",
+
+		"Price.input":  "The price of a million input tokens.",
+		"Price.output": "The price of a million output tokens.",
+
+		"Limits.steps":    "Model calls in one run. Default: 20.",
+		"Limits.depth":    "Levels of delegation. Default: 3.",
+		"Limits.subtasks": "Subtasks in the job; an each_file or each_row group counts as one. Default: 200.",
+		"Limits.parallel": "Subtasks going at once, up to 1024. Default: 64.",
+		"Limits.tokens":   "Tokens in the job, input and output. Default: 5000000.",
+		"Limits.time":     "Time for the job, as 30m, not counting waits for a person. Default: no limit.",
+		"Limits.cost":     "Cost of the job, in the currency of prices. Default: no limit.",
+
+		"Provider.api":         "The protocol that the endpoint speaks.",
+		"Provider.url":         "The endpoint's base URL.",
+		"Provider.key":         "The API key, best given as ${VAR}.",
+		"Provider.context":     "The models' window, in tokens.",
+		"Provider.concurrency": "Calls at once from one process. Default: 4 for Ollama, else 32.",
+
+		"Command.description": "What the tool does, for the model.",
+		"Command.command":     "The program and its arguments. No shell reads them. Paths are relative to the team file.",
+		"Command.parameters":  "A JSON Schema of the arguments, with type: object.",
+		"Command.env":         "Variables for the program. ${VAR} expands.",
+		"Command.effect":      "A read or idempotent call may run again after a crash; a write runs at most once. Default: write.",
+		"Command.approve":     "Whether each call waits for a person. Default: false.",
+		"Command.timeout":     "Time for one call, as 30s.",
+
+		"MCPServer.command": "The program and arguments of a server on stdio.",
+		"MCPServer.env":     "Variables for the program. ${VAR} expands.",
+		"MCPServer.url":     "The URL of a server on streamable HTTP.",
+		"MCPServer.headers": "HTTP headers for the URL. ${VAR} expands.",
+		"MCPServer.tools":   `Patterns of the tools to offer, as "get_*". Default: all.`,
+		"MCPServer.timeout": "Time for one call, as 30s.",
+
+		"Sandbox.network": "Whether commands may use the network. Default: false.",
+		"Sandbox.timeout": "Time for one command. Default: 10m.",
+
+		"Web.allow": "Hosts and CIDR ranges that may be fetched although they are private.",
+	}
+}

@@ -1,0 +1,160 @@
+package team
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/usho/usho/internal/schema"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/tool"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/team.schema.json")
+
+func TestLoad(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, source := range map[string]string{"review": "task: mine", "bad.yaml": "\ntsak: x"} {
+		if err := os.WriteFile(name, []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir, _ := filepath.Abs(".")
+	if team, err := Load("./review"); err != nil || team.Task != "mine" || team.Dir != dir || team.Source != filepath.Join(dir, "review") {
+		t.Errorf("the file: %+v, %v", team, err)
+	}
+	if team, err := Load("review"); err != nil || team.Task == "mine" || team.Source != "review" {
+		t.Errorf("the built-in team: %+v, %v", team, err)
+	}
+	for name, want := range map[string]string{
+		"bad.yaml": "bad.yaml:2: unknown key", "bad.yml": `did you mean "bad.yaml"?`, "reveiw": `did you mean "review"?`, ".": "is a directory",
+	} {
+		if _, err := Load(name); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("Load(%q): got %v, want %s", name, err, want)
+		}
+	}
+}
+
+func TestExamples(t *testing.T) {
+	if want := []string{"calculator", "default", "maintain", "review", "todo"}; !slices.Equal(Builtins(), want) {
+		t.Errorf("built in: %v, want %v", Builtins(), want)
+	}
+	builtin, _ := filepath.Glob("../../examples/*.yaml")
+	others, _ := filepath.Glob("../../examples/*/team.yaml")
+	for _, file := range slices.Concat(builtin, others) {
+		if _, err := Load(file); err != nil {
+			t.Error(err)
+		}
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := matchSchema(string(source)); err != nil {
+			t.Errorf("an editor would mark %s: %v", file, err)
+		}
+	}
+}
+
+func matchSchema(source string) error {
+	var value any
+	if err := yaml.Unmarshal([]byte(source), &value); err != nil {
+		return err
+	}
+	doc, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return schema.Validate(Schema(), doc)
+}
+
+func TestStarter(t *testing.T) {
+	uncommented := regexp.MustCompile(`(?m)^#(\w|  \w|    )`).ReplaceAllString(Starter, "$1")
+	for _, source := range []string{Starter, uncommented} {
+		mustParse(t, source)
+		if err := matchSchema(source); err != nil {
+			t.Error(err)
+		}
+	}
+	if team := mustParse(t, uncommented); team.Limits != DefaultLimits() || len(team.Tools) != 1 {
+		t.Errorf("uncommented: %+v", team)
+	}
+}
+
+func TestSchema(t *testing.T) {
+	const file = "../../docs/team.schema.json"
+	if *update {
+		if err := os.WriteFile(file, Schema(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if committed, _ := os.ReadFile(file); !bytes.Equal(committed, Schema()) {
+		t.Error("docs/team.schema.json is stale: run go test ./pkg/team -update")
+	}
+	for _, source := range []string{"modle: a/b", "limits: {time: 5}", "settings: {calls: loud}"} {
+		if matchSchema(source) == nil {
+			t.Errorf("the schema allows %s", source)
+		}
+	}
+}
+
+func TestValidate(t *testing.T) {
+	team := Team{
+		Model:       Models{"mine"},
+		Coordinator: Agent{Tools: []string{"stock"}},
+		Funcs:       []tool.Tool{{Name: "stock"}},
+		Custom:      map[string]llm.Model{"mine": struct{ llm.Model }{}},
+	}
+	if err := team.Validate(); err != nil {
+		t.Error(err)
+	}
+	team.Coordinator.Tools[0] = "stok"
+	if got, want := fmt.Sprint(team.Validate()), `coordinator.tools[0]: unknown tool "stok"; did you mean "stock"?`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestSpecTravelsWithoutGrants(t *testing.T) {
+	spec, err := json.Marshal(mustParse(t, strings.Replace(everything, "coordinator:", "coordinator:\n  workers: []", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if grant := regexp.MustCompile(`GPU_KEY|GH_TOKEN|http|weather\.sh|go test`).Find(spec); grant != nil {
+		t.Errorf("the spec holds %s", grant)
+	}
+	var back Team
+	if err := json.Unmarshal(spec, &back); err != nil {
+		t.Fatal(err)
+	}
+	if a, _ := back.Agent(Coordinator); len(a.Workers) != 0 {
+		t.Errorf("a coordinator without workers came back with %v", a.Workers)
+	}
+}
+
+func TestLimitsSet(t *testing.T) {
+	var l Limits
+	for key, value := range map[string]string{"steps": "5", "time": "90s", "cost": "0.5"} {
+		if err := l.Set(key, value); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, c := range [][3]string{
+		{"step", "1", `did you mean "steps"?`}, {"steps", "0", "above 0"}, {"time", "5", "with a unit"}, {"cost", "NaN", "not a number"}, {"parallel", "2000", "at most"},
+	} {
+		if err := l.Set(c[0], c[1]); !strings.Contains(fmt.Sprint(err), c[2]) {
+			t.Errorf("%s=%s: got %v, want %s", c[0], c[1], err, c[2])
+		}
+	}
+	if want := (Limits{Steps: 5, Time: 90 * time.Second, Cost: 0.5}); l != want {
+		t.Errorf("got %+v, want %+v", l, want)
+	}
+}
