@@ -32,7 +32,6 @@ type model struct {
 // It does no I/O.
 func New(ep llm.Endpoint, name string) llm.Model {
 	t := wire.NewTarget(ep, name, llm.Endpoint{Name: "ollama", URL: "http://127.0.0.1:11434"})
-	t.Idle = 5 * time.Minute // Ollama sends nothing while a model writes a call
 	t.IfDown = "start Ollama with `ollama serve`, or set OLLAMA_HOST to where it runs"
 	t.IfMissing = "get the model with `ollama pull " + name + "`"
 	return &model{Target: t}
@@ -44,9 +43,9 @@ func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		return llm.Reply{}, err
 	}
 	chat := m.request(req, traits)
-	return m.Constrain(req, func(schema json.RawMessage) (llm.Reply, error) {
+	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
 		if traits.Schema {
-			chat.Format = schema
+			chat.Format = offer.Schema(req)
 		}
 		return m.chat(ctx, req, chat)
 	})
@@ -71,6 +70,9 @@ func (m *model) chat(ctx context.Context, req llm.Request, chat *api.ChatRequest
 	client, err := m.client(x)
 	if err != nil {
 		return x.End(err)
+	}
+	if req.CanCall() {
+		x.Idle = 5 * time.Minute // Ollama sends nothing while a model writes a call
 	}
 	// The SDK rounds numbers to float64, so calls are taken from the lines themselves.
 	var lines bytes.Buffer

@@ -25,6 +25,8 @@ const (
 	// maxStream bounds the response, in which each token comes with its own envelope.
 	maxStream    = 256 << 20
 	maxErrorBody = 64 << 10
+
+	bytesPerToken = 4
 )
 
 // Transport carries every exchange, so that connections are reused.
@@ -43,6 +45,8 @@ var Transport http.RoundTripper = &http.Transport{
 type Exchange struct {
 	// Header is added to the request.
 	Header http.Header
+	// Idle is the longest silence in a response that has begun.
+	Idle time.Duration
 	// Tap, if set, gets a copy of the response's body.
 	Tap io.Writer
 
@@ -64,13 +68,13 @@ type Exchange struct {
 	lastOutput time.Time
 
 	text, thinking strings.Builder
-	size           int
+	sent, size     int // the bytes of the request and of the reply
 }
 
 // Begin starts an exchange, and returns the context to make its request with.
 // It must be ended with [Exchange.End].
 func (t *Target) Begin(ctx context.Context, req llm.Request) (context.Context, *Exchange) {
-	x := &Exchange{Header: http.Header{}, target: t, req: req, parent: ctx}
+	x := &Exchange{Header: http.Header{}, Idle: time.Minute, target: t, req: req, parent: ctx, lastOutput: time.Now()}
 	x.ctx, x.abort = context.WithCancelCause(ctx)
 	x.stall = time.AfterFunc(Patience, func() { x.Fail(llm.FaultOutage, "the reply stalled") })
 	return x.ctx, x
@@ -97,6 +101,7 @@ func (x *Exchange) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, values := range x.Header {
 		req.Header[name] = values
 	}
+	x.sent = int(req.ContentLength)
 	resp, err := Transport.RoundTrip(req)
 	if err != nil {
 		x.abort(x.target.transportError(err, connected.Load()))
@@ -144,12 +149,12 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// heard puts off the stall, once the reply has begun.
+// heard puts off the stall.
 func (x *Exchange) heard() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !x.lastOutput.IsZero() && x.ctx.Err() == nil {
-		x.stall.Reset(min(x.target.Idle, Patience-time.Since(x.lastOutput)))
+	if x.ctx.Err() == nil {
+		x.stall.Reset(min(x.Idle, Patience-time.Since(x.lastOutput)))
 	}
 }
 
@@ -196,8 +201,11 @@ func (x *Exchange) End(err error) (llm.Reply, error) {
 	defer x.stall.Stop()
 	defer x.abort(nil)
 
+	if x.Complete && x.Usage.Input+x.Usage.Output == 0 { // a server that counts nothing must not defeat a budget
+		x.Usage = llm.Usage{Input: x.sent / bytesPerToken, Output: x.size / bytesPerToken}
+	}
 	var reply llm.Reply
-	if x.Usage.Model = x.target.FullName(); x.Complete || x.Usage.Input+x.Usage.Output > 0 {
+	if x.Usage.Model = x.target.FullName(); x.Usage.Input+x.Usage.Output > 0 {
 		reply.Usage = []llm.Usage{x.Usage}
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {

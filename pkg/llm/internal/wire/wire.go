@@ -3,14 +3,11 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
-	"sync/atomic"
-	"time"
+	"sync"
 
 	"github.com/usho/usho/pkg/llm"
 )
@@ -19,12 +16,11 @@ import (
 type Target struct {
 	llm.Endpoint // with URL filled in
 	Model        string
-	// Idle is the longest silence in a reply that has begun.
-	Idle time.Duration
 	// IfDown and IfMissing say what to do about no server and no such model.
 	IfDown, IfMissing string
 
-	refused atomic.Pointer[json.RawMessage] // the last schema that the server would not take
+	mu      sync.Mutex
+	refused map[string]bool // see Adapt
 }
 
 // NewTarget fills in what ep leaves to the provider.
@@ -35,7 +31,6 @@ func NewTarget(ep llm.Endpoint, model string, defaults llm.Endpoint) *Target {
 	return &Target{
 		Endpoint:  ep,
 		Model:     model,
-		Idle:      time.Minute,
 		IfDown:    "check the address and the network",
 		IfMissing: "check the model's name and the provider's URL",
 	}
@@ -65,23 +60,4 @@ func (t *Target) address() string {
 // Errorf makes an error that names the model.
 func (t *Target) Errorf(fault llm.Fault, format string, args ...any) *llm.Error {
 	return &llm.Error{Fault: fault, Message: t.FullName() + ": " + fmt.Sprintf(format, args...)}
-}
-
-// Constrain calls generate with the schema that the reply must match, or nil. Servers differ
-// in the schemas that they take, so a refusal costs only the constraint: callers validate.
-func (t *Target) Constrain(req llm.Request, generate func(schema json.RawMessage) (llm.Reply, error)) (llm.Reply, error) {
-	last := t.refused.Load()
-	if len(req.Output) == 0 || req.CanCall() || last != nil && bytes.Equal(*last, req.Output) {
-		return generate(nil)
-	}
-	reply, refusal := generate(req.Output)
-	if !Refuses(refusal, "schema", "format", "grammar", "structured output", "mime") {
-		return reply, refusal
-	}
-	reply, err := generate(nil)
-	if err == nil {
-		t.refused.Store(&req.Output)
-	}
-	reply.Notes = append(reply.Notes, llm.Note{Kind: llm.NoteRetry, Text: refusal.Error() + "; asked again without the schema"})
-	return reply, err
 }

@@ -1,0 +1,94 @@
+package models
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	anthropicsdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/ollama/ollama/envconfig"
+	openaisdk "github.com/openai/openai-go/v3"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/anthropic"
+	"github.com/usho/usho/pkg/llm/gemini"
+	"github.com/usho/usho/pkg/llm/ollama"
+	"github.com/usho/usho/pkg/llm/openai"
+	"github.com/usho/usho/pkg/team"
+)
+
+// api is a protocol that a provider speaks.
+type api struct {
+	open        func(llm.Endpoint, string) llm.Model
+	concurrency int
+	probe       string // a path that costs the server nothing
+}
+
+var apis = map[string]api{
+	"ollama":    {ollama.New, 4, "/api/version"},
+	"openai":    {openai.New, 32, "/models"},
+	"anthropic": {anthropic.New, 32, "/v1/models"},
+	"gemini":    {gemini.New, 32, "/v1beta/models"},
+}
+
+type builtin struct {
+	api, keyVar, urlVar, url, model string
+}
+
+var builtins = map[string]builtin{
+	"ollama":    {"ollama", "", "OLLAMA_HOST", "", team.DefaultModel[len("ollama/"):]},
+	"openai":    {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", openaisdk.ChatModelGPT6_2Sol},
+	"deepseek":  {"openai", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL", "https://api.deepseek.com", "deepseek-flash"},
+	"anthropic": {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", string(anthropicsdk.ModelClaudeSonnet5_6)},
+	"gemini":    {"gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", "gemini-flash-latest"},
+}
+
+// address reads the process's environment only: a .env in someone's repository must not be
+// able to send a key elsewhere.
+func (b builtin) address() string {
+	if b.api == "ollama" {
+		return envconfig.ConnectableHost().String()
+	}
+	return cmp.Or(strings.TrimSpace(os.Getenv(b.urlVar)), b.url)
+}
+
+func canonical(provider string) string {
+	if provider == "claude" {
+		return "anthropic"
+	}
+	return provider
+}
+
+// Name turns the flags --llm and --model into PROVIDER/MODEL, or "" if both are empty.
+// Whether the provider exists is for [Registry.Model] to say: it may be a team's own.
+func Name(llmFlag, modelFlag string) (string, error) {
+	provider, model := canonical(llmFlag), modelFlag
+	prefix, rest, split := strings.Cut(modelFlag, "/")
+	switch {
+	case llmFlag == "" && modelFlag == "":
+		return "", nil
+	case strings.Contains(llmFlag, "/"):
+		return "", fmt.Errorf("--llm takes a provider alone; use --model %s", llmFlag)
+	case split && (llmFlag == "" || canonical(prefix) == provider):
+		provider, model = canonical(prefix), rest
+	case llmFlag == "":
+		provider = "ollama"
+	case modelFlag == "":
+		if model = builtins[provider].model; model == "" {
+			return "", fmt.Errorf("%w %q: the built-in ones are %s; for one of the team's own, add --model",
+				ErrUnknownProvider, llmFlag, list(slices.Collect(maps.Keys(builtins))))
+		}
+	}
+	if provider == "" || model == "" {
+		return "", fmt.Errorf("--model %q is not PROVIDER/MODEL, such as %s", modelFlag, team.DefaultModel)
+	}
+	return provider + "/" + model, nil
+}
+
+func list(names []string) string {
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}

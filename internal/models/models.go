@@ -1,0 +1,189 @@
+// Package models turns names such as "ollama/qwen3" into models, each with its endpoint, key,
+// concurrency limit, retries and fallbacks.
+package models
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/retry"
+	"github.com/usho/usho/pkg/team"
+)
+
+// ErrUnknownProvider is a provider that is neither built in nor the team's.
+var ErrUnknownProvider = errors.New("unknown provider")
+
+// Env is where keys come from.
+type Env interface {
+	// Key returns a variable of the environment, or else of .env.
+	Key(name string) string
+	// Expand fills in ${VAR} from the same places.
+	Expand(s string) (string, error)
+}
+
+// Registry makes each model once. It is safe for concurrent use.
+type Registry struct {
+	providers map[string]team.Provider
+	env       Env
+	wrap      func(llm.Model) llm.Model
+
+	mu     sync.Mutex
+	limits map[string]*retry.Endpoint // by URL
+	single map[string]llm.Model       // by PROVIDER/MODEL
+	chains map[string]llm.Model       // by list of names
+}
+
+// New returns a registry of the built-in providers and a team's own. Each model goes through
+// wrap, if it is not nil, after its retries and before its fallbacks.
+func New(providers map[string]team.Provider, env Env, wrap func(llm.Model) llm.Model) *Registry {
+	return &Registry{
+		providers: providers, env: env, wrap: wrap,
+		limits: map[string]*retry.Endpoint{}, single: map[string]llm.Model{}, chains: map[string]llm.Model{},
+	}
+}
+
+// Model returns the first of the named models, with the others as its fallbacks. It does no I/O.
+// A missing key is an error only when that model is asked, so that the next can take over.
+func (r *Registry) Model(names []string) (llm.Model, error) {
+	if len(names) == 0 {
+		return nil, errors.New("no model is named")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := strings.Join(names, "\n")
+	if m, ok := r.chains[key]; ok {
+		return m, nil
+	}
+	var chain []llm.Model
+	for _, name := range names {
+		p, model, err := r.resolve(name)
+		if err != nil {
+			return nil, err
+		}
+		chain = append(chain, r.open(p, model))
+	}
+	r.chains[key] = retry.Fallback(chain...)
+	return r.chains[key], nil
+}
+
+func (r *Registry) open(p provider, model string) llm.Model {
+	name := p.Name + "/" + model
+	if p.unusable != nil {
+		return unusable{&llm.Error{Fault: llm.FaultSetup, Message: name + ": " + p.unusable.Error()}}
+	}
+	if r.single[name] == nil {
+		if r.limits[p.URL] == nil {
+			r.limits[p.URL] = retry.NewEndpoint(r.concurrency(p))
+		}
+		m := r.limits[p.URL].Wrap(p.api.open(p.Endpoint, model))
+		if r.wrap != nil {
+			m = r.wrap(m)
+		}
+		r.single[name] = m
+	}
+	return r.single[name]
+}
+
+// concurrency is the lowest that any provider at p's URL asks for, or else the API's default.
+func (r *Registry) concurrency(p provider) int {
+	var asked []int
+	for name, own := range r.providers {
+		if other, err := r.provider(name); err == nil && other.URL == p.URL && own.Concurrency > 0 {
+			asked = append(asked, own.Concurrency)
+		}
+	}
+	if len(asked) == 0 {
+		return p.api.concurrency
+	}
+	return slices.Min(asked)
+}
+
+type provider struct {
+	llm.Endpoint
+	api      api
+	unusable error // a bad URL or key, which only matters if the provider is asked
+}
+
+func (r *Registry) resolve(name string) (p provider, model string, err error) {
+	prefix, model, _ := strings.Cut(name, "/")
+	if model == "" {
+		return p, "", fmt.Errorf("model %q is not PROVIDER/MODEL, such as %s", name, team.DefaultModel)
+	}
+	p, err = r.provider(prefix)
+	return p, model, err
+}
+
+func (r *Registry) provider(name string) (provider, error) {
+	own, isOwn := r.providers[name]
+	if !isOwn {
+		name = canonical(name)
+		own, isOwn = r.providers[name]
+	}
+	base, isBuiltin := builtins[canonical(name)]
+	if !isOwn && !isBuiltin {
+		known := slices.AppendSeq(slices.Collect(maps.Keys(builtins)), maps.Keys(r.providers))
+		return provider{}, fmt.Errorf("%w %q: the known ones are %s", ErrUnknownProvider, name, list(known))
+	}
+	if own.API != "" && own.API != base.api {
+		base = builtin{} // only the name is the built-in's
+	}
+	api, ok := apis[cmp.Or(own.API, base.api)]
+	if !ok {
+		return provider{}, fmt.Errorf("providers.%s.api must be one of %s", name, list(slices.Collect(maps.Keys(apis))))
+	}
+	p := provider{api: api, Endpoint: llm.Endpoint{Name: name, URL: own.URL, Context: own.Context}}
+	urlSource := "providers." + name + ".url"
+	if p.URL == "" {
+		// With no URL, a team's own provider is the API's usual endpoint under another name.
+		usual := cmp.Or(base, builtins[own.API])
+		p.URL, urlSource = usual.address(), usual.urlVar
+	}
+	p.URL = strings.TrimRight(p.URL, "/")
+	if u, err := url.Parse(p.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		p.unusable = fmt.Errorf("%s is not a URL that starts with http:// or https://", urlSource)
+	} else {
+		p.unusable = r.setKey(&p, own.Key, base)
+	}
+	return p, nil
+}
+
+func (r *Registry) setKey(p *provider, written string, base builtin) (err error) {
+	p.KeyName = "providers." + p.Name + ".key"
+	switch {
+	case written != "":
+		if p.Key, err = r.env.Expand(written); err != nil {
+			return fmt.Errorf("%s: %w", p.KeyName, err)
+		}
+		if variable, ok := strings.CutPrefix(written, "${"); ok && strings.Index(variable, "}") == len(variable)-1 {
+			p.KeyName = strings.TrimSuffix(variable, "}")
+		}
+	case base.keyVar != "":
+		p.Key, p.KeyName = r.env.Key(base.keyVar), base.keyVar
+	default:
+		return nil
+	}
+	switch p.Key = strings.TrimSpace(p.Key); {
+	case p.Key == "":
+		return fmt.Errorf("%s is not set; put the key in the environment or in .env", p.KeyName)
+	case strings.ContainsFunc(p.Key, func(c rune) bool { return c < ' ' || c > '~' }):
+		return fmt.Errorf("%s holds a character that no key has; copy the key again", p.KeyName)
+	}
+	return nil
+}
+
+// unusable is a model that is not set up.
+type unusable struct{ err *llm.Error }
+
+func (u unusable) Info(context.Context) (llm.Info, error) { return llm.Info{}, u.err }
+
+func (u unusable) Generate(context.Context, llm.Request) (llm.Reply, error) {
+	return llm.Reply{}, u.err
+}

@@ -1,0 +1,148 @@
+// Package anthropic is the provider for Anthropic's messages API, with prompt caching and
+// signed thinking.
+package anthropic
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/wire"
+)
+
+type model struct{ *wire.Target }
+
+// New returns the named model of an endpoint, by default Anthropic's. It does no I/O.
+func New(ep llm.Endpoint, name string) llm.Model {
+	return model{wire.NewTarget(ep, name, llm.Endpoint{Name: "anthropic", URL: "https://api.anthropic.com", Context: 200_000})}
+}
+
+func (m model) Info(context.Context) (llm.Info, error) {
+	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: true}, nil
+}
+
+func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
+		params := m.params(req, offer)
+		reply, err := m.stream(ctx, req, params, true)
+		if wire.Refuses(err, "signature", "bound to a different conversation") { // as after a change of account
+			return m.stream(ctx, req, params, false)
+		}
+		return reply, err
+	})
+}
+
+func (m model) stream(ctx context.Context, req llm.Request, params sdk.MessageNewParams, withThinking bool) (llm.Reply, error) {
+	prefix, err := m.addHistory(&params, req, withThinking)
+	if err != nil {
+		return llm.Reply{}, m.Errorf(llm.FaultRequest, "%v", err)
+	}
+	ctx, x := m.Begin(ctx, req)
+	if m.Key != "" {
+		x.Header.Set("X-Api-Key", m.Key)
+	}
+	// Unlike a client, a service takes no credentials from the environment or from a profile.
+	service := sdk.NewMessageService(option.WithBaseURL(m.URL), option.WithHTTPClient(x.Client()), option.WithMaxRetries(0))
+	stream := service.NewStreaming(ctx, params)
+	defer stream.Close()
+
+	reply := assembler{Exchange: x, byIndex: map[int64]*partialBlock{}}
+	for stream.Next() {
+		reply.add(stream.Current())
+	}
+	if e, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
+		x.Reported(e.RawJSON())
+	}
+	if blocks, signed := reply.finish(); signed {
+		x.State = m.Keep(state{Prefix: prefix, Blocks: blocks})
+	}
+	return x.End(stream.Err())
+}
+
+// assembler puts a reply together. The SDK's own replaces cut-off arguments with {}.
+type assembler struct {
+	*wire.Exchange
+	blocks  []*partialBlock
+	byIndex map[int64]*partialBlock
+}
+
+type partialBlock struct {
+	block
+	call    llm.Call // with the arguments that the block opened with
+	content []byte   // thinking or arguments, from deltas
+}
+
+func (a *assembler) add(e sdk.MessageStreamEventUnion) {
+	switch e.Type {
+	case "message_start":
+		u := e.Message.Usage
+		a.count(u.InputTokens+u.CacheCreationInputTokens+u.CacheReadInputTokens, u.OutputTokens)
+	case "content_block_start":
+		c := e.ContentBlock
+		b := &partialBlock{
+			block:   block{Type: c.Type, Signature: c.Signature, Data: c.Data},
+			call:    llm.Call{ID: c.ID, Name: c.Name, Arguments: json.RawMessage(c.JSON.Input.Raw())},
+			content: []byte(c.Thinking),
+		}
+		a.blocks, a.byIndex[e.Index] = append(a.blocks, b), b
+		a.Output(len(c.RawJSON()))
+		a.Thinking(c.Thinking)
+		a.Text(c.Text)
+	case "content_block_delta":
+		a.Thinking(e.Delta.Thinking)
+		a.Text(e.Delta.Text)
+		a.Output(len(e.Delta.PartialJSON) + len(e.Delta.Signature))
+		if b := a.byIndex[e.Index]; b != nil {
+			b.content = append(b.content, e.Delta.Thinking+e.Delta.PartialJSON...)
+			b.Signature += e.Delta.Signature
+		}
+	case "message_delta":
+		u := e.Usage
+		a.count(u.InputTokens+u.CacheCreationInputTokens+u.CacheReadInputTokens, u.OutputTokens)
+		a.stopped(e.Delta.StopReason)
+	case "message_stop":
+		a.Complete = true
+	}
+}
+
+// count takes running totals, of which an event may give only some.
+func (a *assembler) count(input, output int64) {
+	a.Usage.Input, a.Usage.Output = max(a.Usage.Input, int(input)), max(a.Usage.Output, int(output))
+}
+
+func (a *assembler) stopped(reason sdk.StopReason) {
+	switch reason {
+	case sdk.StopReasonMaxTokens, sdk.StopReasonPauseTurn:
+		a.Truncated = true
+	case sdk.StopReasonModelContextWindowExceeded:
+		a.Fail(llm.FaultOverflow, "the reply ran into the end of the model's window")
+	case sdk.StopReasonSchemaEnforcementFailed:
+		a.Fail(llm.FaultMalformed, "the reply did not match its schema")
+	case sdk.StopReasonRefusal:
+		a.Fail(llm.FaultRequest, "the model declined to answer; reword the task or use another model")
+	}
+}
+
+// finish sets the calls, and returns the blocks to keep and whether any is signed thinking.
+func (a *assembler) finish() (blocks []block, signed bool) {
+	for i, b := range a.blocks {
+		switch b.Type {
+		case "tool_use":
+			if cut := a.Truncated && i == len(a.blocks)-1; len(b.content) > 0 || cut {
+				b.call.Arguments = b.content
+			}
+			a.Calls = append(a.Calls, b.call)
+		case "thinking", "redacted_thinking":
+			if b.Signature+b.Data == "" {
+				continue
+			}
+			b.Thinking, signed = string(b.content), true
+		}
+		blocks = append(blocks, b.block)
+	}
+	return blocks, signed
+}

@@ -1,0 +1,184 @@
+// Package retry carries requests through outages: it queues them for their endpoint, repeats
+// them with backoff, and falls back to other models. The providers themselves never retry.
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+const (
+	firstDelay = 500 * time.Millisecond
+	maxDelay   = 15 * time.Second
+
+	// How long a request goes on failing before it is given up.
+	patienceIfAbsent   = 600 * time.Millisecond // the endpoint has never answered: probably nothing is there
+	patienceIfFallback = 12 * time.Second
+	patience           = time.Minute
+	patienceIfAsked    = 5 * time.Minute // the server said how long to wait
+
+	// minAttempts gives the last model its retries even when each failure is slow, as a stall is.
+	minAttempts = 3
+	// quietQueue is the time in an endpoint's queue that is not worth an event.
+	quietQueue = 5 * time.Second
+)
+
+// Endpoint is what the models of one server share: a limit on the calls made at once.
+type Endpoint struct {
+	slots    *semaphore.Weighted
+	answered atomic.Bool
+}
+
+// NewEndpoint allows so many calls at once. Zero means any number.
+func NewEndpoint(concurrency int) *Endpoint {
+	if concurrency <= 0 {
+		concurrency = math.MaxInt
+	}
+	return &Endpoint{slots: semaphore.NewWeighted(int64(concurrency))}
+}
+
+// Wrap is [Endpoint.Wrap] for a model with an endpoint to itself, and no limit.
+func Wrap(m llm.Model) llm.Model { return NewEndpoint(0).Wrap(m) }
+
+// Wrap returns a model that waits its turn at the endpoint, and repeats a request that meets an
+// outage: for about a minute, or up to five if the server asks for that. Where [Fallback] has
+// another model to try, it gives up within 15 seconds. A request holds no slot between attempts.
+func (e *Endpoint) Wrap(m llm.Model) llm.Model { return &retrying{model: m, endpoint: e} }
+
+type retrying struct {
+	model    llm.Model
+	endpoint *Endpoint
+}
+
+func (r *retrying) Info(ctx context.Context) (llm.Info, error) {
+	b := backoff{endpoint: r.endpoint}
+	for {
+		start := time.Now()
+		info, err := r.model.Info(ctx)
+		delay, again := b.next(ctx, err, time.Since(start))
+		if !again {
+			return info, err
+		}
+		if err := sleep(ctx, delay); err != nil {
+			return llm.Info{}, err
+		}
+	}
+}
+
+func (r *retrying) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	var total llm.Reply
+	b := backoff{endpoint: r.endpoint}
+	for {
+		took, err := r.inTurn(ctx, req, &total)
+		delay, again := b.next(ctx, err, took)
+		if !again {
+			return total, err
+		}
+		why := fmt.Sprintf("%v; trying again in %v", err, delay.Round(100*time.Millisecond))
+		total.Notes = append(total.Notes, llm.Note{Kind: llm.NoteRetry, Text: why})
+		req.Emit(llm.EventWait, why)
+		if err := sleep(ctx, delay); err != nil {
+			return total, err
+		}
+	}
+}
+
+// inTurn makes one attempt, and says how long it took without its time in the queue.
+func (r *retrying) inTurn(ctx context.Context, req llm.Request, total *llm.Reply) (time.Duration, error) {
+	if err := r.endpoint.acquire(ctx, req); err != nil {
+		return 0, err
+	}
+	defer r.endpoint.slots.Release(1)
+	start := time.Now()
+	err := attempt(ctx, r.model, req, total)
+	if ctx.Err() == nil && llm.FaultOf(err) != llm.FaultUnreachable {
+		r.endpoint.answered.Store(true)
+	}
+	return time.Since(start), err
+}
+
+func (e *Endpoint) acquire(ctx context.Context, req llm.Request) error {
+	told := make(chan struct{})
+	tell := time.AfterFunc(quietQueue, func() {
+		defer close(told)
+		req.Emit(llm.EventWait, "waiting for a turn: the provider is at its limit of concurrent calls")
+	})
+	err := e.slots.Acquire(ctx, 1)
+	if !tell.Stop() {
+		<-told // a request's events never overlap
+	}
+	return err
+}
+
+// attempt asks m once, and adds the outcome to total. It voids the text of a reply that fails.
+func attempt(ctx context.Context, m llm.Model, req llm.Request, total *llm.Reply) error {
+	watched, shown := req, false
+	watched.OnEvent = func(e llm.Event) {
+		if e.Kind != llm.EventWait {
+			shown = e.Kind != llm.EventDiscard
+		}
+		req.Emit(e.Kind, e.Text)
+	}
+	reply, err := m.Generate(ctx, watched)
+	if err != nil && shown {
+		req.Emit(llm.EventDiscard, "")
+	}
+	reply.Usage = append(total.Usage, reply.Usage...)
+	reply.Notes = append(total.Notes, reply.Notes...)
+	*total = reply
+	return err
+}
+
+// backoff paces the attempts of one request.
+type backoff struct {
+	endpoint *Endpoint
+	attempts int
+	spent    time.Duration
+}
+
+// next says whether to try again after an attempt, and how long to wait first.
+func (b *backoff) next(ctx context.Context, err error, took time.Duration) (delay time.Duration, again bool) {
+	e, ok := errors.AsType[*llm.Error](err)
+	if !ok || e.Fault != llm.FaultOutage && e.Fault != llm.FaultUnreachable {
+		return 0, false
+	}
+	ceiling := min(firstDelay<<min(b.attempts, 10), maxDelay)
+	delay = ceiling/2 + rand.N(ceiling/2)
+	asked := min(e.RetryAfter, 2*patienceIfAsked)
+	if asked > 0 { // jitter, lest all who were told to wait come back at once
+		delay = max(delay, asked+rand.N(firstDelay))
+	}
+	b.attempts++
+	b.spent += took + delay
+
+	switch {
+	case e.Fault == llm.FaultUnreachable && !b.endpoint.answered.Load():
+		return delay, b.spent <= patienceIfAbsent
+	case hasFallback(ctx):
+		return delay, b.spent <= patienceIfFallback
+	case asked > patienceIfAsked:
+		return delay, false
+	case asked >= ceiling:
+		return delay, b.attempts < minAttempts || b.spent <= patienceIfAsked
+	default:
+		return delay, b.attempts < minAttempts || b.spent <= patience
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
