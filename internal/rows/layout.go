@@ -1,0 +1,116 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	sampleLines = 200
+	maxTitles   = 10
+)
+
+func sampleRecords(in *lines, sep string) []record {
+	var records []record
+	for sample := in.sample(sampleLines); ; {
+		r, err := nextRecord(sample, sep)
+		if err != nil { // a real mistake comes up again when its line is read
+			return records
+		}
+		records = append(records, r)
+	}
+}
+
+// fit is how well a separator splits the first records.
+type fit struct {
+	sep   string
+	split int // records that it splits at all
+	even  int // records of the commonest width
+	width int // that width
+}
+
+func (f fit) compare(g fit) int {
+	return cmp.Or(cmp.Compare(f.split, g.split), cmp.Compare(f.even, g.even), cmp.Compare(f.width, g.width))
+}
+
+// separator obeys Excel's sep= line, or else finds the separator that fits best.
+func separator(in *lines, usual string) (string, error) {
+	first, _ := in.sample(1).next()
+	if rest, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `" `)), "sep="); ok && rest != "" {
+		_, err := in.next()
+		sep, _ := utf8.DecodeRuneInString(rest)
+		return string(sep), err
+	}
+	best, rival := fit{sep: usual}, ""
+	for _, sep := range []string{"\t", ",", ";", "|"} {
+		records := sampleRecords(in, sep)
+		f, widths := fit{sep: sep}, map[int]int{}
+		for _, r := range records {
+			if r.width > 1 {
+				f.split++
+				if widths[r.width]++; widths[r.width] > f.even {
+					f.even, f.width = widths[r.width], r.width
+				}
+			}
+		}
+		if f.split == 0 || records[0].width == 1 && 2*f.split <= len(records) {
+			continue // it is only punctuation in some values
+		}
+		switch order := f.compare(best); {
+		case order > 0:
+			best, rival = f, ""
+		case order == 0 && best.sep != "\t":
+			rival = sep
+		}
+	}
+	if rival != "" {
+		return "", fmt.Errorf("line 1: either %q or %q could separate the columns; say which in a first line, as sep=%[2]s", best.sep, rival)
+	}
+	return best.sep, nil
+}
+
+// countTitles counts the records above the header: short ones, followed by a row of names that is
+// at least twice as long. That is also how one column of text with commas can look, so it takes
+// one more sign to skip them.
+func countTitles(records []record) (int, error) {
+	longest := 0
+	for i, r := range records[:max(0, min(len(records)-1, maxTitles+1))] {
+		if i > 0 && len(r.cells) >= 2*longest && isHeader(r, records[i+1:]) {
+			title, below := records[0], records[i+1]
+			setApart := r.line-title.line > i || strings.HasPrefix(title.cells[0], "#")
+			likeTitle := len(r.cells) > 2 && (title.width == r.width || strings.Contains(title.cells[0], " "))
+			if setApart || longest == 1 && (likeTitle || slices.ContainsFunc(below.cells, isData)) {
+				return i, nil
+			}
+			return 0, fmt.Errorf("line %d or line %d could be the header; delete what is above the header, name every column, and quote values that hold the separator",
+				title.line, r.line)
+		}
+		longest = max(longest, len(r.cells))
+	}
+	return 0, nil
+}
+
+func isHeader(r record, below []record) bool {
+	matching := 0
+	for _, b := range below {
+		if b.width > 1 && len(b.cells) <= len(r.cells) {
+			matching++
+		}
+	}
+	return !r.spaced && !slices.ContainsFunc(r.cells, isData) && 2*matching > len(below)
+}
+
+// isData reports whether a cell is unlikely to name a column: a number but for a year, a URL
+// or an email address.
+func isData(cell string) bool {
+	if year, err := strconv.Atoi(cell); err == nil && 1900 <= year && year <= 2100 {
+		return false
+	}
+	user, host, _ := strings.Cut(cell, "@")
+	address := strings.Contains(cell, "://") || user != "" && strings.Contains(host, ".")
+	return isNumber(cell) || address && !strings.Contains(cell, " ")
+}

@@ -1,0 +1,107 @@
+// Package rows reads the items of a fan-out from CSV, TSV, JSON or plain lines, as people save
+// them. Where a file could be read in two ways, it says so and does not guess.
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+	"strings"
+
+	"github.com/usho/usho/internal/text"
+)
+
+const (
+	maxRow     = 4 << 20 // bytes
+	maxColumns = 4096
+	maxAhead   = 8 << 20 // bytes read ahead to learn a file's layout
+)
+
+// lineColumn is the one column of a row that is only text.
+const lineColumn = "line"
+
+// Row is one item.
+type Row struct {
+	Columns []string // shared between rows; later rows of JSON may have more, at the end
+	Values  []string // one for each column
+	Line    int      // where it starts in the file
+}
+
+// Read streams the rows of a file, and ends at the first error. The name's extension gives the
+// format: .csv and .tsv have a header, .jsonl, .ndjson and .json hold objects, and .txt has an item
+// on each line. Anything else is JSON if it starts like JSON, and otherwise lines.
+func Read(name string, r io.Reader) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		err := read(strings.ToLower(filepath.Ext(name)), r, func(row Row) bool { return yield(row, nil) })
+		if err != nil {
+			yield(Row{}, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+}
+
+func read(ext string, r io.Reader, emit func(Row) bool) error {
+	raw := bufio.NewReader(r)
+	if magic, _ := raw.Peek(4); string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0" {
+		return errors.New("a spreadsheet or an archive, not text: save the sheet as CSV UTF-8")
+	}
+	decoded, err := text.NewReader(raw)
+	if errors.Is(err, text.ErrBinary) {
+		return fmt.Errorf("%w: give a CSV, TSV, JSON Lines or text file", err)
+	}
+	if err != nil {
+		return err
+	}
+	in := bufio.NewReader(decoded)
+	switch ext {
+	case ".csv":
+		return readTable(newLines(in), ',', emit)
+	case ".tsv", ".tab":
+		return readTable(newLines(in), '\t', emit)
+	case ".jsonl", ".ndjson":
+		return readJSON(in, false, emit)
+	case ".json":
+		return readJSON(in, true, emit)
+	}
+	if ext != ".txt" && startsLikeJSON(in) {
+		return readJSON(in, true, emit)
+	}
+	return readLines(newLines(in), emit)
+}
+
+func startsLikeJSON(in *bufio.Reader) bool {
+	head, _ := in.Peek(256) // an error comes again when the text is read
+	head = bytes.Join(bytes.Fields(head), nil)
+	return bytes.HasPrefix(bytes.TrimPrefix(head, []byte("[")), []byte(`{"`))
+}
+
+func readLines(in *lines, emit func(Row) bool) error {
+	columns := []string{lineColumn}
+	for {
+		line, err := in.next()
+		if err != nil {
+			return unlessEOF(err)
+		}
+		if line = strings.TrimSpace(line); line != "" && !emit(Row{columns, []string{line}, in.number}) {
+			return nil
+		}
+	}
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func tooLong(line int) error {
+	return fmt.Errorf("line %d: a row is at most %d MiB; split it, or look for a quote that is never closed", line, maxRow>>20)
+}
+
+func tooWide(line int) error {
+	return fmt.Errorf("line %d: more than %d columns; keep those that the task needs", line, maxColumns)
+}

@@ -1,0 +1,206 @@
+package rows
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func readAll(name, data string) ([]Row, error) {
+	var all []Row
+	for row, err := range Read(name, strings.NewReader(data)) {
+		if err != nil {
+			return all, err
+		}
+		all = append(all, row)
+	}
+	return all, nil
+}
+
+// show writes rows as "column|column / line:value|value / …".
+func show(all []Row) string {
+	var parts []string
+	for i, row := range all {
+		if i == 0 {
+			parts = append(parts, strings.Join(row.Columns, "|"))
+		}
+		parts = append(parts, fmt.Sprintf("%d:%s", row.Line, strings.Join(row.Values, "|")))
+	}
+	return strings.Join(parts, " / ")
+}
+
+func TestRead(t *testing.T) {
+	for _, c := range []struct{ name, data, want string }{
+		{"plain.csv", "a,b\nx,y\n", "a|b / 2:x|y"},
+		{"windows.CSV", "\ufeffa,b\r\nx,\"y\r\nz\"\r\nv,w\r\n\x1a", "a|b / 2:x|y\nz / 4:v|w"},
+		{"mac.csv", "a,b\rx,y\rv,w", "a|b / 2:x|y / 3:v|w"},
+		{"utf16.csv", "\xff\xfea\x00\t\x00b\x00\n\x00x\x00\t\x00y\x00", "a|b / 2:x|y"},
+		{"sjis.csv", "\x96\xbc\x91\x4f,id\n\x82\xa0,1\n", "名前|id / 2:あ|1"},
+		{"semicolons.csv", "a;b\n1,5;2,5\n", "a|b / 2:1,5|2,5"},
+		{"tags.csv", "id,tags\n1,a;b;c\n2,d;e;f\n", "id|tags / 2:1|a;b;c / 3:2|d;e;f"},
+		{"sep.csv", "sep=;\na,b;c\nx,y;z\n", "a,b|c / 3:x,y|z"},
+		{"blank.csv", "\n,\na,b,,\n\n , \nx,y,,\n", "a|b / 6:x|y"},
+		{"spaces.csv", "a, b\n x , \"y, z\" \n", "a|b / 2:x|y, z"},
+		{"title.csv", "Report\nMade today, by me\n\na,b,c,d\nw,x,y,z\n", "a|b|c|d / 5:w|x|y|z"},
+		{"padded title.csv", "Report;;\na;b;c\nx;y;z\n", "a|b|c / 3:x|y|z"},
+		{"title over numbers.csv", "Report\nid,b\n1,y\n", "id|b / 3:1|y"},
+		{"short row.csv", "a,b,c\nx,y\n", "a|b|c / 2:x|y|"},
+		{"names.csv", ",a,a,a_2,\"b\nc\"\n0,1,2,3,4\n", "column_1|a|a_3|a_2|b c / 3:0|1|2|3|4"},
+		{"years.csv", "land,2024\nx,1\n", "land|2024 / 2:x|1"},
+		{"joined.csv", "a,b\nx,y\n\ufeffa,b\nv,w\n", "a|b / 2:x|y / 4:v|w"},
+		{"inches.csv", "a,b\n5\" disk,\"say \"\"hi\"\"\"\n", `a|b / 2:5" disk|say "hi"`},
+		{"one column.csv", "review\ngood; slow\n\"fine, thanks\"\n", "review / 2:good; slow / 3:fine, thanks"},
+		{"quotation.tsv", "a\tb\n\"Hi\" she said\tx, y\n", `a|b / 2:"Hi" she said|x, y`},
+		{"empty.csv", "", ""},
+		{"lines.txt", "a, b\r\n\r\n {\"c\" \n", `line / 1:a, b / 3:{"c"`},
+		{"keys.jsonl", "{\"z\":\"x\"}\n\n{\"a\":[1, 2],\"z\":12345678901234567890}\n", "z|a / 1:x| / 3:12345678901234567890|[1,2]"},
+		{"array.json", "[\n {\"a\": null},\n {\n\"a\": \"\\u00e9\"}\n]\n", "a / 2:null / 3:é"},
+		{"strings.json", `["x", "y"]`, "line / 1:x / 1:y"},
+		{"-", `{"a":1}`, "a / 1:1"},
+		{"app.log", "[info] up", "line / 1:[info] up"},
+	} {
+		if all, err := readAll(c.name, c.data); err != nil || show(all) != c.want {
+			t.Errorf("%s: got %q, %v; want %q", c.name, show(all), err, c.want)
+		}
+	}
+}
+
+func TestReadRefuses(t *testing.T) {
+	for _, c := range []struct{ name, data, want string }{
+		{"book.xlsx", "PK\x03\x04\x14\x00", "book.xlsx: a spreadsheet"},
+		{"image.csv", "\x89PNG\x00\x00\x00\x01", "binary"},
+		{"gbk.csv", "a\n\xd0\xd5\xc3\xfb\n", "line 2 is not UTF-8"},
+		{"gbk.dat", "a\n" + strings.Repeat("é\n", 40_000) + "\xd0\xd5\n", "line 40002"},
+		{"long row.csv", "a,b\nx,y\nx,y,z\n", "line 3 has 3 values"},
+		{"prose.csv", "name\nSmith, John\nDoe, Jane\n", "line 2 has 2 values"},
+		{"title or header.csv", "tags\na,b\nc,d\n", "line 1 or line 2 could be the header"},
+		{"note.csv", "a,b,c\nx,y,z\nSource: us\n", "line 3 has one value"},
+		{"no header.csv", "1,x\n2,y\n", "line 1 should name the columns"},
+		{"addresses.csv", "a@example.com\nb@example.com\n", "add a header row"},
+		{"two ways.csv", "a,b;c\nx,y;z\n", "sep=;"},
+		{"open.csv", "a,b\nx,\"y\nv,w\n", "line 2: a quote is never closed"},
+		{"open again.csv", "a,b\nx,\"y\nv,\"w\"\n", "line 2: text follows the closing quote"},
+		{"huge.txt", "a\n" + strings.Repeat("x", maxRow+1), "line 2: a row is at most 4 MiB"},
+		{"huge.jsonl", "{}\n\"" + strings.Repeat("x", 2*maxRow), "line 2: a row is at most 4 MiB"},
+		{"wide.csv", strings.Repeat("a,", maxColumns+1), "more than 4096 columns"},
+		{"cut.jsonl", "{\"a\":1}\n{\"a\":\n{\"a\":3}\n", "line 2: not valid JSON"},
+		{"cut.json", "[{\"a\":1}\n", "not valid JSON"},
+		{"two.json", "[{\"a\":1}]\n[{\"a\":2}]", "more follows the array"},
+		{"twice.jsonl", `{"a":1,"a":2}`, `"a" appears twice`},
+		{"numbers.jsonl", "{}\n5\n", "line 2: \"5\" is not a row"},
+		{"wrapped.json", `{"data":[{"a":1}]}`, `a list under "data"`},
+	} {
+		if _, err := readAll(c.name, c.data); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v, want %s", c.name, err, c.want)
+		}
+	}
+}
+
+func TestReadsWhatCSVWritersWrite(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"x", "x y", ",", ";", "|", "x\tx", `"`, "x\nx", "日本", "1"}
+	for range 500 {
+		table := [][]string{[]string{"a", "b", "c", "d"}[:2+random.IntN(3)]}
+		for range 1 + random.IntN(6) {
+			row := make([]string, len(table[0]))
+			for i := range row {
+				for range 1 + random.IntN(3) {
+					row[i] += pieces[random.IntN(len(pieces))]
+				}
+			}
+			table = append(table, row)
+		}
+		var file strings.Builder
+		w := csv.NewWriter(&file)
+		w.Comma, w.UseCRLF = rune(",;\t"[random.IntN(3)]), random.IntN(2) == 0
+		if err := w.WriteAll(table); err != nil {
+			t.Fatal(err)
+		}
+		all, err := readAll("t.csv", file.String())
+		if err != nil {
+			t.Fatalf("%q: %v", file.String(), err)
+		}
+		got := [][]string{all[0].Columns}
+		for _, row := range all {
+			got = append(got, row.Values)
+		}
+		if !reflect.DeepEqual(got, table) {
+			t.Fatalf("%q reads as %q", file.String(), got)
+		}
+	}
+}
+
+func TestReadStreamsAndReportsFailure(t *testing.T) {
+	broken := errors.New("disk failed")
+	for name, line := range map[string]string{"a.csv": "x\n", "a.txt": "x\n", "a.jsonl": "{\"a\":1}\n", "a": "x\n"} {
+		for _, lines := range []int{1, 3, 2 * aheadObjects} {
+			n := 0
+			var last error
+			for _, last = range Read(name, io.MultiReader(strings.NewReader(strings.Repeat(line, lines)), iotest.ErrReader(broken))) {
+				n++
+			}
+			if !errors.Is(last, broken) || lines > 3 && n < lines {
+				t.Errorf("%s, %d lines: %d rows, then %v", name, lines, n-1, last)
+			}
+		}
+	}
+}
+
+func TestFill(t *testing.T) {
+	row := Row{Columns: []string{"name", "Price (€)", "note", "empty"}, Values: []string{"{note}", "5", "a\nb", ""}}
+	const below = "\n\nname: {note}\nPrice (€): 5\nnote: a\n  b"
+	for task, want := range map[string]string{
+		"{name} costs ${Price (€)}{empty}": "{note} costs $5",
+		`Say {"who": "{ NAME }", "n": {}}`: `Say {"who": "{note}", "n": {}}`,
+		`Match a{2,3} in ${HOME} } {`:      `Match a{2,3} in ${HOME} } {` + below,
+		"Call /users/{{id}}\n":             "Call /users/{id}" + below,
+	} {
+		if got, err := row.Fill(task); got != want {
+			t.Errorf("Fill(%q) = %q, %v; want %q", task, got, err, want)
+		}
+	}
+	if _, err := row.Fill("{name} {nmae}"); !strings.Contains(fmt.Sprint(err), "did you mean {name}?") {
+		t.Errorf("got %v", err)
+	}
+	if got, _ := (Row{Columns: []string{"line"}, Values: []string{"hello"}}).Fill("Translate:"); got != "Translate:\n\nhello" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestCell(t *testing.T) {
+	for _, s := range []string{"", "text", "a=b", "-5", "+1.5e3", "-1,5"} {
+		if got := Cell(s); got != s {
+			t.Errorf("Cell(%q) = %q", s, got)
+		}
+	}
+	for _, s := range []string{"=A1", "+A1", "-1+2", "@SUM(A1)", " \n=A1", "\tx", "＝A1", "-Inf", "-e1"} {
+		if got := Cell(s); got != "'"+s {
+			t.Errorf("Cell(%q) = %q", s, got)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{"T\n\na,b\n\"x\"\"\",y\r\n", "sep=;\na;a\n", "{\"a\":1}\n{\"b\":[]}", `[{"a":"b"},"c"]`} {
+		f.Add(seed, "{a} {{b}}")
+	}
+	f.Fuzz(func(t *testing.T, data, task string) {
+		for _, name := range []string{"f.csv", "f.tsv", "f.json", "f"} {
+			all, _ := readAll(name, data)
+			line := 1
+			for _, row := range all {
+				if len(row.Values) != len(row.Columns) || row.Line < line {
+					t.Fatalf("%s: %+v after line %d", name, row, line)
+				}
+				line = row.Line
+				_, _ = row.Fill(task) // it must not panic
+			}
+		}
+	})
+}
