@@ -1,0 +1,37 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS = -X github.com/usho/usho/internal/version.tag=$(VERSION)
+
+.PHONY: build run test lint dist eval bench chaos up down
+
+build:
+	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/usho
+
+# TASK travels in the environment, unexpanded, so that neither make nor a shell reads it as code.
+unexport TASK
+run: export USHO_TASK := $(value TASK)
+run: build
+	@scripts/run.sh "$$USHO_TASK"
+
+test:
+	go test -race -timeout 30m ./...
+
+lint:
+	.ci/run lint
+
+dist: build
+	scripts/dist.sh "$(VERSION)" "$(LDFLAGS)"
+
+eval:
+	cd bench && go run ./eval
+
+bench:
+	cd bench && go run ./compare
+
+chaos:
+	go test ./internal/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200
+
+up:
+	scripts/up.sh
+
+down:
+	docker compose down

@@ -1,0 +1,7 @@
+.PHONY: eval bench
+
+eval:
+	go run ./eval
+
+bench:
+	go run ./compare
