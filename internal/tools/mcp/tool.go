@@ -1,0 +1,128 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/usho/usho/internal/schema"
+	"github.com/usho/usho/pkg/tool"
+)
+
+const maxName = 64 // what every provider accepts
+
+// ToolName is what a model calls a server's tool: SERVER_TOOL. Where that is too long, has
+// characters that providers refuse, or could be split in another place, it ends in a digest.
+func ToolName(server, tool string) string {
+	plain := server + "_" + tool
+	clean := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, plain)
+	if clean == plain && len(clean) <= maxName && !strings.Contains(server, "_") {
+		return clean
+	}
+	digest := sha256.Sum256([]byte(server + "\x00" + tool))
+	return fmt.Sprintf("%.*s_%x", maxName-9, clean, digest[:4])
+}
+
+func offered(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+func (s *Server) adapt(t *sdk.Tool) tool.Tool {
+	effect := tool.Write
+	if t.Annotations != nil && t.Annotations.ReadOnlyHint {
+		effect = tool.Read
+	}
+	description := cmp.Or(t.Description, t.Title)
+	parameters, usable := usableSchema(t.InputSchema)
+	if !usable { // the model can still read it, and the server checks the arguments
+		description += "\nIts arguments match this JSON Schema: " + string(parameters)
+		parameters = json.RawMessage(`{"type":"object"}`)
+	}
+	return tool.Tool{
+		Name: ToolName(s.name, t.Name), Description: s.env.Redact(description), Parameters: parameters,
+		Effect: effect, Approve: effect != tool.Read,
+		Run: func(ctx context.Context, args json.RawMessage) (string, error) {
+			return s.call(ctx, t.Name, effect, args)
+		},
+	}
+}
+
+// usableSchema reports whether arguments can be checked against the schema that it returns.
+func usableSchema(input any) (json.RawMessage, bool) {
+	object, ok := input.(map[string]any)
+	if !ok {
+		return json.RawMessage(`{"type":"object"}`), true
+	}
+	// Servers name many dialects, which hardly differ in what tools use, and the validator refuses most.
+	delete(object, "$schema")
+	raw, _ := json.Marshal(object)
+	if schema.Check(raw) == nil {
+		return raw, true
+	}
+	raw, _ = json.Marshal(withoutPatterns(object))
+	return raw, schema.Check(raw) == nil
+}
+
+// withoutPatterns drops regular expressions: JavaScript's often have look-aheads, which Go's lack.
+func withoutPatterns(node any) any {
+	switch node := node.(type) {
+	case map[string]any:
+		if _, ok := node["pattern"].(string); ok {
+			delete(node, "pattern")
+		}
+		for _, child := range node {
+			withoutPatterns(child)
+		}
+	case []any:
+		for _, child := range node {
+			withoutPatterns(child)
+		}
+	}
+	return node
+}
+
+// render turns a result into text, and says what it had to leave out.
+func render(result *sdk.CallToolResult) string {
+	var parts []string
+	hasText := false
+	for _, content := range result.Content {
+		switch c := content.(type) {
+		case *sdk.TextContent:
+			parts, hasText = append(parts, c.Text), true
+		case *sdk.ImageContent:
+			parts = append(parts, notShown(c.MIMEType, c.Data))
+		case *sdk.AudioContent:
+			parts = append(parts, notShown(c.MIMEType, c.Data))
+		case *sdk.ResourceLink:
+			parts = append(parts, fmt.Sprintf("[%s](%s)", c.Name, c.URI))
+		case *sdk.EmbeddedResource:
+			if r := c.Resource; r != nil {
+				parts = append(parts, r.URI+":\n"+cmp.Or(r.Text, notShown(r.MIMEType, r.Blob)))
+			}
+		}
+	}
+	if !hasText && result.StructuredContent != nil { // servers usually send it as text too
+		data, _ := json.Marshal(result.StructuredContent)
+		parts = append(parts, string(data))
+	}
+	return strings.Join(parts, "\n")
+}
+
+func notShown(mimeType string, data []byte) string {
+	return fmt.Sprintf("[%d bytes of %s, not shown]", len(data), cmp.Or(mimeType, "data"))
+}
