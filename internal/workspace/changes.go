@@ -33,7 +33,7 @@ const (
 // With no revisions these are the unstaged, staged and untracked changes. One commit is compared
 // with the files as they are now, and "A..B" and "A...B" are as in git.
 func (w *Workspace) Changes(ctx context.Context, revisions, dir string, visit func(Change)) error {
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.CatchUp(ctx); err != nil {
 		return err
 	}
 	dir, err := w.Resolve(dir)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"context"
-	"crypto/sha1" //nolint:gosec // git names its objects by SHA-1
+	"crypto/sha1"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -60,7 +60,7 @@ func writePatch(patch *strings.Builder, name string, c Change) {
 func isPlain(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
 func objectID(data []byte) [sha1.Size]byte {
-	return sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...)) //nolint:gosec // as above
+	return sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...))
 }
 
 // writeLiteral writes a whole file in git's form: deflated, in lines of base 85 that each start

@@ -56,8 +56,8 @@ func Replica(ctx context.Context, snapshot io.Reader, log Log, hidden ...string)
 	return w, nil
 }
 
-// catchUp applies the edits that other replicas have made.
-func (w *Workspace) catchUp(ctx context.Context) error {
+// CatchUp applies the edits that other replicas have made. Every method that reads does so first.
+func (w *Workspace) CatchUp(ctx context.Context) error {
 	if w.replica == nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 // Files returns the sorted paths of the files in and beneath a directory, without secrets and
 // without what git ignores. An ignored directory is listed when it is the one asked for.
 func (w *Workspace) Files(ctx context.Context, dir string) ([]string, error) {
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	dir, err := w.Resolve(dir)
@@ -64,7 +64,7 @@ func (w *Workspace) Glob(ctx context.Context, pattern string) ([]string, error) 
 // Scan passes each file's content to visit, in order, until that returns false. It returns the
 // files that it could not read, such as those above [MaxFileSize].
 func (w *Workspace) Scan(ctx context.Context, visit func(path string, data []byte) bool) (skipped []string, err error) {
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	found, err := w.walk(ctx, ".", w.ignored(ctx))

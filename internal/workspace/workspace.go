@@ -69,7 +69,7 @@ func (w *Workspace) Hidden() []string { return w.hidden }
 
 // OpenFile opens a regular file of any size for reading.
 func (w *Workspace) OpenFile(ctx context.Context, path string) (io.ReadCloser, error) {
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	name, err := w.Resolve(path)
@@ -85,7 +85,7 @@ func (w *Workspace) OpenFile(ctx context.Context, path string) (io.ReadCloser, e
 
 // ReadFile returns the content of a regular file.
 func (w *Workspace) ReadFile(ctx context.Context, path string) ([]byte, error) {
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	name, err := w.Resolve(path)

@@ -1,0 +1,83 @@
+package code
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/workspace"
+)
+
+type diffArgs struct {
+	Range string `json:"range,omitempty" jsonschema:"commits, such as main...HEAD; default: all uncommitted changes"`
+	Path  string `json:"path,omitempty" jsonschema:"only this file or directory"`
+}
+
+func (b toolbox) gitDiff(ctx context.Context, args diffArgs) (string, error) {
+	var list, diffs strings.Builder
+	files, unlisted := 0, 0
+	err := b.ws.Changes(ctx, strings.TrimSpace(args.Range), args.Path, func(c workspace.Change) {
+		if files++; list.Len() > maxResult/2 {
+			unlisted++
+			return
+		}
+		diff, notes := describe(c)
+		if room := maxResult - diffs.Len() - list.Len(); len(diff) > room && files == 1 {
+			diff = diff[:strings.LastIndexByte(diff[:room/2], '\n')+1] + "[The diff is cut here. Use read_file for the rest.]\n"
+		} else if len(diff) > room {
+			diff, notes = "", append(notes, "not shown below: give it as path")
+		}
+		fmt.Fprintf(&list, "%s (%s)\n", workspace.QuotePath(c.Path), strings.Join(notes, ", "))
+		diffs.WriteString(diff)
+	})
+	if err != nil {
+		return "", err
+	}
+	if files == 0 {
+		return "No changes.", nil
+	}
+	if unlisted > 0 {
+		fmt.Fprintf(&list, "[%d more. Give a directory as path.]\n", unlisted)
+	}
+	return fmt.Sprintf("%s changed:\n%s\n%s", count(files, "file"), &list, &diffs), nil
+}
+
+// describe returns a change as a diff of readable text, and notes for the list of files.
+func describe(c workspace.Change) (diff string, notes []string) {
+	from, to := workspace.QuotePath("a/"+cmp.Or(c.From, c.Path)), workspace.QuotePath("b/"+c.Path)
+	switch {
+	case c.Added:
+		from, notes = "/dev/null", []string{"new"}
+	case c.Deleted:
+		to, notes = "/dev/null", []string{"deleted"}
+	case c.From != "":
+		notes = []string{"renamed from " + workspace.QuotePath(c.From)}
+	}
+	if c.Mode != "" {
+		notes = append(notes, "mode "+c.Mode)
+	}
+	if c.Omitted != "" {
+		return "", append(notes, c.Omitted)
+	}
+	before, _, oldErr := text.Decode(c.Old)
+	after, _, newErr := text.Decode(c.New)
+	if oldErr != nil || newErr != nil {
+		return "", append(notes, "binary")
+	}
+	// Where git converts line ends, every line of a commit differs from the file.
+	diff = udiff.Unified(from, to, toLF(before), toLF(after))
+	if diff == "" && len(notes) == 0 {
+		return "", []string{"only line ends or encoding"}
+	}
+	return diff, append(notes, lineCounts(diff))
+}
+
+// lineCounts sums up a unified diff of one file.
+func lineCounts(diff string) string {
+	_, hunks, _ := strings.Cut(diff, "\n@@")
+	return fmt.Sprintf("+%d -%d", strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-"))
+}

@@ -1,0 +1,185 @@
+package code
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/workspace"
+)
+
+const (
+	maxListed = 1000     // above this many files, directories are summed up
+	pageSize  = 32 << 10 // a page ends with the line that reaches it
+	maxLine   = 64 << 10
+)
+
+type listArgs struct {
+	Path string `json:"path,omitempty" jsonschema:"a directory or a glob; default: everything"`
+}
+
+func (b toolbox) listFiles(ctx context.Context, args listArgs) (string, error) {
+	files, err := b.ws.Files(ctx, args.Path)
+	isGlob := errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(args.Path, "*?[{")
+	if isGlob {
+		files, err = b.ws.Glob(ctx, args.Path)
+	}
+	if err != nil {
+		return "", b.suggest(ctx, args.Path, err)
+	}
+	if len(files) == 0 {
+		return "No files.", nil
+	}
+	var out strings.Builder
+	lines := make([]string, len(files))
+	for i, name := range files {
+		lines[i] = workspace.QuotePath(name)
+	}
+	if len(files) > maxListed && !isGlob {
+		fmt.Fprintf(&out, "%d files. Give a directory as path to see its files.\n", len(files))
+		lines = summarise(files)
+	}
+	for i, line := range lines {
+		if out.Len() > maxResult {
+			fmt.Fprintf(&out, "[%d more. Give a narrower glob as path.]\n", len(lines)-i)
+			break
+		}
+		out.WriteString(line + "\n")
+	}
+	return out.String(), nil
+}
+
+// summarise lists one level of the directory that the sorted files have in common.
+func summarise(files []string) []string {
+	common := files[0][:strings.LastIndexByte(files[0], '/')+1]
+	for !strings.HasPrefix(files[len(files)-1], common) {
+		common = common[:strings.LastIndexByte(common[:len(common)-1], '/')+1]
+	}
+	var lines []string
+	dirs := map[string]int{}
+	for _, name := range files {
+		if dir, _, nested := strings.Cut(name[len(common):], "/"); nested {
+			dirs[common+dir+"/"]++
+		} else {
+			lines = append(lines, workspace.QuotePath(name))
+		}
+	}
+	var summary []string
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		summary = append(summary, fmt.Sprintf("%s (%s)", workspace.QuotePath(dir), count(dirs[dir], "file")))
+	}
+	return append(summary, lines...)
+}
+
+// suggest adds to the error for a missing file the one that was probably meant.
+func (b toolbox) suggest(ctx context.Context, name string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	files, _ := b.ws.Files(ctx, ".") // without them there is just no hint
+	near := text.Nearest(name, files)
+	if i := slices.IndexFunc(files, func(f string) bool { return path.Base(f) == path.Base(name) }); near == "" && i >= 0 {
+		near = files[i]
+	}
+	if near == "" {
+		return fmt.Errorf("%w. list_files shows what there is", err)
+	}
+	return fmt.Errorf("%w. Did you mean %s?", err, workspace.QuotePath(near))
+}
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty" jsonschema:"the line to start at; default: 1"`
+}
+
+func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
+	f, err := b.ws.OpenFile(ctx, args.Path)
+	if err != nil {
+		return "", b.suggest(ctx, args.Path, err)
+	}
+	defer f.Close()
+	page, err := readPage(ctx, f, max(args.Offset, 1))
+	if errors.Is(err, text.ErrBinary) {
+		return args.Path + " is a binary file.", nil
+	} else if err != nil {
+		return "", fmt.Errorf("%s: %w", args.Path, err)
+	}
+	return page, nil
+}
+
+// readPage streams, so that a file of any size can be paged through.
+func readPage(ctx context.Context, file io.Reader, first int) (string, error) {
+	decoded, err := text.NewReader(file)
+	if err != nil {
+		return "", err
+	}
+	in := bufio.NewReaderSize(decoded, maxLine)
+	var page strings.Builder
+	for number := 1; ctx.Err() == nil; number++ {
+		line, err := readLine(in)
+		switch {
+		case errors.Is(err, io.EOF) && number == 1:
+			return "The file is empty.", nil
+		case errors.Is(err, io.EOF) && number <= first:
+			return "", fmt.Errorf("offset %d is past the end: the file has %s", first, count(number-1, "line"))
+		case errors.Is(err, io.EOF):
+			return page.String(), nil
+		case err != nil:
+			return "", err
+		case page.Len() >= pageSize:
+			return fmt.Sprintf("%s[The file goes on. To read on, call read_file with offset %d.]\n", &page, number), nil
+		case number >= first:
+			fmt.Fprintf(&page, "%d\t%s\n", number, line)
+		}
+	}
+	return "", ctx.Err()
+}
+
+// readLine returns the next line without its end, cut to the size of the buffer.
+func readLine(in *bufio.Reader) (string, error) {
+	part, more, err := in.ReadLine()
+	line, dropped := string(part), 0
+	for more && err == nil {
+		if part, more, err = in.ReadLine(); errors.Is(err, io.EOF) {
+			err = nil
+		}
+		dropped += len(part)
+	}
+	if dropped > 0 {
+		line = fmt.Sprintf("%s [%d more bytes on this line]", strings.ToValidUTF8(line, ""), dropped)
+	}
+	return line, err
+}
+
+// excerpt cuts a long line down to the part around a byte offset.
+func excerpt(line string, at int) string {
+	const before, width = 100, 300
+	if len(line) <= width {
+		return line
+	}
+	start := min(max(at-before, 0), len(line)-width)
+	end := start + width
+	for start > 0 && !utf8.RuneStart(line[start]) {
+		start--
+	}
+	for end < len(line) && !utf8.RuneStart(line[end]) {
+		end++
+	}
+	part := line[start:end]
+	if start > 0 {
+		part = "…" + part
+	}
+	if end < len(line) {
+		part += "…"
+	}
+	return part
+}
