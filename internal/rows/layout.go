@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -113,4 +114,21 @@ func isData(cell string) bool {
 	user, host, _ := strings.Cut(cell, "@")
 	address := strings.Contains(cell, "://") || user != "" && strings.Contains(host, ".")
 	return isNumber(cell) || address && !strings.Contains(cell, " ")
+}
+
+// isUnits reports whether r has nothing but words above numbers, as a row of units has.
+func isUnits(r, below record) bool {
+	for i, cell := range r.cells {
+		if cell != "" && (strings.ContainsAny(cell, "0123456789") || i >= len(below.cells) || !isNumber(below.cells[i])) {
+			return false
+		}
+	}
+	return r.cells[0] == ""
+}
+
+// isTotal reports whether r is the sum at the foot of a sheet: such a label, then only figures.
+func isTotal(r record) bool {
+	labels := []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "合計", "総計", "合计", "总计"}
+	return len(r.cells) > 1 && slices.Contains(labels, strings.ToLower(strings.TrimRight(r.cells[0], ":"))) &&
+		!slices.ContainsFunc(r.cells[1:], func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) })
 }

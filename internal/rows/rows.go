@@ -50,7 +50,7 @@ func read(ext string, r io.Reader, emit func(Row) bool) error {
 	}
 	decoded, err := text.NewReader(raw)
 	if errors.Is(err, text.ErrBinary) {
-		return fmt.Errorf("%w: give a CSV, TSV, JSON Lines or text file", err)
+		return fmt.Errorf("%w: give a CSV, TSV, JSON Lines or text file, with no NUL or control bytes", err)
 	}
 	if err != nil {
 		return err

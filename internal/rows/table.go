@@ -1,7 +1,9 @@
 package rows
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,24 +29,28 @@ func readTable(in *lines, usual rune, emit func(Row) bool) error {
 			header.line, quote(header.cells[i]))
 	}
 	columns := columnNames(header.cells)
-	for {
-		r, err := nextRecord(in, sep)
+	r, err := nextRecord(in, sep)
+	for first := true; err == nil; first = false {
+		var next record
+		next, err = nextRecord(in, sep)
 		switch {
-		case err != nil:
-			return unlessEOF(err)
-		case len(columns) > 1 && slices.Equal(r.cells, header.cells):
-			continue // files were joined
+		case len(columns) > 1 && slices.Equal(r.cells, header.cells): // files were joined
 		case len(r.cells) > len(columns):
 			return fmt.Errorf("line %d has %d values, but the header on line %d names %d; quote values that hold %q, name every column, or delete any title above the header",
 				r.line, len(r.cells), header.line, len(columns), sep)
 		case r.width == 1 && len(columns) > 2:
 			return fmt.Errorf("line %d has one value, %s, but the header names %d; delete it if it is a note, or quote the value that it continues",
 				r.line, quote(r.cells[0]), len(columns))
-		}
-		if !emit(Row{columns, append(r.cells, make([]string, len(columns)-len(r.cells))...), r.line}) {
+		case first && isUnits(r, next):
+			return fmt.Errorf("line %d looks like units, not an item; delete it, or if it is an item move it down", r.line)
+		case errors.Is(err, io.EOF) && !first && isTotal(r):
+			return fmt.Errorf("line %d looks like a total, not an item; delete it, or if it is an item move it up", r.line)
+		case !emit(Row{columns, append(r.cells, make([]string, len(columns)-len(r.cells))...), r.line}):
 			return nil
 		}
+		r = next
 	}
+	return unlessEOF(err)
 }
 
 // columnNames gives each column a name of its own: column_3 if it has none, name_2 for a repeat.

@@ -85,13 +85,25 @@ func (d *decoder) syntax(source string, err error) {
 	}
 	hint := `check the indentation and brackets from here on, and put text that has ": " or starts with a sign in quotes`
 	for i, l := range strings.Split(source, "\n") {
-		l = strings.TrimLeft(l, " ")
-		if i+1 >= line && i <= line && strings.IndexAny(l, "\t\u00a0\u3000") == 0 {
-			line, hint = i+1, fmt.Sprintf("indent with plain spaces, not %+q", []rune(l)[0])
+		if slip := slipIn(l); slip != "" && (line == 0 || line-1 <= i+1 && i+1 <= line+1) {
+			line, hint = i+1, slip
 			break
 		}
 	}
 	d.addAt(line, "", "not valid YAML (%s); %s", text.Shorten(message, 160), hint)
+}
+
+// slipIn names what an editor, a keyboard or a copy from a web page left in a line.
+func slipIn(line string) string {
+	switch line = strings.TrimLeft(line, " "); {
+	case strings.IndexAny(line, "\t\u00a0\u3000") == 0:
+		return fmt.Sprintf("indent with plain spaces, not %+q", []rune(line)[0])
+	case strings.Contains(line, ":\u00a0") || strings.Contains(line, ":\u3000"):
+		return "the space after the colon is not a plain one; type it again"
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines"
+	}
+	return ""
 }
 
 // fits bounds a document with its aliases written out, so that nothing later has to.

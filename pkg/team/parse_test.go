@@ -151,6 +151,8 @@ func TestMistakes(t *testing.T) {
 		{"model: openai/a\nprices: {openai/b: {input: 1}}\nlimits: {cost: 1}", `line 3: limits.cost: "openai/a" is not under prices`},
 		{"task: !urgent fix it", "needs quotes"},
 		{"workers:\n\ta: {}", `line 2: not valid YAML (found character that cannot start any token); indent with plain spaces, not '\t'`},
+		{"```yaml\ntask: a\n```", "line 1: not valid YAML (found character that cannot start any token); remove the ```"},
+		{"model: a/b\ntask:\u00a0a\nworkers:", "the space after the colon"},
 		{"task: a: b", "line 1: not valid YAML"},
 		{"task: a\n---\ntask: b", "line 2: a second document"},
 		{"just words", "expected KEY: VALUE pairs"},

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxProblems = 20 // reported at once
-	maxListed   = 24 // valid names in one message
+	maxProblems = 20  // reported at once
+	maxListed   = 24  // valid names in one message
+	maxPath     = 512 // bytes; whatever lies deeper shares the path above it
 )
 
 // problems collects a team's mistakes. A path names a place, as workers.reviewer.tools[0].
@@ -104,6 +105,9 @@ func quote(s string) string {
 func child(path, key string) string {
 	if path == "" {
 		return key
+	}
+	if len(path) > maxPath {
+		return path
 	}
 	return path + "." + key
 }

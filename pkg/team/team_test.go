@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/usho/usho/internal/schema"
@@ -156,5 +158,34 @@ func TestLimitsSet(t *testing.T) {
 	}
 	if want := (Limits{Steps: 5, Time: 90 * time.Second, Cost: 0.5}); l != want {
 		t.Errorf("got %+v, want %+v", l, want)
+	}
+}
+
+func TestReference(t *testing.T) {
+	page, err := os.ReadFile("../../docs/team-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1) {
+		mustParse(t, string(block[1]))
+	}
+	names := slices.Clone(builtinTools)
+	var walk func(*jsonschema.Schema)
+	walk = func(s *jsonschema.Schema) {
+		for key, property := range s.Properties {
+			if names = append(names, key); property.Description == "" {
+				t.Errorf("the schema does not describe %s", key)
+			}
+			walk(property)
+		}
+		if s.AdditionalProperties != nil {
+			walk(s.AdditionalProperties)
+		}
+	}
+	walk(schemaOf(reflect.TypeFor[Team]()))
+	for _, name := range names {
+		if !bytes.Contains(page, []byte(name+"`")) {
+			t.Errorf("docs/team-file.md does not mention %s", name)
+		}
 	}
 }
