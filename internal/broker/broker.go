@@ -44,6 +44,14 @@ func Connect(ctx context.Context, cfg Config) (*Conn, error) {
 	}
 }
 
+// Address is the HOST:PORT of the server in use, or "" while there is none. It holds no credentials.
+func (c *Conn) Address() string {
+	if c.local != nil {
+		return c.local.current().Address
+	}
+	return c.ConnectedAddr()
+}
+
 // Close sends what is buffered, disconnects, and stops the server if this process hosts it.
 func (c *Conn) Close() {
 	if c.IsConnected() {

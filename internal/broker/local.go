@@ -110,6 +110,9 @@ func (l *local) Dial(_, _ string) (net.Conn, error) {
 	if err := l.findHost(); err != nil {
 		return nil, err
 	}
+	if l.host != nil {
+		return l.host.server.InProcessConn() // a round trip takes half as long as on loopback
+	}
 	if l.seen.Address == "" {
 		return nil, errors.New("it is still starting")
 	}

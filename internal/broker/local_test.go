@@ -19,6 +19,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 func TestMain(m *testing.M) {
@@ -220,15 +221,31 @@ func TestListen(t *testing.T) {
 	refused(t, Config{Home: home, Listen: "4222"}, "HOST:PORT")
 
 	t.Setenv("NATS_TOKEN", password)
-	connect(t, Config{Home: home, Listen: "127.0.0.1:0"})
-	address := hostOf(home).Address
-	connect(t, Config{Server: address})
+	address := connect(t, Config{Home: home, Listen: "127.0.0.1:0"}).Address()
+	if got := connect(t, Config{Server: address}).Address(); got != address {
+		t.Errorf("a worker is connected to %s, not %s", got, address)
+	}
 	connect(t, Config{Home: home})
 	refused(t, Config{Home: home, Listen: "127.0.0.1:0"}, fmt.Sprintf("process %d already hosts", os.Getpid()))
 
 	other := t.TempDir()
 	refused(t, Config{Home: other, Listen: address}, "address already in use")
 	connect(t, Config{Home: other}) // the failure released the lock
+}
+
+// The host's own connection is a pipe with no buffer, where a cycle of waits would show.
+func TestHostCarriesLargeMessagesBothWays(t *testing.T) {
+	c := connect(t, Config{Home: t.TempDir()})
+	_, err := c.Subscribe("echo", func(m *nats.Msg) { _ = m.Respond(m.Data) })
+	must(t, err)
+	var group errgroup.Group
+	for range 32 {
+		group.Go(func() error {
+			_, err := c.Request("echo", make([]byte, 1<<20), time.Minute)
+			return err
+		})
+	}
+	must(t, group.Wait())
 }
 
 func TestUnusableHome(t *testing.T) {

@@ -30,9 +30,9 @@ func TestMain(m *testing.M) {
 		if err != nil {
 			panic(err)
 		}
-		defer stop()
 		fmt.Fprintln(stdin)
 		_ = cmd.Wait()
+		stop()
 		return
 	}
 	os.Exit(m.Run())

@@ -59,7 +59,7 @@ func (s *Server) Tools(ctx context.Context) ([]tool.Tool, error) {
 			return nil, s.failure(err)
 		}
 		if s.tools, err = s.list(ctx, l); err != nil {
-			return nil, s.failure(l.explain(err))
+			return nil, s.failure(err)
 		}
 	}
 	return slices.Clone(s.tools), nil
@@ -83,7 +83,7 @@ func (s *Server) list(ctx context.Context, l *link) ([]tool.Tool, error) {
 	for range maxPages {
 		page, err := l.session.ListTools(ctx, &params)
 		if err != nil {
-			return nil, err
+			return nil, l.explain(err)
 		}
 		for _, t := range page.Tools {
 			if !slices.Contains(names, t.Name) && offered(s.cfg.Tools, t.Name) {
