@@ -18,6 +18,8 @@ linters:
     - usetesting
   exclusions:
     rules:
+      - linters: [misspell] # tests misspell names on purpose
+        path: _test\.go
       - linters: [errcheck]
         text: 'Error return value of `(.*\.Close|fmt\.Fprint.*)` is not checked'
 

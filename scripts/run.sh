@@ -52,9 +52,9 @@ download() {
 unpack_release() {
 	local dir=$1 archive
 	case $(uname -sm) in
-	Darwin*) archive=ollama-darwin.tgz ;;
-	"Linux x86_64") archive=ollama-linux-amd64.tar.zst ;;
-	"Linux aarch64") archive=ollama-linux-arm64.tar.zst ;;
+	Darwin*) archive='ollama-darwin.tgz' ;;
+	"Linux x86_64") archive='ollama-linux-amd64.tar.zst' ;;
+	"Linux aarch64") archive='ollama-linux-arm64.tar.zst' ;;
 	*) die "install Ollama from https://ollama.com/download, start it, and run again." ;;
 	esac
 	[[ $archive == *.tgz ]] || have zstd || die "Ollama's archive needs zstd. Install zstd, or Ollama itself, and run again."

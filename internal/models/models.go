@@ -141,10 +141,8 @@ func (r *Registry) provider(name string) (provider, error) {
 	}
 	p := provider{api: api, Endpoint: llm.Endpoint{Name: name, URL: own.URL, Context: own.Context}}
 	urlSource := "providers." + name + ".url"
-	if p.URL == "" {
-		// With no URL, a team's own provider is the API's usual endpoint under another name.
-		usual := cmp.Or(base, builtins[own.API])
-		p.URL, urlSource = usual.address(), usual.urlVar
+	if p.URL == "" && base.api != "" {
+		p.URL, urlSource = base.address(), base.urlVar
 	}
 	p.URL = strings.TrimRight(p.URL, "/")
 	if u, err := url.Parse(p.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {

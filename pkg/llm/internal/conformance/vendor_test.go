@@ -1,0 +1,105 @@
+package conformance
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
+)
+
+func TestArgumentsAsWritten(t *testing.T) {
+	for _, c := range []struct {
+		apis      []api
+		arguments string
+		truncated bool
+	}{
+		{[]api{ollamaAPI, openAIAPI, anthropicAPI}, `{"z":12345678901234567891,"a":1.10}`, false},
+		{[]api{openAIAPI, anthropicAPI}, `{'city': Lima,}`, false},
+		{[]api{openAIAPI, anthropicAPI}, `{"city":"Li`, true},
+		{[]api{openAIAPI, anthropicAPI}, ``, true},
+	} {
+		for _, a := range c.apis {
+			s := a.serve(t, turn{calls: []llm.Call{llmtest.Call("weather", c.arguments)}, truncated: c.truncated})
+			equal(t, a.name, written(generate(t, s.model(), request()).Message.Calls), []string{"weather" + c.arguments})
+		}
+	}
+}
+
+func TestOpenAIRefusedSettings(t *testing.T) {
+	s := openAIAPI.serve(t,
+		turn{status: 400, message: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."},
+		turn{status: 400, message: "Unsupported value: 'temperature' does not support 0.2 with this model."},
+		turn{status: 400, message: "To use function tools, use /v1/responses or set reasoning_effort to 'none'."},
+		turn{text: "Sunny."})
+	req := request()
+	req.Settings = llm.Settings{Temperature: new(0.2), MaxOutput: 50}
+	equal(t, "notes", len(generate(t, s.model(), req).Notes), 3)
+	equal(t, "settings", s.requests()[3].body.Get("[temperature,max_tokens,max_completion_tokens,reasoning_effort]").Raw, `[50,"none"]`)
+}
+
+func TestAnthropicThinkingStaysWithItsPrefix(t *testing.T) {
+	for name, change := range map[string]func(*llm.Request){
+		"system":  func(r *llm.Request) { r.System += " Be kind." },
+		"tools":   func(r *llm.Request) { r.Tools = r.Tools[:1] },
+		"history": func(r *llm.Request) { r.Messages[0].Text = "A summary." },
+	} {
+		s := anthropicAPI.serve(t, twoCalls)
+		m, req := s.model(), request()
+		step(t, m, &req)
+		step(t, m, &req)
+		change(&req)
+		step(t, m, &req)
+		step(t, m, &req)
+		var blocks []int
+		for _, got := range s.requests() {
+			blocks = append(blocks, strings.Count(got.body.Raw, `"signature"`))
+		}
+		equal(t, "thinking blocks around a change of "+name, blocks, []int{0, 1, 0, 1})
+	}
+}
+
+func TestAnthropicRefusedSignature(t *testing.T) {
+	s := anthropicAPI.serve(t, twoCalls, turn{status: 400, message: "Invalid `signature` in `thinking` block"}, turn{text: "Sunny."})
+	m, req := s.model(), request()
+	step(t, m, &req)
+	equal(t, "answer", generate(t, m, req).Message.Text, "Sunny.")
+	equal(t, "thinking sent again", strings.Contains(s.requests()[2].body.Raw, `"signature"`), false)
+}
+
+func TestGeminiToolThatStartsWithADigit(t *testing.T) {
+	m, req := geminiAPI.serve(t, turn{calls: []llm.Call{llmtest.Call("_2fa", "{}")}}).model(), request()
+	req.Tools = []llm.Tool{{Name: "2fa"}}
+	step(t, m, &req)
+	equal(t, "calls", written(step(t, m, &req).Message.Calls), []string{"2fa{}"})
+}
+
+func TestEndingsThatAreFailures(t *testing.T) {
+	stop := func(reason string) string {
+		return "event: message_delta\n" + `data: {"type":"message_delta","delta":{"stop_reason":"` + reason + "\"}}\n\n" +
+			"event: message_stop\n" + `data: {"type":"message_stop"}`
+	}
+	for _, c := range []struct {
+		api   api
+		frame string
+		fault llm.Fault
+	}{
+		{openAIAPI, `data: {"choices":[{"finish_reason":"content_filter"}]}`, llm.FaultRequest},
+		{openAIAPI, `data: {"error":{"code":400,"type":"exceed_context_size_error"}}`, llm.FaultOverflow},
+		{deepSeekAPI, `data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`, llm.FaultOutage},
+		{anthropicAPI, stop("refusal"), llm.FaultRequest},
+		{anthropicAPI, stop("model_context_window_exceeded"), llm.FaultOverflow},
+		{anthropicAPI, stop("schema_enforcement_failed"), llm.FaultMalformed},
+		{anthropicAPI, "event: error\n" + `data: {"error":{"type":"invalid_request_error","message":"No."}}`, llm.FaultRequest},
+		{geminiAPI, `data: {"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, llm.FaultMalformed},
+		{geminiAPI, `data: {"candidates":[{"finishReason":"SAFETY"}]}`, llm.FaultRequest},
+		{geminiAPI, `data: {"promptFeedback":{"blockReason":"OTHER"}}`, llm.FaultRequest},
+		{ollamaAPI, `{"error":"XML syntax error on line 3"}`, llm.FaultMalformed},
+	} {
+		t.Run(c.api.name, func(t *testing.T) {
+			s := c.api.serve(t, turn{instead: func(w http.ResponseWriter, _ *http.Request) { send(w, c.frame+"\n\n") }})
+			fails(t, s.model(), c.fault, c.api.name+"/m")
+		})
+	}
+}
