@@ -1,0 +1,63 @@
+package usho
+
+import (
+	"context"
+	"time"
+
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+)
+
+// Event is one of three things: a record of a run's journal, which has a Seq; a piece of a
+// reply that is being written (Stream); or the job as it now stands (State). Only records are
+// stored.
+type Event struct {
+	// Seq grows through a job's records, with gaps.
+	Seq  uint64    `json:"seq,omitempty"`
+	Time time.Time `json:"time"`
+	Job  string    `json:"job"`
+	// Key is a UUID that no other job has, even one that reuses the id.
+	Key    string `json:"-"`
+	Run    string `json:"run,omitempty"`
+	Parent string `json:"parent,omitempty"`
+	Agent  string `json:"agent,omitempty"`
+
+	// A record has any of these three, which happened in this order.
+	Begin   *Turn         `json:"begin,omitempty"`
+	Entries []agent.Entry `json:"entries,omitempty"`
+	End     *TurnEnd      `json:"end,omitempty"`
+
+	Stream *llm.Event `json:"stream,omitempty"`
+	State  *Job       `json:"state,omitempty"`
+}
+
+// TurnEnd says how a process let go of a run.
+type TurnEnd struct {
+	// Status is Done, Failed, Waiting, Running (for its subtasks) or Interrupted (handed back or halted).
+	Status Status `json:"status"`
+	Answer string `json:"answer,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Subtasks is the size of the plan that the run now waits for.
+	Subtasks int `json:"subtasks,omitempty"`
+	// Started is when the run's first turn began.
+	Started time.Time `json:"started"`
+}
+
+// Observer follows a job while a call waits for it. Every field is optional.
+type Observer struct {
+	// OnEvent hears, from one goroutine, first the job's state and then all that happens.
+	// Of a job with more than 1,000 subtasks it hears only states and its first run.
+	OnEvent func(Event)
+	// OnApproval is asked about one call at a time, while other runs go on. Its context ends
+	// if somebody else decides first. Without it, the wait ends when the job is [Waiting].
+	OnApproval func(context.Context, Approval) (Decision, error)
+}
+
+// Decision answers an [Approval].
+type Decision struct {
+	Approve bool
+	// Always approves the job's other calls of that tool too, waiting or to come.
+	Always bool
+	// Reason tells the model why a call was denied.
+	Reason string
+}

@@ -1,0 +1,148 @@
+package usho
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status says where a job or a run stands.
+type Status string
+
+// The statuses.
+const (
+	Queued      Status = "queued"      // no process has taken it yet
+	Running     Status = "running"     // a run that waits for its subtasks is running too
+	Waiting     Status = "waiting"     // nothing can go on until a person decides
+	Interrupted Status = "interrupted" // its process is gone, or its job is halted: resume it
+	Done        Status = "done"
+	Failed      Status = "failed"
+	Cancelled   Status = "cancelled"
+)
+
+// Job is a view of one task given to a team.
+type Job struct {
+	ID     string `json:"id"`
+	Status Status `json:"status"`
+	Team   string `json:"team,omitempty"`
+	Task   string `json:"task"`
+	Answer string `json:"answer"`
+	// Output is the answer parsed, if the agent has an output schema.
+	Output json.RawMessage `json:"output,omitempty"`
+	Error  string          `json:"error,omitempty"`
+	// Limit names a limit that was hit.
+	Limit string `json:"limit,omitempty"`
+	// Resumable says that [Client.Resume] can go on: the job was cancelled, interrupted, or
+	// halted by a budget, an outage or a missing key or tool.
+	Resumable bool `json:"resumable,omitempty"`
+	// Local says that the job is served by whoever runs or resumes it, and not by the pools.
+	Local bool `json:"local,omitempty"`
+	// Each says that the job is a fan-out with no coordinator.
+	Each bool `json:"each,omitempty"`
+	// Models are those that the job's agents ask first. A list of jobs leaves them out.
+	Models []string `json:"models,omitempty"`
+
+	Counts    Counts     `json:"counts"`
+	Usage     Usage      `json:"usage"`
+	Approvals []Approval `json:"approvals"`
+	// Active names the runs that are going, or queued for a process.
+	Active []string `json:"active,omitempty"`
+	// Runs is filled by [Client.Tree] alone.
+	Runs []Run `json:"runs,omitempty"`
+
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+
+	// Existed says that the request's id named a job that was there already, and Stored
+	// that this job had finished, so that nothing was run.
+	Existed bool `json:"-"`
+	Stored  bool `json:"-"`
+}
+
+// Counts counts a job's subtasks.
+type Counts struct {
+	Done   int `json:"done"`
+	Failed int `json:"failed"`
+	Total  int `json:"total"` // planned so far
+}
+
+// Usage is what a job or a run has used. A job's takes in a run's when that ends or parks.
+type Usage struct {
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	ModelCalls   int `json:"model_calls"`
+	ToolCalls    int `json:"tool_calls"`
+	// Cost needs prices in the team.
+	Cost   float64      `json:"cost,omitempty"`
+	Models []ModelUsage `json:"models,omitempty"`
+}
+
+// ModelUsage is one model's part of a [Usage].
+type ModelUsage struct {
+	Model        string  `json:"model"`
+	InputTokens  int     `json:"input_tokens"`
+	OutputTokens int     `json:"output_tokens"`
+	ModelCalls   int     `json:"model_calls"`
+	Cost         float64 `json:"cost,omitempty"`
+}
+
+// Approval is a call that waits for a person.
+type Approval struct {
+	ID        string          `json:"id"`
+	Run       string          `json:"run"`
+	Agent     string          `json:"agent"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	// Preview is a plain unified diff, or the command.
+	Preview string `json:"preview"`
+	// Again says that the same call was interrupted before, and may have taken effect.
+	Again bool `json:"again,omitempty"`
+}
+
+// Run is a view of one agent working on one task. A job's first run has the id "r", and the
+// third subtask of its second step is "r-2-3".
+type Run struct {
+	ID     string `json:"id"`
+	Parent string `json:"parent"`
+	Agent  string `json:"agent"`
+	Task   string `json:"task"`
+	Status Status `json:"status"`
+	Answer string `json:"answer"`
+	Error  string `json:"error,omitempty"`
+	Limit  string `json:"limit,omitempty"`
+	// Why says what a queued run is waiting for.
+	Why string `json:"why,omitempty"`
+	// Fold marks a run that summarises its siblings' results.
+	Fold bool `json:"fold,omitempty"`
+	// Subtasks counts the runs directly below this one, listed or not.
+	Subtasks int   `json:"subtasks,omitempty"`
+	Usage    Usage `json:"usage"`
+
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Turns are the stretches of time in which a process held the run.
+	Turns []Turn `json:"turns,omitempty"`
+}
+
+// Turn is one process's stretch of work on a run.
+type Turn struct {
+	Process string `json:"process"`
+	Pool    string `json:"pool"`
+	// Takeover says that the process before this one lost the run.
+	Takeover bool      `json:"takeover,omitempty"`
+	Start    time.Time `json:"start"`
+	End      time.Time `json:"end,omitzero"`
+}
+
+// Result is one subtask of a job's first run, with its input.
+type Result struct {
+	Run    string `json:"run"`
+	Worker string `json:"worker"`
+	Task   string `json:"task"`
+	// Columns and Values are the row, or the one column "file", that the subtask was made from.
+	Columns []string        `json:"-"`
+	Values  []string        `json:"-"`
+	Status  Status          `json:"status"`
+	Answer  string          `json:"answer"`
+	Output  json.RawMessage `json:"output,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
