@@ -108,16 +108,12 @@ func (h *History) record(ctx context.Context, entries ...Entry) error {
 func (h *History) apply(e Entry) {
 	switch e.Kind {
 	case KindTask:
+		h.abandon()
 		h.task = len(h.messages)
 		h.steps, h.trail, h.limit, h.rejected, h.answering = 0, trail{}, "", 0, false
 		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
 	case KindReply:
-		h.replies++
-		h.steps++
-		h.add(*e.Message)
-		for _, call := range e.Message.Calls {
-			h.open = append(h.open, &progress{call: call})
-		}
+		h.applyReply(*e.Message)
 	case KindNote:
 		h.applyNote(e)
 	case KindSummary:
@@ -128,6 +124,31 @@ func (h *History) apply(e Entry) {
 		}
 	case KindFault:
 	}
+}
+
+// notFinished answers a call that was still open when the next task came.
+const notFinished = "error: the work was stopped before this call had a result"
+
+// abandon answers the open calls, so that a new task neither runs them nor follows a call without a result.
+func (h *History) abandon() {
+	for _, p := range h.unanswered() {
+		e := Entry{Kind: KindResult, Call: p.call.ID, Text: notFinished, Failed: true}
+		if p.started {
+			e.Text = outcomeUnknown
+		}
+		h.apply(e)
+	}
+}
+
+func (h *History) applyReply(msg llm.Message) {
+	h.replies++
+	h.steps++
+	msg.Calls = slices.Clone(msg.Calls)
+	for i := range msg.Calls {
+		msg.Calls[i].Arguments = object(msg.Calls[i].Arguments)
+		h.open = append(h.open, &progress{call: msg.Calls[i]})
+	}
+	h.add(msg)
 }
 
 func (h *History) applyNote(e Entry) {

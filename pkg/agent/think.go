@@ -105,6 +105,8 @@ func (r *run) accept(ctx context.Context, text string) (answer string, accepted 
 		fault = schema.Validate(r.Output, []byte(answer))
 	} else if answer == "" {
 		fault = errors.New("it is empty")
+	} else if answer == strings.TrimSpace(cutShort) { // as when thinking used up the output
+		fault = errors.New("it is empty " + answer)
 	}
 	switch {
 	case fault == nil:
@@ -135,7 +137,11 @@ func findJSON(text string) string {
 	return text
 }
 
-// object returns arguments as a compact JSON object, the form that they have after a replay.
+// unescape undoes the escapes that an encoder may add to raw JSON. An escaped backslash is
+// listed so that it is not taken for the start of one.
+var unescape = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&", `\u2028`, "\u2028", `\u2029`, "\u2029")
+
+// object returns arguments as a compact JSON object, the same however a journal has stored them.
 func object(arguments json.RawMessage) json.RawMessage {
 	arguments = bytes.TrimSpace(arguments)
 	if len(arguments) == 0 || string(arguments) == "null" {
@@ -143,8 +149,8 @@ func object(arguments json.RawMessage) json.RawMessage {
 	}
 	var compact bytes.Buffer
 	if arguments[0] == '{' && json.Compact(&compact, arguments) == nil {
-		return compact.Bytes()
+		return json.RawMessage(unescape.Replace(compact.String()))
 	}
 	wrapped, _ := json.Marshal(map[string]string{unparsed: string(arguments)}) // strings always marshal
-	return wrapped
+	return object(wrapped)
 }

@@ -36,9 +36,15 @@ func (r *run) budget() int {
 	return (window - reply) * bytesPerToken
 }
 
-// room is how many bytes the model is shown of each of a step's results.
+// free is what the budget leaves for the steps, after the instructions, the tools and the task.
+func (r *run) free(req llm.Request) int {
+	return r.budget() - preamble(req) - size(r.h.messages[r.h.task])
+}
+
+// room is how many bytes the model is shown of each of a step's results. Together they are
+// less than what compaction keeps, or they would be summarised before they were seen.
 func (r *run) room(calls int) int {
-	return min(max(r.budget()*2/5/calls, minRoom), maxRoom)
+	return min(max(r.free(r.request())*2/5/calls, minRoom), maxRoom)
 }
 
 // preamble is the size of what every request starts with.
@@ -82,7 +88,7 @@ func tooLarge(cause error) error {
 // compact replaces all but the task and the latest whole steps with a summary, if there is anything to replace.
 func (r *run) compact(ctx context.Context, req llm.Request) (bool, error) {
 	h := r.h
-	free := r.budget() - preamble(req) - size(h.messages[h.task])
+	free := r.free(req)
 	cut, kept := len(h.messages), 0
 	for i := len(h.messages) - 1; i > 0; i-- {
 		if i != h.task {
@@ -123,7 +129,7 @@ func (r *run) summarise(ctx context.Context, transcript string, room int) (Entry
 	for transcript != "" {
 		to := pageEnd(transcript, 0, piece)
 		req := summaryRequest(task[:boundary(task, piece/6)], e.Text, transcript[:to], room)
-		req.Settings = r.Settings
+		req.Settings, req.OnEvent = r.Settings, r.onWait
 		reply, err := r.Model.Generate(ctx, req)
 		e.Usage, e.Notes = append(e.Usage, reply.Usage...), append(e.Notes, reply.Notes...)
 		if llm.FaultOf(err) == llm.FaultOverflow && piece > minRoom {
@@ -132,12 +138,21 @@ func (r *run) summarise(ctx context.Context, transcript string, room int) (Entry
 		} else if err != nil {
 			return e, r.fault(ctx, llm.Reply{Usage: e.Usage, Notes: e.Notes}, err)
 		}
-		if e.Text = strings.TrimSpace(reply.Message.Text); len(e.Text) > room {
+		// Without a summary, the steps themselves are better than nothing.
+		e.Text = cmp.Or(strings.TrimSpace(reply.Message.Text), strings.TrimSpace(e.Text+"\n"+transcript[:to]))
+		if len(e.Text) > room {
 			e.Text = e.Text[:boundary(e.Text, room)] + summaryCut
 		}
 		transcript = transcript[to:]
 	}
 	return e, nil
+}
+
+// onWait passes on why a summary is held up, but not its text, which is no answer.
+func (r *run) onWait(e llm.Event) {
+	if e.Kind == llm.EventWait && r.OnEvent != nil {
+		r.OnEvent(e)
+	}
 }
 
 func writeTranscript(b *strings.Builder, m llm.Message) {
