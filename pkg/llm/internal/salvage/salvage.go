@@ -69,8 +69,8 @@ func fromText(req llm.Request, msg llm.Message) (_ llm.Message, repairs []string
 		return msg, nil, nil
 	}
 	text := msg.Text
-	if thought, rest, ok := strings.Cut(text, "</think>"); ok && strings.HasPrefix(strings.TrimSpace(thought), "<think>") {
-		text = rest // a call that was only thought about is not made
+	if strings.HasPrefix(strings.TrimSpace(text), "<think>") {
+		_, text, _ = strings.Cut(text, "</think>") // a call that was only thought about is not made
 	}
 	b, ok := find(text, req.Tools)
 	if !ok {
