@@ -1,0 +1,79 @@
+package ledger
+
+import "slices"
+
+// maxAsks is how many calls may wait for a person before no more runs are started.
+const maxAsks = 256
+
+// Ask is a call that waits for a person, or whose run has yet to journal the decision.
+type Ask struct {
+	ID       string    `json:"id"`
+	Tool     string    `json:"tool"`
+	Again    bool      `json:"again,omitempty"` // "always" does not cover it
+	Seat     Seat      `json:"seat"`
+	Decision *Decision `json:"decision,omitempty"`
+}
+
+// Decision answers an [Ask].
+type Decision struct {
+	Ask     string `json:"ask"`
+	Approve bool   `json:"approve,omitempty"`
+	Always  bool   `json:"always,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Ask finds an ask by its id.
+func (l *Ledger) Ask(id string) *Ask {
+	if i := slices.IndexFunc(l.Asks, func(a Ask) bool { return a.ID == id }); i >= 0 {
+		return &l.Asks[i]
+	}
+	return nil
+}
+
+// Undecided lists the asks that wait for a person.
+func (l *Ledger) Undecided() []Ask {
+	return slices.DeleteFunc(slices.Clone(l.Asks), func(a Ask) bool { return a.Decision != nil })
+}
+
+// Decide records a decision, unless there is one, and readies the runs that it frees.
+func (l *Ledger) Decide(d Decision) bool {
+	a := l.Ask(d.Ask)
+	if a == nil || a.Decision != nil {
+		return false
+	}
+	a.Decision = &d
+	if d.Approve && d.Always && !slices.Contains(l.Always, a.Tool) {
+		l.Always = append(l.Always, a.Tool)
+	}
+	l.wake()
+	return true
+}
+
+// ask replaces a run's asks, keeping the decisions that came during its turn.
+func (l *Ledger) ask(seat Seat, asks []Ask) {
+	asks = slices.Clone(asks)
+	for i := range asks {
+		asks[i].Seat = seat
+		if old := l.Ask(asks[i].ID); old != nil {
+			asks[i].Decision = old.Decision
+		}
+	}
+	l.Asks = append(slices.DeleteFunc(l.Asks, func(a Ask) bool { return a.Seat.Run == seat.Run }), asks...)
+	if len(asks) > 0 {
+		l.wake()
+	}
+}
+
+// wake readies each parked run that has a decision to read.
+func (l *Ledger) wake() {
+	for i := range l.Asks {
+		a := &l.Asks[i]
+		if a.Decision == nil && !a.Again && slices.Contains(l.Always, a.Tool) {
+			a.Decision = &Decision{Ask: a.ID, Approve: true}
+		}
+		same := func(s Seat) bool { return s.Run == a.Seat.Run }
+		if a.Decision != nil && !slices.ContainsFunc(l.Seats, same) && !slices.ContainsFunc(l.Ready, same) {
+			l.Ready = append(l.Ready, a.Seat)
+		}
+	}
+}

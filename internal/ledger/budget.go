@@ -1,0 +1,96 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Usage is what some runs have used.
+type Usage struct {
+	Models    []ModelUsage `json:"models,omitempty"`
+	ToolCalls int          `json:"tool_calls,omitempty"`
+}
+
+// ModelUsage is one model's part of a [Usage].
+type ModelUsage struct {
+	Model        string  `json:"model"`
+	InputTokens  int     `json:"input"`
+	OutputTokens int     `json:"output"`
+	ModelCalls   int     `json:"calls"`
+	Cost         float64 `json:"cost,omitempty"`
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.ToolCalls += other.ToolCalls
+	for _, m := range other.Models {
+		i := slices.IndexFunc(u.Models, func(have ModelUsage) bool { return have.Model == m.Model })
+		if i < 0 {
+			i, u.Models = len(u.Models), append(u.Models, ModelUsage{Model: m.Model})
+		}
+		u.Models[i].add(m)
+	}
+}
+
+// Total sums over the models.
+func (u Usage) Total() (total ModelUsage) {
+	for _, m := range u.Models {
+		total.add(m)
+	}
+	return total
+}
+
+func (m *ModelUsage) add(other ModelUsage) {
+	m.InputTokens += other.InputTokens
+	m.OutputTokens += other.OutputTokens
+	m.ModelCalls += other.ModelCalls
+	m.Cost += other.Cost
+}
+
+// Overspent names the budget that is used up, if any, counting what a run has yet to settle.
+func (l *Ledger) Overspent(unsettled Usage, now time.Time) *Halt {
+	total := l.Usage.Total()
+	total.add(unsettled.Total())
+	spent := func(key string, limit any) *Halt {
+		return &Halt{Limit: key, Error: fmt.Sprintf("the job has used up limits.%s (%v): resume it with a higher --limit %s=VALUE", key, limit, key)}
+	}
+	switch left, timed := l.TimeLeft(now); {
+	case l.Limits.Tokens > 0 && total.InputTokens+total.OutputTokens >= l.Limits.Tokens:
+		return spent("tokens", l.Limits.Tokens)
+	case l.Limits.Cost > 0 && total.Cost >= l.Limits.Cost:
+		return spent("cost", l.Limits.Cost)
+	case timed && left <= 0:
+		return spent("time", l.Limits.Time)
+	}
+	return nil
+}
+
+// TimeLeft is what remains of limits.time, if there is one.
+func (l *Ledger) TimeLeft(now time.Time) (left time.Duration, limited bool) {
+	return l.Limits.Time - l.Spent - l.running(now), l.Limits.Time > 0
+}
+
+func (l *Ledger) running(now time.Time) time.Duration {
+	if l.Since.IsZero() {
+		return 0
+	}
+	return max(now.Sub(l.Since), 0)
+}
+
+func (l *Ledger) stopClock(now time.Time) { l.Spent, l.Since = l.Spent+l.running(now), time.Time{} }
+
+// Admit reserves room under limits.subtasks for a plan that a run is about to make: all of it, or none.
+func (l *Ledger) Admit(turn, subtasks int) error {
+	i := l.seat(turn)
+	if i < 0 {
+		return nil // a process that has lost the run: the fence stops it
+	}
+	left := l.Limits.Subtasks - l.Subtasks + l.Seats[i].Reserved
+	if subtasks > left {
+		return fmt.Errorf("nothing was delegated: these are %d subtasks, and limits.subtasks (%d) leaves room for %d more", subtasks, l.Limits.Subtasks, max(left, 0))
+	}
+	l.Subtasks += subtasks - l.Seats[i].Reserved
+	l.Seats[i].Reserved = subtasks
+	return nil
+}

@@ -1,0 +1,147 @@
+// Package ledger is a job's one small record, and the rules by which it changes. It does no I/O.
+//
+// Every change may be applied twice, since whoever made it may die before it knows. Each reports
+// whether it was fresh, and [Ledger.Advance] then seats whatever may go next.
+package ledger
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/usho/usho/pkg/team"
+)
+
+// Ledger holds a job's status, limits and totals, and which of its runs are going. Its size
+// depends on limits.parallel and not on the number of subtasks.
+type Ledger struct {
+	Key     string      `json:"key"`
+	ID      string      `json:"id"`
+	Team    string      `json:"team,omitempty"`
+	Task    string      `json:"task"` // shortened
+	Each    bool        `json:"each,omitempty"`
+	Local   bool        `json:"local,omitempty"`
+	Created time.Time   `json:"created"`
+	Updated time.Time   `json:"updated"`
+	Limits  team.Limits `json:"limits"`
+
+	End   *End   `json:"end,omitempty"`
+	Halt  *Halt  `json:"halt,omitempty"`
+	Limit string `json:"limit,omitempty"` // one that cut some run short
+	Epoch int    `json:"epoch,omitempty"` // counts resumes
+
+	Turns  int      `json:"turns"` // counts seatings
+	Seats  []Seat   `json:"seats,omitempty"`
+	Ready  []Seat   `json:"ready,omitempty"` // parked runs that only lack a seat
+	Plans  []Plan   `json:"plans,omitempty"`
+	Asks   []Ask    `json:"asks,omitempty"`
+	Always []string `json:"always,omitempty"` // tools that need no more approval
+
+	Started  bool          `json:"started,omitempty"` // some run has settled
+	Subtasks int           `json:"subtasks,omitempty"`
+	Counts   Counts        `json:"counts,omitzero"`
+	Usage    Usage         `json:"usage,omitzero"`
+	Spent    time.Duration `json:"spent,omitempty"`
+	Since    time.Time     `json:"since,omitzero"` // when the clock last started; zero while it stands
+}
+
+// End is how the first run ended.
+type End struct {
+	Failed bool   `json:"failed,omitempty"`
+	Text   string `json:"text"` // shortened
+}
+
+// Halt is why no run may go on until the job is resumed.
+type Halt struct {
+	Cancelled bool   `json:"cancelled,omitempty"`
+	Error     string `json:"error,omitempty"`
+	Limit     string `json:"limit,omitempty"`
+	// Epoch is the one in which the cause was seen. An older cause halts nothing.
+	Epoch int `json:"epoch,omitempty"`
+}
+
+// Seat is a run's right to one turn.
+type Seat struct {
+	Run  string `json:"run"`
+	Pool string `json:"pool"`
+	Turn int    `json:"turn,omitempty"` // unique in the job
+	Plan uint64 `json:"plan,omitempty"` // the one that the run is an item of
+	// New says that the run has had no earlier turn.
+	New bool `json:"new,omitempty"`
+	// Reserved is how many subtasks [Ledger.Admit] has granted it in this turn.
+	Reserved int `json:"reserved,omitempty"`
+}
+
+// Counts counts subtasks.
+type Counts struct {
+	Done   int `json:"done"`
+	Failed int `json:"failed"`
+	Total  int `json:"total"`
+}
+
+// Root is the id of a job's first run. Each level below adds a step and a position: "r-2-3".
+const Root = "r"
+
+// Depth is 0 for the first run.
+func Depth(run string) int { return strings.Count(run, "-") / 2 }
+
+// Parent is "" for the first run.
+func Parent(run string) string {
+	parts := strings.Split(run, "-")
+	return strings.Join(parts[:max(len(parts)-2, 0)], "-")
+}
+
+// Child names the run of a plan's item.
+func Child(prefix string, index int) string { return prefix + "-" + strconv.Itoa(index+1) }
+
+// Index is the inverse of [Child].
+func Index(run string) int {
+	n, _ := strconv.Atoi(run[strings.LastIndexByte(run, '-')+1:])
+	return n - 1
+}
+
+// Start seats a new job's first run.
+func (l *Ledger) Start(pool string) {
+	l.Ready = []Seat{{Run: Root, Pool: pool, New: true}}
+	l.Advance(l.Created)
+}
+
+// Clone returns a copy that can be changed.
+func (l *Ledger) Clone() *Ledger {
+	c := *l
+	c.Seats, c.Ready, c.Plans = slices.Clone(l.Seats), slices.Clone(l.Ready), slices.Clone(l.Plans)
+	c.Asks, c.Always, c.Usage.Models = slices.Clone(l.Asks), slices.Clone(l.Always), slices.Clone(l.Usage.Models)
+	return &c
+}
+
+// Seated reports whether a turn has yet to be settled.
+func (l *Ledger) Seated(turn int) bool { return l.seat(turn) >= 0 }
+
+func (l *Ledger) seat(turn int) int {
+	return slices.IndexFunc(l.Seats, func(s Seat) bool { return s.Turn == turn })
+}
+
+// Cancelled reports whether the job was cancelled and not resumed since.
+func (l *Ledger) Cancelled() bool { return l.Halt != nil && l.Halt.Cancelled }
+
+// Cancel halts the job, and reports whether it had yet to end.
+func (l *Ledger) Cancel() bool {
+	if l.End == nil {
+		l.Halt = &Halt{Cancelled: true}
+	}
+	return l.End == nil
+}
+
+// Resume lifts a halt and changes the limits that are set, once for each epoch.
+func (l *Ledger) Resume(epoch int, limits team.Limits) bool {
+	if l.Epoch != epoch || l.End != nil {
+		return false
+	}
+	l.Epoch++
+	l.Halt, l.Limits = nil, limits.Or(l.Limits)
+	if l.Local {
+		l.stopClock(l.Updated) // nobody has served it since
+	}
+	return true
+}

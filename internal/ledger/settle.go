@@ -1,0 +1,186 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/usho/usho/internal/text"
+)
+
+const (
+	maxText = 300 // runes of a task or an answer that a ledger keeps
+	// hopeless is how many of a plan's first items must fail alike to halt the job.
+	hopeless = 10
+)
+
+// Short is text as a ledger keeps it.
+func Short(s string) string { return text.Shorten(s, maxText) }
+
+// State is how a turn ended.
+type State string
+
+// The states.
+const (
+	Done      State = "done"
+	Failed    State = "failed"
+	Delegated State = "delegated" // the run waits for a plan
+	Asking    State = "asking"    // it waits for a person
+	Paused    State = "paused"    // it only needs another turn
+)
+
+// Outcome is what a turn adds to the ledger.
+type Outcome struct {
+	State State
+	Text  string // the answer or the error
+	Limit string
+	Usage Usage
+	Plan  Plan
+	Asks  []Ask
+	Halt  *Halt
+}
+
+// Plan tracks the items that a parked run waits for.
+type Plan struct {
+	ID     uint64 `json:"id"`
+	Prefix string `json:"prefix"` // of its items' run ids
+	Spans  []Span `json:"spans"`
+	Fold   bool   `json:"fold,omitempty"`
+
+	Parent Seat `json:"parent"`
+	Seated int  `json:"seated"`
+	Ended  int  `json:"ended"`
+	// Alike is the failure that every item so far has had. Hope says that there is none.
+	Alike string `json:"alike,omitempty"`
+	Hope  bool   `json:"hope,omitempty"`
+}
+
+// Span says that the items before an index, and after the previous span, run on a pool.
+type Span struct {
+	Pool  string `json:"pool"`
+	Until int    `json:"until"`
+}
+
+func (p *Plan) size() int { return p.Spans[len(p.Spans)-1].Until }
+
+// Settle ends a turn: the run gives up its seat, adds its usage, and counts down its plan.
+func (l *Ledger) Settle(turn int, o Outcome) bool {
+	i := l.seat(turn)
+	if i < 0 {
+		return false
+	}
+	seat := l.Seats[i]
+	l.Seats = slices.Delete(l.Seats, i, i+1)
+	l.Started, l.Limit = true, cmp.Or(o.Limit, l.Limit)
+	l.Usage.Add(o.Usage)
+	if o.State != Delegated {
+		l.Subtasks -= seat.Reserved
+	}
+	seat = Seat{Run: seat.Run, Pool: seat.Pool, Plan: seat.Plan}
+	if o.State == Paused {
+		l.Ready = append(l.Ready, seat)
+		if o.Halt != nil && o.Halt.Epoch == l.Epoch {
+			l.Halt = cmp.Or(l.Halt, o.Halt)
+		}
+		return true
+	}
+	l.ask(seat, o.Asks)
+	switch {
+	case o.State == Asking:
+	case o.State == Delegated:
+		o.Plan.Parent = seat
+		l.Plans = append(l.Plans, o.Plan)
+		if l.counted(&o.Plan) {
+			l.Counts.Total += o.Plan.size()
+		}
+	case seat.Run == Root:
+		l.End, l.Halt = &End{Failed: o.State == Failed, Text: Short(o.Text)}, nil
+	default:
+		l.countDown(seat.Plan, o)
+	}
+	return true
+}
+
+// counted leaves out folds, and what the items of a fan-out delegate in turn.
+func (l *Ledger) counted(p *Plan) bool { return !p.Fold && (!l.Each || p.Parent.Run == Root) }
+
+func (l *Ledger) countDown(plan uint64, o Outcome) {
+	i := slices.IndexFunc(l.Plans, func(p Plan) bool { return p.ID == plan })
+	p := &l.Plans[i]
+	p.Ended++
+	switch {
+	case !l.counted(p):
+	case o.State == Done:
+		l.Counts.Done++
+	default:
+		l.Counts.Failed++
+	}
+	if !p.Hope {
+		l.watchFailures(p, o)
+	}
+	if p.Ended == p.size() {
+		l.Ready = append(l.Ready, p.Parent)
+		l.Plans = slices.Delete(l.Plans, i, i+1)
+	}
+}
+
+// particulars are what differs between two reports of the same failure.
+var particulars = regexp.MustCompile(`"[^"]*"|'[^']*'|\d+`)
+
+func (l *Ledger) watchFailures(p *Plan, o Outcome) {
+	if o.State == Done {
+		p.Hope, p.Alike = true, ""
+		return
+	}
+	cause := particulars.ReplaceAllString(Short(o.Text), "")
+	if p.Hope = p.Ended > 1 && cause != p.Alike; p.Hope || p.Ended < hopeless {
+		p.Alike = cause
+		return
+	}
+	p.Hope = true // whoever resumes has been told
+	if p.Seated < p.size() {
+		l.Halt = cmp.Or(l.Halt, &Halt{Error: fmt.Sprintf(
+			"the first %d subtasks all failed in the same way, so the rest were not started: %s", p.Ended, Short(o.Text))})
+	}
+}
+
+// Advance halts a job that is out of budget, or else fills its free seats.
+func (l *Ledger) Advance(now time.Time) {
+	if l.Halt == nil && l.End == nil && len(l.Ready)+len(l.Plans) > 0 {
+		l.Halt = l.Overspent(Usage{}, now)
+	}
+	for l.Halt == nil && len(l.Seats) < l.Limits.Parallel {
+		seat, ok := l.next()
+		if !ok {
+			break
+		}
+		l.Turns++
+		seat.Turn = l.Turns
+		l.Seats = append(l.Seats, seat)
+	}
+	if len(l.Seats) == 0 || l.Halt != nil {
+		l.stopClock(now)
+	} else if l.Since.IsZero() {
+		l.Since = now
+	}
+	l.Updated = now
+}
+
+// next prefers old runs to new ones, and the newest plan to older ones, so that few are open at once.
+func (l *Ledger) next() (Seat, bool) {
+	if len(l.Ready) > 0 {
+		seat := l.Ready[0]
+		l.Ready = l.Ready[1:]
+		return seat, true
+	}
+	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks; i-- {
+		p := &l.Plans[i]
+		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 {
+			p.Seated++
+			return Seat{Run: Child(p.Prefix, p.Seated-1), Pool: p.Spans[span].Pool, Plan: p.ID, New: true}, true
+		}
+	}
+	return Seat{}, false
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/usho/usho/internal/ledger"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// draftLife is how long the rows and files of a job that was never created are kept.
+const draftLife = 24 * time.Hour
+
+// Spec is what a job was asked to do. It never changes, and holds no grant.
+type Spec struct {
+	ID       string      `json:"id"`
+	Task     string      `json:"task"`
+	TeamName string      `json:"team_name,omitempty"`
+	Team     *team.Team  `json:"team"`
+	Limits   team.Limits `json:"limits"`
+	Pool     string      `json:"pool"` // of the first run
+	Created  time.Time   `json:"created"`
+	Local    bool        `json:"local,omitempty"`
+	Yes      bool        `json:"yes,omitempty"`
+	Snapshot bool        `json:"snapshot,omitempty"`
+	// History is how the first run's journal begins.
+	History []agent.Entry `json:"history,omitempty"`
+	// Plan, if there is one, is the first run's first plan, made before the job.
+	Plan *Plan `json:"plan,omitempty"`
+	// Each says that there is nothing but that plan, and no coordinator.
+	Each bool `json:"each,omitempty"`
+}
+
+// Alias ties an id to a job.
+type Alias struct {
+	Key string `json:"key"`
+	// Digest tells a repeated request from another with the same id.
+	Digest string `json:"digest"`
+}
+
+func aliasSubject(id string) string {
+	return aliasPrefix + base64.RawURLEncoding.EncodeToString([]byte(id))
+}
+
+func idOf(subject string) string {
+	id, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(subject, aliasPrefix)) // aliasSubject made it
+	return string(id)
+}
+
+// Alias looks an id up.
+func (s *Store) Alias(ctx context.Context, id string) (a Alias, err error) {
+	_, err = s.load(ctx, s.ledgers, aliasSubject(id), &a)
+	return a, err
+}
+
+// Draft returns a handle on a job that does not exist yet, to which pages and a snapshot can be
+// written. Bulky says that they will be, so that they are cleared away if this process dies.
+func (s *Store) Draft(ctx context.Context, key string, bulky bool) (*Job, error) {
+	if bulky {
+		if err := errors.Join(s.sweepDrafts(ctx), s.put(ctx, draftPrefix+key, []byte(nil))); err != nil {
+			return nil, err
+		}
+	}
+	return s.acquire(key), nil
+}
+
+func (s *Store) sweepDrafts(ctx context.Context) error {
+	for {
+		m, err := s.next(ctx, s.ledgers, draftPrefix+"*", 0)
+		if errors.Is(err, ErrNotFound) || err == nil && time.Since(m.time) < draftLife {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		key := strings.TrimPrefix(m.subject, draftPrefix)
+		if _, err = s.last(ctx, s.journal, jobPrefix+key+".spec"); errors.Is(err, ErrNotFound) {
+			err = s.Sweep(ctx, key)
+		}
+		if err = errors.Join(err, s.purge(ctx, s.ledgers, m.subject)); err != nil {
+			return err
+		}
+	}
+}
+
+// Create makes a job of a draft. If the id is taken, the error is ErrFenced. Once the id is
+// the job's, whoever opens the job first finishes what this process may not.
+func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
+	j.opening.Lock()
+	defer j.opening.Unlock()
+	s := j.store
+	j.Spec = spec
+	if err := errors.Join(j.listen(), s.put(ctx, j.subject("spec"), spec)); err != nil {
+		return err
+	}
+	if _, err := s.append(ctx, s.ledgers, aliasSubject(spec.ID), 0, Alias{Key: j.Key, Digest: digest}); err != nil {
+		return err
+	}
+	return j.start(ctx)
+}
+
+// start sends the first message before it writes the ledger, so that no ledger lacks one.
+func (j *Job) start(ctx context.Context) error {
+	l := j.newLedger()
+	if err := j.dispatch(ctx, l, 0); err != nil {
+		return err
+	}
+	seq, err := j.store.append(ctx, j.store.ledgers, ledgerPrefix+j.Key, 0, l)
+	if errors.Is(err, ErrFenced) {
+		_, err = j.Refresh(ctx)
+	} else if err == nil {
+		j.set(l, seq)
+	}
+	return err
+}
+
+func (j *Job) newLedger() *ledger.Ledger {
+	spec := &j.Spec
+	l := &ledger.Ledger{
+		Key: j.Key, ID: spec.ID, Team: spec.TeamName, Task: ledger.Short(spec.Task),
+		Each: spec.Each, Local: spec.Local, Created: spec.Created, Limits: spec.Limits,
+	}
+	l.Start(spec.Pool)
+	return l
+}
+
+// finishCreating starts a job that has a spec and no ledger, unless it is being removed.
+func (j *Job) finishCreating(ctx context.Context) error {
+	if err := j.start(ctx); err != nil {
+		return err
+	}
+	_, err := j.store.last(ctx, j.store.journal, j.subject("spec"))
+	if errors.Is(err, ErrNotFound) {
+		j.lose(err)
+		return errors.Join(err, j.store.Sweep(ctx, j.Key))
+	}
+	return err
+}
+
+// Remove deletes a job, which may be running or half removed. It needs no free space.
+func (s *Store) Remove(ctx context.Context, id, key string) error {
+	// Without its spec, nobody can open the job again.
+	if err := errors.Join(s.purge(ctx, s.journal, jobPrefix+key+".spec"), s.Sweep(ctx, key)); err != nil {
+		return err
+	}
+	var alias Alias
+	m, err := s.load(ctx, s.ledgers, aliasSubject(id), &alias)
+	if errors.Is(err, ErrNotFound) || err == nil && alias.Key != key {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.purge(ctx, s.ledgers, m.subject, jetstream.WithPurgeSequence(m.seq+1))
+}
+
+// Sweep deletes all that is stored under a key. A process that writes to a job and then finds it
+// removed sweeps again.
+func (s *Store) Sweep(ctx context.Context, key string) error {
+	err := errors.Join(
+		s.purge(ctx, s.ledgers, ledgerPrefix+key),
+		s.purge(ctx, s.work, workPrefix+"*."+key),
+		s.purge(ctx, s.journal, jobPrefix+key+".>"),
+		s.purge(ctx, s.ledgers, draftPrefix+key),
+	)
+	j := s.acquire(key)
+	defer j.Release()
+	j.lose(ErrNotFound)
+	return err
+}
+
+// WriteSnapshot returns where to write a draft's workspace.
+func (j *Job) WriteSnapshot(ctx context.Context) io.WriteCloser {
+	return j.store.newBlob(ctx, j.Key, "snapshot")
+}
+
+// Snapshot returns the job's workspace as it was submitted, or nil.
+func (j *Job) Snapshot(ctx context.Context) io.Reader {
+	if !j.Spec.Snapshot {
+		return nil
+	}
+	return j.store.newBlob(ctx, j.Key, "snapshot")
+}

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+// Nothing in this file is stored, and any of it may be lost.
+
+// Piece is a part of a reply that is being written.
+type Piece struct {
+	Run   string    `json:"run"`
+	Agent string    `json:"agent"`
+	After uint64    `json:"after"` // the sequence of the run's last record
+	Event llm.Event `json:"event"`
+}
+
+// Broadcast tells whoever is watching the job.
+func (j *Job) Broadcast(p Piece) {
+	if data, err := json.Marshal(p); err == nil && j.store.nc.IsConnected() {
+		_ = j.store.nc.Publish(livePrefix+j.Key, data)
+	}
+}
+
+// Pieces returns what is broadcast until stop is called. A slow reader misses some.
+func (j *Job) Pieces() (pieces <-chan Piece, stop func(), err error) {
+	ch := make(chan Piece, 1024)
+	sub, err := j.store.nc.Subscribe(livePrefix+j.Key, func(msg *nats.Msg) {
+		var p Piece
+		if json.Unmarshal(msg.Data, &p) == nil {
+			select {
+			case ch <- p:
+			default:
+			}
+		}
+	})
+	return ch, func() { _ = sub.Unsubscribe() }, err
+}
+
+// Presence is what a process that serves pools says of itself.
+type Presence struct {
+	Name    string    `json:"name"`
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	Pools   []Slots   `json:"pools"`
+	Paused  string    `json:"paused,omitempty"`
+}
+
+// Slots is a process's capacity in one pool.
+type Slots struct {
+	Pool  string `json:"pool"`
+	Slots int    `json:"slots"`
+	Busy  int    `json:"busy"`
+}
+
+// Announce answers [Store.Present] until stop is called.
+func (s *Store) Announce(presence func() Presence) (stop func(), err error) {
+	sub, err := s.nc.Subscribe(workersSubject, func(msg *nats.Msg) {
+		if data, err := json.Marshal(presence()); err == nil {
+			_ = msg.Respond(data)
+		}
+	})
+	return func() { _ = sub.Unsubscribe() }, err
+}
+
+// rollCall is how long processes have to answer.
+const rollCall = 250 * time.Millisecond
+
+// Present asks who is alive.
+func (s *Store) Present(ctx context.Context) (all []Presence, err error) {
+	inbox := s.nc.NewInbox()
+	sub, err := s.nc.SubscribeSync(inbox)
+	if err != nil {
+		return nil, err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
+	if err := s.nc.PublishRequest(workersSubject, inbox, nil); err != nil {
+		return nil, err
+	}
+	wait, cancel := context.WithTimeout(ctx, rollCall)
+	defer cancel()
+	for {
+		msg, err := sub.NextMsgWithContext(wait)
+		if errors.Is(err, nats.ErrNoResponders) || wait.Err() != nil {
+			return all, ctx.Err()
+		} else if err != nil {
+			return nil, err
+		}
+		var p Presence
+		if json.Unmarshal(msg.Data, &p) == nil {
+			all = append(all, p)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package store keeps jobs in JetStream. No other package knows a stream or a subject.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+)
+
+// Errors to test with errors.Is.
+var (
+	ErrNotFound = errors.New("not found")
+	// ErrFenced says that somebody else wrote to the subject first.
+	ErrFenced = errors.New("another process wrote first")
+	ErrFull   = errors.New("the store is full: free some space with usho rm")
+	ErrNewer  = errors.New("it was written by a newer usho: upgrade this one")
+)
+
+// The subjects. Under jobPrefix+KEY is all that a job has written once and for all.
+const (
+	jobPrefix    = "usho.job."
+	ledgerPrefix = "usho.ledger."
+	aliasPrefix  = "usho.alias."
+	draftPrefix  = "usho.draft."
+	todoSubject  = "usho.todos"
+	workPrefix   = "usho.work."
+
+	// These are not stored.
+	feedPrefix     = "usho.feed."
+	livePrefix     = "usho.live."
+	workersSubject = "usho.workers"
+)
+
+// Store is safe for concurrent use.
+type Store struct {
+	nc                     *nats.Conn
+	js                     jetstream.JetStream
+	journal, ledgers, work jetstream.Stream
+
+	writer string // with writes, tells this store's messages from all others
+	writes atomic.Uint64
+
+	mu     sync.Mutex
+	link   context.Context // ends when the connection is replaced, and its requests are lost
+	unlink context.CancelFunc
+	jobs   map[string]*Job
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// Open makes the streams if they are missing. The connection stays the caller's.
+func Open(ctx context.Context, nc *nats.Conn) (*Store, error) {
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{nc: nc, js: js, writer: uuid.NewString()[:13], jobs: map[string]*Job{}, stopped: make(chan struct{})}
+	s.link, s.unlink = context.WithCancel(context.Background())
+	life, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	go s.tend(life, nc.StatusChanged(nats.CONNECTED))
+
+	// The store may refuse a write, but no limit ever drops one.
+	var g errgroup.Group
+	g.Go(s.ensure(ctx, &s.journal, jetstream.StreamConfig{
+		Name: "USHO_JOURNAL", Subjects: []string{jobPrefix + ">"}, Discard: jetstream.DiscardNew,
+	}))
+	g.Go(s.ensure(ctx, &s.ledgers, jetstream.StreamConfig{
+		Name: "USHO_LEDGER", Subjects: []string{ledgerPrefix + "*", aliasPrefix + "*", draftPrefix + "*", todoSubject},
+		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew,
+		RePublish: &jetstream.RePublish{Source: ledgerPrefix + "*", Destination: feedPrefix + "{{wildcard(1)}}"},
+	}))
+	g.Go(s.ensure(ctx, &s.work, jetstream.StreamConfig{
+		Name: "USHO_WORK", Subjects: []string{workPrefix + ">"}, Discard: jetstream.DiscardNew,
+		Retention: jetstream.WorkQueuePolicy, MaxConsumers: 100_000,
+	}))
+	if err := g.Wait(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) ensure(ctx context.Context, stream *jetstream.Stream, cfg jetstream.StreamConfig) func() error {
+	return func() error {
+		err := s.do(ctx, func(ctx context.Context) (err error) {
+			if *stream, err = s.js.Stream(ctx, cfg.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+				return err
+			}
+			if s.nc.ConnectedClusterName() != "" {
+				cfg.Replicas = 3
+			}
+			*stream, err = s.js.CreateStream(ctx, cfg)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("open the stream %s (NATS needs JetStream, and one node or at least three): %w", cfg.Name, err)
+		}
+		return nil
+	}
+}
+
+// Close stops the store's own goroutine.
+func (s *Store) Close() {
+	s.stop()
+	<-s.stopped
+}
+
+// Ping checks that the store answers.
+func (s *Store) Ping(ctx context.Context) error {
+	if _, err := s.last(ctx, s.ledgers, todoSubject); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// tend makes up for what a connection can lose: replies to requests, and the ledgers' feed.
+func (s *Store) tend(ctx context.Context, connected chan nats.Status) {
+	defer close(s.stopped)
+	defer s.nc.RemoveStatusListener(connected)
+	var polls errgroup.Group
+	polls.SetLimit(1)
+	defer polls.Wait() //nolint:errcheck // a poll has no error
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-connected:
+			s.mu.Lock()
+			s.unlink()
+			s.link, s.unlink = context.WithCancel(context.Background())
+			s.mu.Unlock()
+		case <-tick.C:
+		}
+		polls.TryGo(func() error {
+			s.poll(ctx)
+			return nil
+		})
+	}
+}
