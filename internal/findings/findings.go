@@ -36,10 +36,10 @@ type report struct {
 }
 
 type finding struct {
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	Severity string `json:"severity"`
-	Message  string `json:"message"`
+	File     string  `json:"file"`
+	Line     float64 `json:"line"` // to JSON Schema, 2.0 is an integer too
+	Severity string  `json:"severity"`
+	Message  string  `json:"message"`
 }
 
 func (f finding) rank() int { return slices.Index(severities, f.Severity) }
@@ -64,7 +64,7 @@ func Check(ctx context.Context, ws *workspace.Workspace, answer []byte) (output 
 		if _, ok := files[f.File]; !ok {
 			files[f.File] = locate(ctx, ws, f.File)
 		}
-		if found := files[f.File]; 1 <= f.Line && f.Line <= found.lines {
+		if found := files[f.File]; 1 <= f.Line && f.Line <= float64(found.lines) {
 			f.File = found.path
 			kept = append(kept, f)
 		}
@@ -143,7 +143,7 @@ func render(r report, dropped int) string {
 			severity = f.Severity
 			fmt.Fprintf(&out, "\n\n## %s%s\n", strings.ToUpper(severity[:1]), severity[1:])
 		}
-		fmt.Fprintf(&out, "\n- %s %s", codeSpan(fmt.Sprintf("%s:%d", workspace.QuotePath(f.File), f.Line)), oneLine(f.Message))
+		fmt.Fprintf(&out, "\n- %s %s", codeSpan(fmt.Sprintf("%s:%.0f", workspace.QuotePath(f.File), f.Line)), oneLine(f.Message))
 	}
 	if len(r.Findings) == 0 {
 		out.WriteString("\n\nNo findings.")

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -123,7 +125,7 @@ func mount(c Command, temp string) ([]rule, error) {
 		if err := unix.Mount(git, git, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
 			return nil, err
 		}
-		if err := unix.MountSetattr(unix.AT_FDCWD, git, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		if err := readOnly(git); err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +143,35 @@ func mount(c Command, temp string) ([]rule, error) {
 	if !beneath(c.Dir, shm) && !beneath(temp, shm) && unix.Mount("tmpfs", shm, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "") == nil {
 		rules = append(rules, rule{shm, writeAccess})
 	}
-	return rules, nil
+	if err := freeze(rules); err != nil {
+		return nil, err
+	}
+	return rules, os.Chdir(c.Dir) // onto its new mount
+}
+
+// freeze makes everything read-only but what the rules open for writing. Landlock alone lets a
+// command change the mode and times of any file that the user owns.
+func freeze(rules []rule) error {
+	writable := map[string]int{}
+	for _, r := range rules {
+		if r.access != writeAccess || realPath(r.path) != r.path {
+			continue
+		}
+		tree, err := unix.OpenTree(unix.AT_FDCWD, r.path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.path, err)
+		}
+		writable[r.path] = tree
+	}
+	err := readOnly("/")
+	for _, path := range slices.Sorted(maps.Keys(writable)) { // parents first
+		err = errors.Join(err, unix.MoveMount(writable[path], "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH))
+	}
+	return err
+}
+
+func readOnly(mountPoint string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, mountPoint, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 // cover puts an empty directory over one in the workspace. Its parents become mounts too, which

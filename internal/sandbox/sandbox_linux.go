@@ -21,7 +21,7 @@ func describe() (bool, string) {
 	case canIsolate():
 		return true, fmt.Sprintf("Landlock version %d, seccomp and namespaces", abi)
 	}
-	return true, fmt.Sprintf("Landlock version %d and seccomp, without namespaces: a command can write to .git, and has no loopback unless it has the network", abi)
+	return true, fmt.Sprintf("Landlock version %d and seccomp, without namespaces: a command can write to .git and change the modes of your files, and has no loopback unless it has the network", abi)
 }
 
 func run(ctx context.Context, c Command, temp string) (proc.Result, error) {

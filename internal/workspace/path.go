@@ -77,12 +77,12 @@ func (w *Workspace) permit(rel string) error {
 			return errLongName
 		}
 		// Windows reads ".env. " and ".env::$DATA" as ".env".
-		name, _, _ = strings.Cut(name, ":")
-		name = strings.TrimRight(name, ". ")
-		if name == ".git" || name == "git~1" {
+		plain, _, _ := strings.Cut(name, ":")
+		plain = strings.TrimRight(plain, ". ")
+		if plain == ".git" || plain == "git~1" {
 			return errGit
 		}
-		if isSecret(name) {
+		if isSecret(name) || plain != name && isSecret(plain) {
 			return errSecret
 		}
 	}

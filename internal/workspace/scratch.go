@@ -1,12 +1,17 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
+	"io"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // InDir calls run with a directory to run a command in. For a local workspace that is its own. For
@@ -50,7 +55,38 @@ func (w *Workspace) copyTo(ctx context.Context, dir string) error {
 	if err := w.catchUpLocked(ctx); err != nil {
 		return err
 	}
-	return os.CopyFS(dir, w.root.FS())
+	// Not os.CopyFS, which refuses a name that is not UTF-8.
+	return filepath.Walk(w.dir, func(from string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		to := dir + strings.TrimPrefix(from, w.dir)
+		switch {
+		case info.IsDir():
+			return cmp.Or(ctx.Err(), os.MkdirAll(to, 0o755))
+		case info.Mode().IsRegular():
+			return copyFile(from, to, info.Mode())
+		}
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
+	})
+}
+
+func copyFile(from, to string, mode fs.FileMode) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
 }
 
 // digests fingerprints the files that no .gitignore names, so that build products don't count.

@@ -12,7 +12,8 @@ import (
 	"time"
 )
 
-// Edit computes a file's new content from its present one. It may be called more than once.
+// Edit computes a file's new content from its present one, which it must leave as it is. It may
+// be called more than once.
 type Edit func(old []byte, exists bool) ([]byte, error)
 
 // Update replaces a file, or creates it, in one step: no other Update comes between reading the

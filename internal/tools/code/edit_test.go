@@ -1,0 +1,120 @@
+package code
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestEncodingsAndLineEndsAreKept(t *testing.T) {
+	for name, enc := range map[string]encoding.Encoding{
+		"UTF-8": unicode.UTF8, "BOM": unicode.UTF8BOM, "Shift_JIS": japanese.ShiftJIS,
+		"UTF-16LE":            unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":            unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16 with no mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	} {
+		for _, end := range []string{"\n", "\r\n"} {
+			t.Run(fmt.Sprintf("%s %q", name, end), func(t *testing.T) {
+				p := newProject(t, nil)
+				saved := func(s string) string {
+					s, err := enc.NewEncoder().String(strings.ReplaceAll(s, "\n", end))
+					p.check(err)
+					return s
+				}
+				p.write(files{"a": saved("// 表を出す\nold()\nend")})
+				p.equal(p.call("read_file", readArgs{Path: "a"}), "1\t// 表を出す\n2\told()\n3\tend\n")
+				p.equal(p.call("search_files", searchArgs{"出す$"}), "a:1: // 表を出す\n")
+				p.equal(p.call("edit_file", editArgs{"a", "出す\nold()", "消す\nnew()\nソート()"}), "Changed a (+3 -2).")
+				p.equal(p.read("a"), saved("// 表を消す\nnew()\nソート()\nend"))
+				p.call("write_file", writeArgs{"a", "すべて\r\nnew\n"})
+				p.equal(p.read("a"), saved("すべて\nnew\n"))
+			})
+		}
+	}
+}
+
+func TestEdits(t *testing.T) {
+	p := newProject(t, nil)
+	for _, c := range []struct{ before, old, new, after string }{
+		{"a\r\nb\nc\r\nd\r\n", "c\n", "x\ny\n", "a\r\nb\nx\r\ny\r\nd\r\n"},
+		{"a\r\nb\r\n", "\nb", "", "a\r\n"},
+		{"a\nb\n", "a\r\nb", "c\r\nd", "c\nd\n"},
+		{"", "", "first", "first"},
+		{"caf\xe9 au lait\n", "lait", "thé", "caf\xe9 au th\xe9\n"},
+	} {
+		p.write(files{"a": c.before})
+		p.has(p.call("edit_file", editArgs{"a", c.old, c.new}), "Changed a")
+		p.equal(p.read("a"), c.after)
+	}
+	p.equal(p.call("write_file", writeArgs{"new/b", "1\r\n"}), "Created new/b (+1 -0).")
+	p.equal(p.call("write_file", writeArgs{"new/b", "1\n"}), "new/b already has this content.")
+}
+
+func TestRefusedEditsSayWhyAndChangeNothing(t *testing.T) {
+	before := files{
+		"sum.go": "package sum\n\nfunc Add(a, b int) int {\n\treturn a - b\n}\n\nfunc Sub(a, b int) int {\n\treturn a - b\n}\n",
+		"sjis":   "\x82\xa0 x\n", "two-ways": "\x82\xa0\x87\x90 x\n", "blob": "x\x00\x01\x02", "aaa": "aaa",
+	}
+	p := newProject(t, before)
+	for args, want := range map[editArgs][]string{
+		{"sum.go", "return a - b", "x"}:                            {"occurs 2 times", "3\tfunc Add", "7\tfunc Sub"},
+		{"sum.go", "func Sub(a, b int) int {\n    return a", "x"}:  {"Only the spaces", "8\t\treturn a - b"},
+		{"sum.go", "func Add(x, y int) int {", "x"}:                {"The nearest text", "3\tfunc Add(a, b int)"},
+		{"sum.go", "3\tfunc Add(a, b int) int {\n4\t\treturn", ""}: {"without the line numbers"},
+		{"sum.go", "zzzz", "x"}:                                    {"nothing like it"},
+		{"sum.go", "", "x"}:                                        {"old is empty"},
+		{"sum.go", "Add", "Add"}:                                   {"are the same"},
+		{"aaa", "aa", "b"}:                                         {"occurs 2 times"},
+		{"sun.go", "a", "b"}:                                       {"Did you mean sum.go?"},
+		{"new.go", "", "b"}:                                        {"write_file"},
+		{"sjis", "x", "é"}:                                         {"Shift_JIS has no character 'é'"},
+		{"two-ways", "x", "y"}:                                     {"two ways"},
+		{"blob", "x", "y"}:                                         {"binary file"},
+		{".git/config", "x", "y"}:                                  {"off limits"},
+	} {
+		_, err := p.preview("edit_file", args)
+		p.has(fmt.Sprint(err), want...)
+		p.has(p.call("edit_file", args), append(want, "error: ")...)
+	}
+	for name, content := range before {
+		p.equal(p.read(name), content)
+	}
+}
+
+func TestPreview(t *testing.T) {
+	rest := strings.Repeat("same\r\n", 9)
+	p := newProject(t, files{"a": "old\r\n" + rest})
+	args := editArgs{"./a", "old", "new"}
+	first, err := p.preview("edit_file", args)
+	p.check(err)
+	p.equal(first.Text, "--- a/a\n+++ b/a\n@@ -1,4 +1,4 @@\n-old\n+new\n same\n same\n same\n")
+	p.equal(p.read("a"), "old\r\n"+rest)
+
+	p.write(files{"a": "old\r\n" + rest + "far from the edit\r\n"})
+	second, err := p.preview("edit_file", args)
+	p.check(err)
+	if second.Text != first.Text || second == first {
+		t.Errorf("a change outside the diff must change only the basis: %+v, then %+v", first, second)
+	}
+}
+
+func TestTwoWorkersEditOneFile(t *testing.T) {
+	var before string
+	for i := range 20 {
+		before += fmt.Sprintf("<%d> open\n", i)
+	}
+	p := newProject(t, files{"a": before})
+	var wg sync.WaitGroup
+	for i := range 20 {
+		wg.Go(func() {
+			p.has(p.call("edit_file", editArgs{"a", fmt.Sprintf("<%d> open", i), fmt.Sprintf("<%d> done", i)}), "Changed")
+		})
+	}
+	wg.Wait()
+	p.equal(p.read("a"), strings.ReplaceAll(before, "open", "done"))
+}

@@ -1,0 +1,158 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// files are contents by slash path. A content that starts with "-> " makes a symbolic link.
+type files map[string]string
+
+func (f files) write(t *testing.T, dir string) string {
+	t.Helper()
+	for name, content := range f {
+		path := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			check(t, os.Symlink(target, path))
+		} else {
+			check(t, os.WriteFile(path, []byte(content), 0o644))
+		}
+	}
+	return dir
+}
+
+func (f files) open(t *testing.T) *Workspace { return openDir(t, f.write(t, t.TempDir())) }
+
+// repository commits the files. The user's own git configuration stays out of it.
+func (f files) repository(t *testing.T) *Workspace {
+	t.Setenv("HOME", t.TempDir())
+	w := f.open(t)
+	runGit(t, w.dir, "init", "-q", "-b", "main")
+	if len(f) > 0 {
+		commit(t, w.dir)
+	}
+	return w
+}
+
+func openDir(t *testing.T, dir string, hidden ...string) *Workspace {
+	t.Helper()
+	w, err := Open(dir, hidden...)
+	check(t, err)
+	t.Cleanup(func() { w.Close() })
+	return w
+}
+
+func runGit(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
+	}
+	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func commit(t *testing.T, dir string) {
+	t.Helper()
+	runGit(t, dir, "add", ".")
+	runGit(t, dir, "commit", "-q", "-m", "Save")
+}
+
+func put(t *testing.T, w *Workspace, name, content string) {
+	t.Helper()
+	check(t, w.Update(t.Context(), name, func([]byte, bool) ([]byte, error) { return []byte(content), nil }))
+}
+
+func get(t *testing.T, w *Workspace, name string) string {
+	t.Helper()
+	data, err := w.ReadFile(t.Context(), name)
+	check(t, err)
+	return string(data)
+}
+
+func list(t *testing.T, w *Workspace, dir string) []string {
+	t.Helper()
+	names, err := w.Files(t.Context(), dir)
+	check(t, err)
+	return names
+}
+
+func snapshot(t *testing.T, w *Workspace) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	check(t, w.Snapshot(t.Context(), &out))
+	return out.Bytes()
+}
+
+func replicate(t *testing.T, snapshot []byte, log Log) *Workspace {
+	t.Helper()
+	w, err := Replica(t.Context(), bytes.NewReader(snapshot), log)
+	check(t, err)
+	t.Cleanup(func() { w.Close() })
+	return w
+}
+
+// memoryLog leaves gaps between its sequence numbers, as a stream that others share does.
+type memoryLog struct {
+	mu      sync.Mutex
+	entries [][]byte
+}
+
+func (l *memoryLog) Next(_ context.Context, after uint64) ([]byte, uint64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if int(after/10) == len(l.entries) {
+		return nil, 0, nil
+	}
+	return l.entries[after/10], after + 10, nil
+}
+
+func (l *memoryLog) Append(_ context.Context, after uint64, data []byte) (uint64, bool, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if int(after/10) != len(l.entries) {
+		return 0, false, nil
+	}
+	l.entries = append(l.entries, data)
+	return after + 10, true, nil
+}
+
+func needsLinux(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs a disk that takes any file name")
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fails(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got error %v, want one with %q", err, want)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
+	}
+}
