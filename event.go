@@ -28,7 +28,9 @@ type Event struct {
 	End     *TurnEnd      `json:"end,omitempty"`
 
 	Stream *llm.Event `json:"stream,omitempty"`
-	State  *Job       `json:"state,omitempty"`
+	// Offset is how many bytes of the reply's text came before this piece. Pieces may be lost.
+	Offset int  `json:"offset,omitempty"`
+	State  *Job `json:"state,omitempty"`
 }
 
 // TurnEnd says how a process let go of a run.

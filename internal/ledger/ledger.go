@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,11 @@ type Counts struct {
 
 // Root is the id of a job's first run. Each level below adds a step and a position: "r-2-3".
 const Root = "r"
+
+var runID = regexp.MustCompile(`^r(-\d+(f\d+)?-\d+)*$`)
+
+// ValidRun reports whether text from outside is a run's id, and so is safe in a subject.
+func ValidRun(id string) bool { return len(id) < 1024 && runID.MatchString(id) }
 
 // Depth is 0 for the first run.
 func Depth(run string) int { return strings.Count(run, "-") / 2 }

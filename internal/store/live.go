@@ -19,6 +19,8 @@ type Piece struct {
 	Agent string    `json:"agent"`
 	After uint64    `json:"after"` // the sequence of the run's last record
 	Event llm.Event `json:"event"`
+	// Offset is how many bytes of the reply's text came before.
+	Offset int `json:"offset,omitempty"`
 }
 
 // Broadcast tells whoever is watching the job.

@@ -111,18 +111,23 @@ func (q *Queue) join(ctx context.Context) error {
 // Lease is how long a delivery lasts untouched.
 func (q *Queue) Lease() time.Duration { return q.consumer.CachedInfo().Config.AckWait }
 
-// Fetch passes up to n deliveries to take as they come, and returns within a second or so.
+// Fetch passes up to n deliveries to take as they come, and may return with none.
 func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	if q.link.Err() != nil {
 		if err := q.join(ctx); err != nil {
 			return err
 		}
 	}
-	err := q.store.attempt(ctx, fetchWait, func(ctx context.Context) error {
-		batch, err := q.consumer.Fetch(n, jetstream.FetchContext(ctx))
-		if err != nil {
-			return err
-		}
+	wait, cancel := context.WithTimeout(ctx, defaultLease)
+	defer cancel()
+	defer context.AfterFunc(q.link, cancel)()
+	// A message that crosses a request's end waits out its lease, so on a shared pool the server ends it.
+	until := jetstream.FetchMaxWait(fetchWait)
+	if q.local() {
+		until = jetstream.FetchContext(wait)
+	}
+	batch, err := q.consumer.Fetch(n, until)
+	if err == nil {
 		for msg := range batch.Messages() {
 			if meta, err := msg.Metadata(); err == nil {
 				d := Delivery{Seq: meta.Sequence.Stream, msg: msg}
@@ -130,9 +135,9 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 				take(d)
 			}
 		}
-		return batch.Error()
-	})
-	if err == nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		err = batch.Error()
+	}
+	if err == nil || wait.Err() != nil {
 		return nil
 	}
 	time.Sleep(fetchWait / 10)

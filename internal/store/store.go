@@ -20,6 +20,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrFenced says that somebody else wrote to the subject first.
 	ErrFenced = errors.New("another process wrote first")
+	// ErrBehind says that a read missed what is known to be stored, as one from a deposed leader may.
+	ErrBehind = errors.New("the store's answer was out of date")
 	ErrFull   = errors.New("the store is full: free some space with usho rm")
 	ErrNewer  = errors.New("it was written by a newer usho: upgrade this one")
 )

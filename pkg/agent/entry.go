@@ -35,6 +35,7 @@ type Entry struct {
 	Text    string       `json:"text,omitempty"`
 	Message *llm.Message `json:"message,omitempty"`
 	Call    string       `json:"call,omitempty"`
+	Tool    string       `json:"tool,omitempty"` // that Call is to
 	Ask     *Ask         `json:"ask,omitempty"`
 	Failed  bool         `json:"failed,omitempty"`
 	// Shown, unless zero, says that the model sees a part of the result: that many bytes of Text.

@@ -94,6 +94,11 @@ func (h *History) Resolve(ctx context.Context, room int, results ...Result) erro
 func (h *History) record(ctx context.Context, entries ...Entry) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for i, e := range entries {
+		if at := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == e.Call }); at >= 0 {
+			entries[i].Tool = h.open[at].call.Name
+		}
+	}
 	if h.journal != nil && len(entries) > 0 {
 		if err := h.journal.Append(ctx, entries...); err != nil {
 			return err

@@ -3,7 +3,9 @@ package team
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Coordinator is the name of a team's first agent, and of the pool that it runs on by default.
@@ -42,4 +44,17 @@ func (t *Team) Agent(name string) (Agent, bool) {
 // Names lists the coordinator, then the workers in alphabetical order.
 func (t *Team) Names() []string {
 	return append([]string{Coordinator}, slices.Sorted(maps.Keys(t.Workers))...)
+}
+
+// Name is that of the built-in team, or of the file without its extension. A file called "team"
+// goes by its directory, and a team made in Go is "custom".
+func (t *Team) Name() string {
+	name := strings.TrimSuffix(filepath.Base(t.Source), filepath.Ext(t.Source))
+	switch dir := filepath.Dir(t.Source); {
+	case t.Source == "":
+		return "custom"
+	case name == "team" && dir != filepath.Dir(dir):
+		return filepath.Base(dir)
+	}
+	return name
 }

@@ -1,0 +1,118 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/workspace"
+)
+
+// maxItems bounds one each_file or each_row.
+const maxItems = 10_000_000
+
+var errNoRows = errors.New("the file has no rows")
+
+// filled is a row and the task made from it.
+type filled struct {
+	rows.Row
+	task string
+}
+
+// Files yields a row for each file that a glob matches.
+func Files(ctx context.Context, ws *workspace.Workspace, glob string) iter.Seq2[rows.Row, error] {
+	return func(yield func(rows.Row, error) bool) {
+		paths, err := ws.Glob(ctx, glob)
+		if err == nil && len(paths) == 0 {
+			err = fmt.Errorf("no file matches %q: * stays within a directory, and **/ crosses any number", glob)
+		}
+		if err != nil {
+			yield(rows.Row{}, err)
+			return
+		}
+		columns := []string{fileColumn}
+		for _, path := range paths {
+			if !yield(rows.Row{Columns: columns, Values: []string{path}}, nil) {
+				return
+			}
+		}
+	}
+}
+
+const fileColumn = "file"
+
+// Expand adds an item for each row to the plan's latest group.
+func Expand(ctx context.Context, p *store.Planner, task string, all iter.Seq2[rows.Row, error]) error {
+	return add(ctx, p, fill(task, all))
+}
+
+func (t *Turn) expand(ctx context.Context, p *store.Planner, task task) error {
+	return add(ctx, p, t.items(ctx, task))
+}
+
+func add(ctx context.Context, p *store.Planner, items iter.Seq2[filled, error]) error {
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		p.Group().Columns = item.Columns
+		if err := p.Add(ctx, store.Item{Worker: p.Group().Worker, Task: item.task, Values: item.Values}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// items yields a task's subtasks: itself, or one for each of its files or rows.
+func (t *Turn) items(ctx context.Context, task task) iter.Seq2[filled, error] {
+	return func(yield func(filled, error) bool) {
+		if task.EachFile+task.EachRow == "" {
+			yield(filled{task: task.Task}, nil)
+			return
+		}
+		ws, err := t.Workspace(ctx)
+		if err != nil {
+			yield(filled{}, err)
+			return
+		}
+		if task.EachFile != "" {
+			fill(task.Task, Files(ctx, ws, task.EachFile))(yield)
+			return
+		}
+		f, err := ws.OpenFile(ctx, task.EachRow)
+		if err != nil {
+			yield(filled{}, err)
+			return
+		}
+		defer f.Close()
+		fill(task.Task, rows.Read(task.EachRow, f))(yield)
+	}
+}
+
+func fill(task string, all iter.Seq2[rows.Row, error]) iter.Seq2[filled, error] {
+	return func(yield func(filled, error) bool) {
+		n := 0
+		for row, err := range all {
+			item := filled{Row: row}
+			if n++; n == 1 && len(row.Columns) == 1 && row.Columns[0] == fileColumn {
+				task = strings.ReplaceAll(task, "{path}", "{file}") // as models often write it
+			}
+			if err == nil {
+				item.task, err = row.Fill(task)
+			}
+			if n > maxItems {
+				err = fmt.Errorf("there are more than %d items: split them", maxItems)
+			}
+			if !yield(item, err) || err != nil {
+				return
+			}
+		}
+		if n == 0 {
+			yield(filled{}, errNoRows)
+		}
+	}
+}

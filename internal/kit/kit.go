@@ -1,0 +1,161 @@
+// Package kit is what one process grants: its models, tools and approval rules. A job names what
+// it wants, and the kit makes an agent of that.
+package kit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/usho/usho/internal/findings"
+	"github.com/usho/usho/internal/models"
+	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/command"
+	"github.com/usho/usho/internal/tools/mcp"
+	"github.com/usho/usho/internal/tools/web"
+	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/guide"
+	"github.com/usho/usho/pkg/llm/repair"
+	"github.com/usho/usho/pkg/llm/retry"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+	"github.com/usho/usho/pkg/tool/basic"
+)
+
+// Kit is safe for concurrent use.
+type Kit struct {
+	team    *team.Team
+	env     *secret.Env
+	models  *models.Registry
+	named   []string // the tools that the team's own agents list
+	tools   map[string]tool.Tool
+	servers map[string]*mcp.Server
+
+	mu     sync.Mutex
+	custom map[string]llm.Model // by list of names
+}
+
+// New starts nothing: a model or an MCP server is first contacted when an agent needs it.
+func New(t *team.Team, env *secret.Env, todos basic.List) (*Kit, error) {
+	k := &Kit{
+		team: t, env: env, models: models.New(t.Providers, env, harness),
+		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
+	}
+	for _, name := range t.Names() {
+		a, _ := t.Agent(name)
+		k.named = append(k.named, a.Tools...)
+	}
+	tools := slices.Concat(basic.Todos(todos), []tool.Tool{basic.Calculator()}, t.Funcs)
+	// The web tools send text out, so unlike the others that only read they must be asked for.
+	if slices.Contains(k.named, "web_search") {
+		tools = append(tools, web.Search(env))
+	}
+	if slices.Contains(k.named, "fetch_url") {
+		fetch, err := web.Fetch(t.Web.Allow)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, fetch)
+	}
+	for name, c := range t.Tools {
+		tools = append(tools, command.New(name, c, t.Dir, env))
+	}
+	for _, t := range tools {
+		k.tools[t.Name] = t
+	}
+	for name, cfg := range t.MCP {
+		k.servers[name] = mcp.New(name, cfg, t.Dir, env)
+	}
+	return k, nil
+}
+
+// Close stops the MCP servers.
+func (k *Kit) Close() {
+	for _, s := range k.servers {
+		s.Close()
+	}
+}
+
+// Redact removes this process's secrets from text.
+func (k *Kit) Redact(s string) string { return k.env.Redact(s) }
+
+// Opener opens a job's workspace.
+type Opener func(context.Context) (*workspace.Workspace, error)
+
+// Agent makes an agent as a job describes it. The error names what this process can't supply.
+func (k *Kit) Agent(ctx context.Context, spec team.Agent, open Opener) (*agent.Agent, error) {
+	model, err := k.Model(spec.Model)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent.Agent{Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Output: spec.Output}
+	if spec.Findings {
+		a.Output = findings.Schema
+	}
+	a.Tools, err = k.grant(ctx, spec.Tools, open)
+	return a, err
+}
+
+func harness(m llm.Model) llm.Model { return guide.Wrap(repair.Wrap(m)) }
+
+// Model returns the first of the named models, with the others as its fallbacks.
+func (k *Kit) Model(names []string) (llm.Model, error) {
+	if !k.anyCustom(names) {
+		return k.models.Model(names)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	key := strings.Join(names, "\n")
+	if k.custom[key] == nil {
+		chain := make([]llm.Model, len(names))
+		for i, name := range names {
+			var err error
+			if m := k.team.Custom[name]; m != nil {
+				chain[i] = harness(renamed{m, name})
+			} else if chain[i], err = k.models.Model([]string{name}); err != nil {
+				return nil, err
+			}
+		}
+		k.custom[key] = retry.Fallback(chain...)
+	}
+	return k.custom[key], nil
+}
+
+func (k *Kit) anyCustom(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return k.team.Custom[name] != nil })
+}
+
+// Reachable returns nil unless every one of the models is at an endpoint that is down.
+func (k *Kit) Reachable(ctx context.Context, names []string) error {
+	if k.anyCustom(names) {
+		return nil
+	}
+	return k.models.Reachable(ctx, names)
+}
+
+// renamed counts a model written in Go under the name that the team, and so its prices, use.
+type renamed struct {
+	llm.Model
+	name string
+}
+
+func (m renamed) Generate(ctx context.Context, req llm.Request) (reply llm.Reply, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("the model %s panicked: %v", m.name, v)
+		}
+	}()
+	reply, err = m.Model.Generate(ctx, req)
+	reply.Usage = slices.Clone(reply.Usage)
+	if len(reply.Usage) == 0 && err == nil {
+		reply.Usage = make([]llm.Usage, 1)
+	}
+	for i := range reply.Usage {
+		reply.Usage[i].Model = m.name
+	}
+	return reply, err
+}

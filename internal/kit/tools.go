@@ -1,0 +1,119 @@
+package kit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/internal/tools/mcp"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+)
+
+func (k *Kit) grant(ctx context.Context, names []string, open Opener) (granted []tool.Tool, err error) {
+	for _, name := range names {
+		tools, err := k.find(ctx, name, open)
+		if err != nil {
+			return nil, err
+		}
+		if len(tools) == 0 {
+			return nil, fmt.Errorf("the tool %q is not granted here: start the process with a --team that has it", name)
+		}
+		for _, t := range tools {
+			if !slices.ContainsFunc(granted, named(t.Name)) {
+				granted = append(granted, k.redacted(t))
+			}
+		}
+	}
+	return granted, nil
+}
+
+func named(name string) func(tool.Tool) bool { return func(t tool.Tool) bool { return t.Name == name } }
+
+// find returns the tools that a name in an agent's list stands for, or none.
+func (k *Kit) find(ctx context.Context, name string, open Opener) ([]tool.Tool, error) {
+	if t, ok := k.tools[name]; ok {
+		return []tool.Tool{t}, nil
+	}
+	if server, one, _ := strings.Cut(name, "."); k.servers[server] != nil {
+		tools, err := k.servers[server].Tools(ctx)
+		if one != "" {
+			tools = only(tools, mcp.ToolName(server, one))
+		}
+		return tools, err
+	}
+	if t := only(code.Tools(nil, team.Sandbox{}), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(k.named, name) {
+		return nil, nil
+	}
+	ws, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return only(code.Tools(ws, k.team.Sandbox), name), nil
+}
+
+func only(tools []tool.Tool, name string) []tool.Tool {
+	if i := slices.IndexFunc(tools, named(name)); i >= 0 {
+		return tools[i : i+1]
+	}
+	return nil
+}
+
+// redacted keeps secrets out of all that a tool returns, and so out of the journal.
+func (k *Kit) redacted(t tool.Tool) tool.Tool {
+	clean := func(err error) error {
+		if err == nil {
+			return nil
+		}
+		return errors.New(k.Redact(err.Error()))
+	}
+	if len(t.Parameters) == 0 {
+		t.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	run, preview := t.Run, t.Preview
+	t.Run = func(ctx context.Context, args json.RawMessage) (string, error) {
+		text, err := run(ctx, args)
+		return k.Redact(text), clean(err)
+	}
+	if preview != nil {
+		t.Preview = func(ctx context.Context, args json.RawMessage) (tool.Preview, error) {
+			p, err := preview(ctx, args)
+			p.Text = k.Redact(p.Text)
+			return p, clean(err)
+		}
+	}
+	return t
+}
+
+// Allows reports whether the team's allow rules cover a call.
+func (k *Kit) Allows(t tool.Tool, call llm.Call) bool {
+	var patterns []string
+	for _, rule := range k.team.Allow {
+		name, pattern, hasPattern := strings.Cut(rule, ":")
+		if server, one, _ := strings.Cut(name, "."); k.servers[server] != nil {
+			if t.Name == mcp.ToolName(server, one) || one == "" && k.serves(server, t.Name) {
+				return true
+			}
+		} else if name == t.Name {
+			if !hasPattern {
+				return true
+			}
+			patterns = append(patterns, pattern)
+		}
+	}
+	return len(patterns) > 0 && t.Allowed != nil && t.Allowed(patterns, call.Arguments)
+}
+
+// serves goes by the server's list, since a prefix could be part of another tool's name.
+func (k *Kit) serves(server, name string) bool {
+	if _, other := k.tools[name]; other || !strings.HasPrefix(name, server[:min(len(server), 32)]) {
+		return false
+	}
+	tools, err := k.servers[server].Tools(context.Background())
+	return err == nil && slices.ContainsFunc(tools, named(name))
+}

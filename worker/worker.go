@@ -1,0 +1,210 @@
+// Package worker serves pools: it takes a run, claims it in its journal, drives the agent's loop
+// and settles the outcome. Programs use it through package usho.
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/usho/usho/internal/kit"
+	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/version"
+	"github.com/usho/usho/internal/workspace"
+)
+
+// Config is what a process serves, and with what. Only package usho makes one.
+type Config struct {
+	Store *store.Store
+	Kit   *kit.Kit
+	Name  string
+	Home  string // is hidden from tools
+	Pools []string
+	Slots int           // for each pool
+	Lease time.Duration // zero: the pool's
+	Grace time.Duration // how long the steps in flight may last once the context ends
+	Yes   bool
+	// Workspace is that of the one local job being served. Without it, the pools are shared.
+	Workspace *workspace.Workspace
+	Log       *slog.Logger
+	OnRecord  func(*store.Job, store.Record)
+}
+
+var errStopping = errors.New("the process is stopping")
+
+type worker struct {
+	Config
+	started  time.Time
+	taking   context.Context // ends first: take nothing new, and start no step
+	working  context.Context // ends after the grace: interrupt the steps in flight
+	replicas replicas
+	outage   outage
+
+	mu   sync.Mutex
+	held map[uint64]*holding
+}
+
+// holding is a delivery that is being worked on.
+type holding struct {
+	store.Delivery
+	pool string
+}
+
+// farewell is how long a process that is stopping waits for the store to take its runs back.
+const farewell = 3 * time.Second
+
+// Serve serves the pools until the context ends. It then finishes or interrupts the steps in
+// flight, hands its runs back and returns nil.
+func Serve(ctx context.Context, cfg Config) error {
+	g, taking := errgroup.WithContext(ctx)
+	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	writing, giveUp := context.WithCancelCause(store.Persist(context.WithoutCancel(ctx)))
+	defer giveUp(nil)
+	defer after(taking, cfg.Grace, func() { interrupt(errStopping) })()
+	defer after(working, farewell, func() { giveUp(errStopping) })()
+
+	w := &worker{
+		Config: cfg, started: time.Now(), taking: taking, working: working, held: map[uint64]*holding{},
+		replicas: replicas{hidden: cfg.Home, byJob: map[string]*replica{}},
+	}
+	defer w.replicas.drop("")
+	if cfg.Workspace == nil {
+		stop, err := cfg.Store.Announce(w.presence)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	for _, pool := range cfg.Pools {
+		g.Go(func() error { return w.serve(writing, pool) })
+	}
+	if err := g.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// after calls f a while after the context ends, unless stop has been called by then.
+func after(ctx context.Context, d time.Duration, f func()) (stop func()) {
+	stopped := make(chan struct{})
+	detach := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(d):
+			f()
+		case <-stopped:
+		}
+	})
+	return func() {
+		detach()
+		close(stopped)
+	}
+}
+
+// serve asks a pool for only as much work as there are free slots.
+func (w *worker) serve(writing context.Context, pool string) error {
+	ctx := store.Persist(w.taking)
+	q, err := w.Store.Queue(ctx, pool, w.Lease)
+	if err != nil {
+		return err
+	}
+	if w.Workspace == nil {
+		w.Log.Info("serving", "pool", pool, "slots", w.Slots, "lease", q.Lease())
+	} else {
+		defer q.Delete(writing) //nolint:errcheck // or it expires
+	}
+	defer w.heartbeat(pool, min(q.Lease()/4, time.Second))()
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	slots := semaphore.NewWeighted(int64(w.Slots))
+	for slots.Acquire(ctx, 1) == nil && w.outage.wait(ctx) == nil {
+		free := 1
+		for slots.TryAcquire(1) {
+			free++
+		}
+		err := q.Fetch(ctx, free, func(d store.Delivery) {
+			if h := w.hold(pool, d); h != nil {
+				free--
+				runs.Go(func() {
+					defer slots.Release(1)
+					w.letGo(h, w.handle(writing, d))
+				})
+			}
+		})
+		slots.Release(int64(free))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hold returns nil for a redelivery of what this process is working on already.
+func (w *worker) hold(pool string, d store.Delivery) *holding {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if h := w.held[d.Seq]; h != nil {
+		h.Delivery = d
+		return nil
+	}
+	w.held[d.Seq] = &holding{d, pool}
+	return w.held[d.Seq]
+}
+
+// letGo acks only after complete success. An ack deletes the message even if another process holds it.
+func (w *worker) letGo(h *holding, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.held, h.Seq)
+	if err == nil {
+		h.Ack()
+	} else {
+		w.Log.Warn("left work for another process", "pool", h.pool, "key", h.Key, "error", err)
+	}
+}
+
+func (w *worker) heartbeat(pool string, every time.Duration) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		tick := time.NewTicker(every)
+		defer tick.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-tick.C:
+				for _, d := range w.holdings(pool) {
+					d.Touch()
+				}
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
+}
+
+func (w *worker) holdings(pool string) (held []store.Delivery) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, h := range w.held {
+		if h.pool == pool {
+			held = append(held, h.Delivery)
+		}
+	}
+	return held
+}
+
+func (w *worker) presence() store.Presence {
+	p := store.Presence{Name: w.Name, Version: version.String(), Started: w.started, Paused: w.outage.reason()}
+	if w.taking.Err() != nil {
+		p.Paused = errStopping.Error()
+	}
+	for _, pool := range w.Pools {
+		p.Pools = append(p.Pools, store.Slots{Pool: pool, Slots: w.Slots, Busy: len(w.holdings(pool))})
+	}
+	return p
+}
