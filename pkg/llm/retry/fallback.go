@@ -3,7 +3,7 @@ package retry
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -46,7 +46,7 @@ type fallbackKey struct{}
 func hasFallback(ctx context.Context) bool { return ctx.Value(fallbackKey{}) != nil }
 
 func (f fallback) Info(ctx context.Context) (info llm.Info, err error) {
-	err = f.try(ctx, func(*outage) {}, func(ctx context.Context, m llm.Model) error {
+	err = f.try(ctx, func(*outage, string) {}, func(ctx context.Context, m llm.Model) error {
 		info, err = m.Info(ctx)
 		return err
 	})
@@ -54,63 +54,99 @@ func (f fallback) Info(ctx context.Context) (info llm.Info, err error) {
 }
 
 func (f fallback) Generate(ctx context.Context, req llm.Request) (total llm.Reply, err error) {
-	passOver := func(o *outage) {
-		why := o.err.Message + "; using the next model"
+	tell := func(o *outage, next string) {
+		why := o.err.Message + "; " + next
 		total.Notes = append(total.Notes, llm.Note{Kind: llm.NoteFallback, Text: why})
 		if !o.told.Swap(true) {
 			req.Emit(llm.EventWait, why)
 		}
 	}
-	err = f.try(ctx, passOver, func(ctx context.Context, m llm.Model) error {
+	err = f.try(ctx, tell, func(ctx context.Context, m llm.Model) error {
 		return attempt(ctx, m, req, &total)
 	})
 	return total, err
 }
 
-// try asks one model after another, until one is not down.
-func (f fallback) try(ctx context.Context, passOver func(*outage), ask func(context.Context, llm.Model) error) error {
-	var up, resting fallback
-	var skipped []*outage // those ahead of the first model that is up
+// order returns the models to ask, of which the first so many may be up, and the outages of
+// those that it passes over.
+func (f fallback) order() (queue fallback, up int, skipped []*outage) {
+	var resting fallback
 	for _, m := range f {
-		if o := m.down.Load(); o != nil && time.Now().Before(o.until) {
-			if resting = append(resting, m); len(up) == 0 {
-				skipped = append(skipped, o)
-			}
-		} else {
-			up = append(up, m)
+		if o := m.down.Load(); o == nil || !time.Now().Before(o.until) {
+			queue = append(queue, m)
+		} else if resting = append(resting, m); len(queue) == 0 {
+			skipped = append(skipped, o)
 		}
 	}
-	if len(up) == 0 {
-		up, resting, skipped = resting, nil, nil
+	if len(queue) == 0 {
+		return f, len(f), nil
 	}
-	for _, o := range skipped {
-		passOver(o)
-	}
+	return append(queue, resting...), len(queue), skipped
+}
 
-	all := &llm.Error{Fault: llm.FaultSetup}
-	var reasons []string
-	for i, m := range append(up, resting...) {
+// try asks one model after another, until one is not down.
+func (f fallback) try(ctx context.Context, tell func(o *outage, next string), ask func(context.Context, llm.Model) error) error {
+	const passOver = "using the next model"
+	queue, up, skipped := f.order()
+	for _, o := range skipped {
+		tell(o, passOver)
+	}
+	var failures []*llm.Error
+	for i, m := range queue {
 		mctx := ctx
-		if i != len(up)-1 { // only the last that may be up is worth a long wait
+		if i != up-1 { // only the last that may be up is worth a long wait
 			mctx = context.WithValue(ctx, fallbackKey{}, true)
 		}
 		err := ask(mctx, m.Model)
-		e, _ := errors.AsType[*llm.Error](err)
-		if e == nil || e.Fault != llm.FaultOutage && e.Fault != llm.FaultUnreachable && e.Fault != llm.FaultSetup {
-			if err == nil && i >= len(up) {
-				m.down.Store(nil)
-			}
+		o := m.note(err)
+		if o == nil {
 			return err
 		}
-		o := &outage{err: e, until: time.Now().Add(max(rest, min(e.RetryAfter, patienceIfAsked)))}
-		m.down.Store(o)
-		if i < len(f)-1 {
-			passOver(o)
+		if failures = append(failures, o.err); i < len(queue)-1 {
+			tell(o, passOver)
 		}
-		if reasons = append(reasons, e.Message); all.Fault == llm.FaultSetup { // if any may recover, so may the list
+	}
+
+	// If the long wait went to a model that had no use for it, one that may recover gets it after
+	// all. Otherwise a fallback without a key would be worse than none.
+	i := slices.IndexFunc(failures, func(e *llm.Error) bool {
+		return e.Fault == llm.FaultOutage && e.RetryAfter <= patienceIfAsked
+	})
+	if i >= 0 && failures[up-1].Fault != llm.FaultOutage {
+		tell(&outage{err: failures[i]}, "waiting for it, as no other model answers")
+		if err := sleep(ctx, failures[i].RetryAfter); err != nil {
+			return err
+		}
+		err := ask(ctx, queue[i].Model)
+		o := queue[i].note(err)
+		if o == nil {
+			return err
+		}
+		failures[i] = o.err
+	}
+	return allDown(failures)
+}
+
+// note remembers how a request ended, and returns the outage if the model is down.
+func (m *member) note(err error) *outage {
+	e, _ := errors.AsType[*llm.Error](err)
+	if e == nil || e.Fault != llm.FaultOutage && e.Fault != llm.FaultUnreachable && e.Fault != llm.FaultSetup {
+		if err == nil {
+			m.down.Store(nil)
+		}
+		return nil
+	}
+	o := &outage{err: e, until: time.Now().Add(max(rest, min(e.RetryAfter, patienceIfAsked)))}
+	m.down.Store(o)
+	return o
+}
+
+func allDown(failures []*llm.Error) error {
+	all := &llm.Error{Fault: llm.FaultSetup, Message: "no model answered"}
+	for _, e := range failures {
+		if all.Message += "\n  " + e.Message; all.Fault == llm.FaultSetup { // if any may recover, so may the list
 			all.Fault, all.RetryAfter = e.Fault, e.RetryAfter
 		}
 	}
-	all.Message = strings.Join(append([]string{"no model answered"}, reasons...), "\n  ")
 	return all
 }

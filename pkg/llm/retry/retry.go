@@ -163,8 +163,8 @@ func (b *backoff) next(ctx context.Context, err error, took time.Duration) (dela
 	switch {
 	case e.Fault == llm.FaultUnreachable && !b.endpoint.answered.Load():
 		return delay, b.spent <= patienceIfAbsent
-	case hasFallback(ctx):
-		return delay, b.spent <= patienceIfFallback
+	case hasFallback(ctx): // the next attempt may well take as long as this one
+		return delay, b.spent+took <= patienceIfFallback
 	case asked > patienceIfAsked:
 		return delay, false
 	case asked >= ceiling:

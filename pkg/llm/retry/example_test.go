@@ -1,0 +1,28 @@
+package retry_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/llm/retry"
+)
+
+func ExampleFallback() {
+	hosted := llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) {
+		return llm.Message{}, &llm.Error{Fault: llm.FaultSetup, Message: "the quota is spent"}
+	})
+	local := llmtest.Script(llmtest.Say("Hello."))
+
+	model := retry.Fallback(retry.Wrap(hosted), retry.NewEndpoint(4).Wrap(local))
+	reply, err := model.Generate(context.Background(), llm.Request{})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(reply.Notes[0].Text)
+	fmt.Println(reply.Message.Text)
+	// Output:
+	// the quota is spent; using the next model
+	// Hello.
+}
