@@ -2,7 +2,6 @@
 package findings
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/workspace"
 )
 
@@ -101,11 +99,10 @@ func countLines(ctx context.Context, ws *workspace.Workspace, path string) (int,
 		return 0, err
 	}
 	defer f.Close()
-	decoded, err := text.NewReader(f)
+	in, err := workspace.Lines(f)
 	if err != nil {
 		return 0, err
 	}
-	in := bufio.NewReader(decoded)
 	for lines, midLine := 0, false; ; {
 		_, more, err := in.ReadLine()
 		if errors.Is(err, io.EOF) {

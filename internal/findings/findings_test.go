@@ -14,7 +14,7 @@ import (
 func open(t *testing.T) *workspace.Workspace {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"a.go": "1\r\n2\r\n3", "wide.txt": "\xff\xfe1\x00\n\x002\x00\n\x00", "long`": strings.Repeat("x", 10_000) + "\n", "blob": "\x00\x01", ".env": "A=1",
+		"a.go": "1\r\n2\r\n3", "wide.txt": "\xff\xfe1\x00\n\x002\x00\n\x00", "long`": strings.Repeat("x", 100_000) + "\n", "blob": "\x00\x01", ".env": "A=1",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)

@@ -63,7 +63,13 @@ func (a editArgs) rewrite(content string, exists bool) (string, error) {
 	return content[:start] + withLineEnds(a.New, content) + content[end:], nil
 }
 
-func toLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
+// toLF takes a lone CR for a line end only in a text that has no other.
+func toLF(s string) string {
+	if !strings.Contains(s, "\n") {
+		return strings.ReplaceAll(s, "\r", "\n")
+	}
+	return strings.ReplaceAll(s, "\r\n", "\n")
+}
 
 // advance moves n bytes on in s, counting CRLF as one.
 func advance(s string, offset, n int) int {
@@ -79,6 +85,8 @@ func advance(s string, offset, n int) int {
 // withLineEnds gives s the line ends that most of model has.
 func withLineEnds(s, model string) string {
 	switch lines := strings.Count(model, "\n"); {
+	case lines == 0 && strings.Contains(model, "\r"):
+		return strings.ReplaceAll(toLF(s), "\n", "\r")
 	case lines == 0:
 		return s
 	case 2*strings.Count(model, "\r\n") > lines:

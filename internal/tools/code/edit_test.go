@@ -18,7 +18,10 @@ func TestEncodingsAndLineEndsAreKept(t *testing.T) {
 		"UTF-16BE":            unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 		"UTF-16 with no mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 	} {
-		for _, end := range []string{"\n", "\r\n"} {
+		for _, end := range []string{"\n", "\r\n", "\r"} {
+			if end == "\r" && strings.Contains(name, "no mark") {
+				continue // nothing tells that from binary data
+			}
 			t.Run(fmt.Sprintf("%s %q", name, end), func(t *testing.T) {
 				p := newProject(t, nil)
 				saved := func(s string) string {

@@ -20,7 +20,6 @@ import (
 const (
 	maxListed = 1000     // above this many files, directories are summed up
 	pageSize  = 32 << 10 // a page ends with the line that reaches it
-	maxLine   = 64 << 10
 )
 
 type listArgs struct {
@@ -118,11 +117,10 @@ func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
 
 // readPage streams, so that a file of any size can be paged through.
 func readPage(ctx context.Context, file io.Reader, first int) (string, error) {
-	decoded, err := text.NewReader(file)
+	in, err := workspace.Lines(file)
 	if err != nil {
 		return "", err
 	}
-	in := bufio.NewReaderSize(decoded, maxLine)
 	var page strings.Builder
 	for number := 1; ctx.Err() == nil; number++ {
 		line, err := readLine(in)

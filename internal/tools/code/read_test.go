@@ -26,7 +26,7 @@ func TestListFiles(t *testing.T) {
 func TestReadFile(t *testing.T) {
 	p := newProject(t, files{
 		"src/two.txt": "one\ntwo", "empty": "", "image": "\x89PNG\r\n\x1a\n\x00\x00\x00\x01", ".env": "A=1",
-		"long": strings.Repeat("é", maxLine) + "\nnext\n",
+		"long": strings.Repeat("é", 64<<10) + "\nnext\n",
 	})
 	p.equal(p.call("read_file", readArgs{Path: "src/two.txt"}), "1\tone\n2\ttwo\n")
 	p.equal(p.call("read_file", readArgs{"src/two.txt", 2}), "2\ttwo\n")
@@ -36,6 +36,8 @@ func TestReadFile(t *testing.T) {
 	} {
 		p.has(p.call("read_file", args), want)
 	}
+	p.write(files{"mixed": "é\n\xff\n"})
+	p.has(p.call("read_file", readArgs{Path: "mixed"}), "error: mixed: line 2", "UTF-8")
 	p.has(p.call("read_file", readArgs{Path: "long"}), "é [65536 more bytes on this line]")
 }
 
