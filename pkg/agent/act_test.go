@@ -11,6 +11,7 @@ import (
 
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/tool"
 )
 
@@ -128,4 +129,22 @@ func TestProceedStopsBetweenWrites(t *testing.T) {
 	a.Proceed = nil
 	j.run(t, a)
 	equal(t, "results", m.results(), []string{"wrote a", "wrote b"})
+}
+
+type journalFunc func(entries ...agent.Entry)
+
+func (f journalFunc) Append(_ context.Context, entries ...agent.Entry) error {
+	f(entries...)
+	return nil
+}
+
+func TestEntriesOfACallNameItsTool(t *testing.T) {
+	send := tool.New("send", "", tool.Write, func(context.Context, struct{}) (string, error) { return "sent", nil })
+	a := agent.Agent{Model: llmtest.Script(llmtest.Use(llmtest.Call("send", "{}")), llmtest.Say("Done.")), Tools: []tool.Tool{send}}
+	var got string
+	journal := journalFunc(func(entries ...agent.Entry) { got += string(entries[0].Kind) + ":" + entries[0].Tool + " " })
+	_, err := a.Run(t.Context(), agent.NewHistory("j", "r", journal, agent.Entry{Kind: agent.KindTask, Text: "Send it."}))
+	if want := "reply: start:send result:send reply: "; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
 }

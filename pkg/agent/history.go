@@ -95,8 +95,8 @@ func (h *History) record(ctx context.Context, entries ...Entry) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i, e := range entries {
-		if at := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == e.Call }); at >= 0 {
-			entries[i].Tool = h.open[at].call.Name
+		if p := h.opened(e.Call); p != nil {
+			entries[i].Tool = p.call.Name
 		}
 	}
 	if h.journal != nil && len(entries) > 0 {
@@ -124,11 +124,19 @@ func (h *History) apply(e Entry) {
 	case KindSummary:
 		h.applySummary(e)
 	case KindAsk, KindDecision, KindStart, KindResult:
-		if i := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == e.Call }); i >= 0 {
-			h.advance(h.open[i], e)
+		if p := h.opened(e.Call); p != nil {
+			h.advance(p, e)
 		}
 	case KindFault:
 	}
+}
+
+// opened finds a call of the latest reply.
+func (h *History) opened(call string) *progress {
+	if i := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == call }); i >= 0 {
+		return h.open[i]
+	}
+	return nil
 }
 
 // notFinished answers a call that was still open when the next task came.

@@ -44,22 +44,23 @@ type simplifier struct {
 
 func (s *simplifier) property(schema json.RawMessage) api.ToolProperty {
 	var p api.ToolProperty
-	s.merge(&p, schema)
+	if limits := s.merge(&p, schema); len(limits) > 0 {
+		p.Description = strings.TrimSpace(p.Description + " (" + strings.Join(limits, ", ") + ")")
+	}
 	return p
 }
 
-// merge adds a schema to p. A keyword of the wrong type is skipped: the schema only informs
-// the model, and arguments are checked against the original.
-func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) {
+// merge adds a schema to p, and returns its limits in words. A keyword of the wrong type is
+// skipped: the schema only informs the model, and arguments are checked against the original.
+func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) (limits []string) {
 	var description string
-	var limits []string
 	for key, value := range wire.Members(schema) {
 		switch key {
 		case "$ref":
-			s.inline(p, decode[string](value))
+			limits = append(limits, s.inline(p, decode[string](value))...)
 		case "allOf":
 			for _, part := range decode[[]json.RawMessage](value) {
-				s.merge(p, part)
+				limits = append(limits, s.merge(p, part)...)
 			}
 		case "anyOf", "oneOf":
 			for _, choice := range decode[[]json.RawMessage](value) {
@@ -89,22 +90,21 @@ func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) {
 		}
 	}
 	p.Description = cmp.Or(description, p.Description)
-	if len(limits) > 0 {
-		p.Description = strings.TrimSpace(p.Description + " (" + strings.Join(limits, ", ") + ")")
-	}
+	return limits
 }
 
-func (s *simplifier) inline(p *api.ToolProperty, ref string) {
+func (s *simplifier) inline(p *api.ToolProperty, ref string) (limits []string) {
 	if s.refs++; s.refs > maxRefs || slices.Contains(s.open, ref) || !strings.HasPrefix(ref, "#") {
-		return
+		return nil
 	}
 	target := s.root
 	for _, step := range strings.Split(ref, "/")[1:] {
 		target = decode[map[string]json.RawMessage](target)[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
 	}
 	s.open = append(s.open, ref)
-	s.merge(p, target)
+	limits = s.merge(p, target)
 	s.open = s.open[:len(s.open)-1]
+	return limits
 }
 
 func decode[T any](raw json.RawMessage) T {

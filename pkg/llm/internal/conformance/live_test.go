@@ -34,8 +34,8 @@ func TestRealOllama(t *testing.T) {
 			req.Messages[2].Text, req.NoCalls = "Sunny, 23 degrees.", true
 			answer := generate(t, m, req)
 			t.Logf("answer: %q %v %v", answer.Message.Text, written(answer.Message.Calls), answer.Usage)
-			if answer.Message.Text == "" {
-				t.Error("no answer")
+			if answer.Message.Text == "" { // what it says is up to the model
+				t.Error("no reply to a tool's result")
 			}
 
 			shaped := generate(t, m, llm.Request{Messages: []llm.Message{user("Name Peru's capital.")}, Output: city, Settings: req.Settings})

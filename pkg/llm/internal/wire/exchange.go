@@ -20,8 +20,8 @@ const (
 	// Patience is how long a model may go without output: it may have to load, read a long
 	// prompt on a CPU, or think in private. Keep-alives do not extend it.
 	Patience = 10 * time.Minute
-	// MaxReply bounds a reply's text, reasoning and arguments together, in bytes.
-	MaxReply = 16 << 20
+	// maxReply bounds a reply's text, reasoning and arguments together, in bytes.
+	maxReply = 16 << 20
 	// maxStream bounds the response, in which each token comes with its own envelope.
 	maxStream    = 256 << 20
 	maxErrorBody = 64 << 10
@@ -167,8 +167,8 @@ func (x *Exchange) Output(n int) {
 	x.lastOutput = time.Now()
 	x.mu.Unlock()
 	x.heard()
-	if x.size += n; x.size > MaxReply {
-		x.Fail(llm.FaultRequest, "the reply is larger than %d MiB; set max_output", MaxReply>>20)
+	if x.size += n; x.size > maxReply {
+		x.Fail(llm.FaultRequest, "the reply is larger than %d MiB; set max_output", maxReply>>20)
 	}
 }
 

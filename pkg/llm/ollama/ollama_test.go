@@ -1,0 +1,57 @@
+package ollama
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+func TestInfo(t *testing.T) {
+	const small = `{"capabilities":["completion"],"model_info":{"general.architecture":"a","a.context_length":8192,"general.parameter_count":1.7e9}}`
+	const large = `{"capabilities":["completion","tools"],"details":{"parameter_size":"8.2B","context_length":40960}}`
+	for _, c := range []struct {
+		show    string
+		context int
+		want    llm.Info
+	}{
+		{small, 32768, llm.Info{Context: 8192, Schema: true, Small: true}},
+		{large, 0, llm.Info{Context: 16384, Tools: true, Schema: true}},
+		{large, 32768, llm.Info{Context: 32768, Tools: true, Schema: true}},
+		{`{"remote_host":"elsewhere",` + large[1:], 0, llm.Info{Context: 40960, Tools: true}},
+	} {
+		requests := 0
+		s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests++
+			fmt.Fprint(w, c.show)
+		}))
+		m := New(llm.Endpoint{URL: s.URL, Context: c.context}, "m")
+		c.want.Name = "ollama/m"
+		for range 2 {
+			if got, err := m.Info(t.Context()); err != nil || got != c.want {
+				t.Errorf("%s: got %+v, %v; want %+v", c.show, got, err, c.want)
+			}
+		}
+		if s.Close(); requests != 1 {
+			t.Errorf("asked %d times", requests)
+		}
+	}
+}
+
+func TestSchemasSurviveTheAPI(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"properties":{"z":{"$ref":"#/$defs/n","description":"Count"},"a":true},"required":["z"],"$defs":{"n":{"type":"integer","minimum":1}}}`: `{"z":{"type":"integer","description":"Count (minimum 1)"},"a":{}}`,
+		`{"properties":{"v":{"oneOf":[{"const":"x"},{"type":["integer","null"]}]}}}`:                                                             `{"v":{"anyOf":[{"enum":["x"]},{"type":["integer","null"]}]}}`,
+		`{"allOf":[{"properties":{"a":{"type":"array","items":{"type":"string"}}}}]}`:                                                            `{"a":{"type":"array","items":{"type":"string"}}}`,
+		`{"type":"object","properties":{"next":{"$ref":"#"}}}`:                                                                                   `{"next":{"type":"object","properties":{"next":{}}}}`,
+		``: `{}`,
+	} {
+		got, err := json.Marshal(tool(llm.Tool{Parameters: json.RawMessage(schema)}).Function.Parameters.Properties)
+		if err != nil || string(got) != want {
+			t.Errorf("%s:\n got %s, %v\nwant %s", schema, got, err, want)
+		}
+	}
+}
