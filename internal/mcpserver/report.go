@@ -1,0 +1,63 @@
+package mcpserver
+
+import (
+	"strings"
+
+	"github.com/usho/usho"
+)
+
+// maxText bounds each part of a list, to spare the caller's context.
+const maxText = 4 << 10
+
+// report is a job as another agent needs it.
+type report struct {
+	ID         string      `json:"id"`
+	Status     usho.Status `json:"status"`
+	Answer     string      `json:"answer,omitempty"`
+	Error      string      `json:"error,omitempty"`
+	Next       string      `json:"next,omitempty" jsonschema:"What to do now."`
+	Counts     usho.Counts `json:"counts"`
+	Usage      usho.Usage  `json:"usage"`
+	Approvals  []approval  `json:"approvals,omitempty"`
+	Subtasks   []subtask   `json:"subtasks,omitempty"`
+	NextOffset int         `json:"next_offset,omitempty" jsonschema:"The offset of the next page of subtasks."`
+}
+
+type approval struct {
+	ID      string `json:"id"`
+	Tool    string `json:"tool"`
+	Preview string `json:"preview"`
+}
+
+type subtask struct {
+	Worker string      `json:"worker"`
+	Task   string      `json:"task"`
+	Status usho.Status `json:"status"`
+	Answer string      `json:"answer,omitempty"`
+	Error  string      `json:"error,omitempty"`
+}
+
+func reportOf(job usho.Job) report {
+	r := report{ID: job.ID, Status: job.Status, Answer: job.Answer, Error: job.Error, Counts: job.Counts, Usage: job.Usage}
+	for _, a := range job.Approvals[:min(len(job.Approvals), pageSize)] {
+		r.Approvals = append(r.Approvals, approval{a.ID, a.Tool, clip(a.Preview)})
+	}
+	switch {
+	case job.Resumable:
+		r.Next = "The job has stopped. To go on, call start_job with the same id and task, or ask the user to run `usho resume JOB`."
+	case len(r.Approvals) > 0:
+		// No tool approves: an approval is a person's word, and the caller is a model.
+		r.Next = "Show the user each approval, and ask them to run `usho approve JOB CALL` or `usho deny JOB CALL`, " +
+			"with the ids of this job and of the approval. Then call wait_job."
+	case job.Status == usho.Queued, job.Status == usho.Running:
+		r.Next = "Call wait_job."
+	}
+	return r
+}
+
+func clip(s string) string {
+	if len(s) <= maxText {
+		return s
+	}
+	return strings.ToValidUTF8(s[:maxText], "") + "… (cut short: `usho show JOB --json` has it all)"
+}

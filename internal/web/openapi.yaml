@@ -1,0 +1,395 @@
+openapi: 3.1.0
+info:
+  title: usho
+  version: "1"
+  summary: Start, follow and steer the jobs of a team of agents.
+  description: Fields may be added to any response.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers: [{url: /}]
+security: [{token: []}]
+paths:
+  /api/jobs:
+    post:
+      operationId: submitJob
+      summary: Give the server's team a task
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                task: {type: string, description: May be left out if the team has a task.}
+                id: {type: string, maxLength: 128, description: Makes the request safe to repeat.}
+                after: {type: string, description: A job whose conversation this one continues.}
+                output_schema: {type: object, description: A JSON Schema for the answer.}
+                limits: {$ref: "#/components/schemas/Limits"}
+      responses:
+        "201": {$ref: "#/components/responses/Job", description: The new job.}
+        "200": {$ref: "#/components/responses/Job", description: The job that had this id already.}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listJobs
+      summary: List jobs, newest first, with long text shortened
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: q, in: query, description: "Text in the id, team or task.", schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+        - {name: before, in: query, description: The previous page's next., schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: A page of jobs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {type: string, description: Absent on the last page.}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}:
+    get:
+      operationId: getJob
+      summary: Get a job and its runs
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: runs, in: query, description: How many runs to list., schema: {type: integer, minimum: 0, maximum: 10000, default: 200}}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/events:
+    get:
+      operationId: watchJob
+      summary: Follow a job as server-sent events
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: Last-Event-ID, in: header, description: Go on after this record., schema: {type: integer, minimum: 0}}
+        - {name: after, in: query, description: "The same, where there is no such header.", schema: {type: integer, minimum: 0}}
+        - {name: run, in: query, description: Only this run's records and streams., schema: {type: string}}
+        - {name: follow, in: query, description: "If false, only the stored records.", schema: {type: boolean, default: true}}
+      responses:
+        "200":
+          description: Events named record, stream and state, whose data is an Event. Only a record has an id. One named error holds an Error.
+          content:
+            text/event-stream:
+              schema: {$ref: "#/components/schemas/Event"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/results:
+    get:
+      operationId: getResults
+      summary: Download a record for each subtask, in input order
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}
+      responses:
+        "200":
+          description: The results so far.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Result"}
+            text/csv:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Stop a job, and keep its finished steps
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/resume:
+    post:
+      operationId: resumeJob
+      summary: Go on with a job that has stopped
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                limits: {$ref: "#/components/schemas/Limits"}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/approve:
+    post:
+      operationId: approveCall
+      summary: Let a waiting call run
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                call: {type: string, description: An approval's id. Needed when several wait.}
+                always: {type: boolean, description: Approve the job's other calls of that tool too.}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/deny:
+    post:
+      operationId: denyCall
+      summary: Refuse a waiting call
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                call: {type: string, description: An approval's id. Needed when several wait.}
+                reason: {type: string, description: The model reads it.}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/workers:
+    get:
+      operationId: listWorkers
+      summary: List live processes and the pools' queues
+      responses:
+        "200":
+          description: The cluster as it stands.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [workers, pools]
+                properties:
+                  workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}
+                  pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/openapi.json:
+    get:
+      operationId: getOpenAPI
+      summary: Get this document
+      responses:
+        "200": {description: This document., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: List the team as a model
+      responses:
+        "200": {$ref: "#/components/responses/OpenAI"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/models/{model}:
+    get:
+      operationId: getModel
+      summary: Get the team as a model
+      parameters: [{name: model, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {$ref: "#/components/responses/OpenAI"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/chat/completions:
+    post:
+      operationId: chat
+      summary: Run a job as a chat completion
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [messages], description: As in OpenAI's API.}
+      responses:
+        "200": {$ref: "#/components/responses/OpenAI"}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Scrape Prometheus metrics
+      responses:
+        "200": {description: The metrics., content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: checkHealth
+      summary: Check that the store answers
+      security: []
+      responses:
+        "200": {description: It does., content: {text/plain: {schema: {type: string}}}}
+        "503": {description: It does not., content: {text/plain: {schema: {type: string}}}}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    Job: {name: id, in: path, required: true, description: "A job's id, or a unique prefix of it.", schema: {type: string}}
+  responses:
+    Job:
+      description: The job as it now stands.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    Error:
+      description: What went wrong.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    OpenAI:
+      description: As in OpenAI's API.
+      content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: object}}}
+  schemas:
+    Status: {enum: [queued, running, waiting, interrupted, done, failed, cancelled]}
+    Time: {type: string, format: date-time}
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [message, type]
+          properties:
+            message: {type: string}
+            type: {type: string, description: "The HTTP status in words, as not_found."}
+    Limits:
+      type: object
+      additionalProperties: false
+      properties:
+        steps: {type: integer}
+        depth: {type: integer}
+        subtasks: {type: integer}
+        parallel: {type: integer}
+        tokens: {type: integer}
+        time: {type: string, examples: [10m]}
+        cost: {type: number}
+    Job:
+      type: object
+      required: [id, status, task, answer, counts, usage, approvals, created, updated]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        team: {type: string}
+        task: {type: string}
+        answer: {type: string}
+        output: {description: "The answer parsed, if it has a schema."}
+        error: {type: string}
+        limit: {type: string, description: A limit that was hit.}
+        resumable: {type: boolean}
+        local: {type: boolean, description: "Served by whoever runs or resumes it, not by the pools."}
+        each: {type: boolean, description: A fan-out with no coordinator.}
+        models: {type: array, items: {type: string}}
+        counts:
+          type: object
+          properties: {done: {type: integer}, failed: {type: integer}, total: {type: integer}}
+        usage: {$ref: "#/components/schemas/Usage"}
+        approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
+        active: {type: array, items: {type: string}, description: The runs that are going or queued.}
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        created: {$ref: "#/components/schemas/Time"}
+        updated: {$ref: "#/components/schemas/Time"}
+    Usage:
+      type: object
+      properties:
+        input_tokens: {type: integer}
+        output_tokens: {type: integer}
+        model_calls: {type: integer}
+        tool_calls: {type: integer}
+        cost: {type: number}
+        models:
+          type: array
+          items:
+            type: object
+            properties:
+              model: {type: string}
+              input_tokens: {type: integer}
+              output_tokens: {type: integer}
+              model_calls: {type: integer}
+              cost: {type: number}
+    Approval:
+      type: object
+      required: [id, run, agent, tool, arguments, preview]
+      properties:
+        id: {type: string}
+        run: {type: string}
+        agent: {type: string}
+        tool: {type: string}
+        arguments: {type: object}
+        preview: {type: string, description: "A unified diff, or the command."}
+        again: {type: boolean, description: "The same call was interrupted before, and may have taken effect."}
+    Run:
+      type: object
+      required: [id, parent, agent, task, status, answer, usage]
+      properties:
+        id: {type: string}
+        parent: {type: string}
+        agent: {type: string}
+        task: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        answer: {type: string}
+        error: {type: string}
+        limit: {type: string}
+        why: {type: string, description: What a queued run waits for.}
+        fold: {type: boolean, description: It summarises its siblings' results.}
+        subtasks: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        started: {$ref: "#/components/schemas/Time"}
+        ended: {$ref: "#/components/schemas/Time"}
+        turns: {type: array, items: {$ref: "#/components/schemas/Turn"}}
+    Turn:
+      type: object
+      description: One process's stretch of work on a run.
+      properties:
+        process: {type: string}
+        pool: {type: string}
+        takeover: {type: boolean}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+    Event:
+      type: object
+      required: [time, job]
+      properties:
+        seq: {type: integer}
+        time: {$ref: "#/components/schemas/Time"}
+        job: {type: string}
+        run: {type: string}
+        parent: {type: string}
+        agent: {type: string}
+        begin: {$ref: "#/components/schemas/Turn"}
+        entries:
+          type: array
+          items: {type: object, required: [kind], description: "A task, reply, ask, decision, start, result, note, summary or fault."}
+        end:
+          type: object
+          properties:
+            status: {$ref: "#/components/schemas/Status"}
+            answer: {type: string}
+            error: {type: string}
+            subtasks: {type: integer}
+            started: {$ref: "#/components/schemas/Time"}
+        stream:
+          type: object
+          properties: {kind: {enum: [text, thinking, discard, wait]}, text: {type: string}}
+        offset: {type: integer, description: The bytes of the reply that came before this piece.}
+        state: {$ref: "#/components/schemas/Job"}
+    Result:
+      type: object
+      required: [run, worker, task, status, answer]
+      properties:
+        run: {type: string}
+        worker: {type: string}
+        task: {type: string}
+        input: {type: object, additionalProperties: {type: string}}
+        status: {$ref: "#/components/schemas/Status"}
+        answer: {type: string}
+        output: {description: "The answer parsed, if it has a schema."}
+        error: {type: string}
+    Worker:
+      type: object
+      properties:
+        name: {type: string}
+        version: {type: string}
+        started: {$ref: "#/components/schemas/Time"}
+        paused: {type: string, description: Why it takes no runs.}
+        pools:
+          type: array
+          items:
+            type: object
+            properties: {pool: {type: string}, slots: {type: integer}, busy: {type: integer}}
+    Pool:
+      type: object
+      properties:
+        name: {type: string}
+        queued: {type: integer}
+        running: {type: integer}
+        oldest: {$ref: "#/components/schemas/Time"}

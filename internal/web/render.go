@@ -1,0 +1,111 @@
+package web
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"net/http"
+	"time"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/internal/text"
+)
+
+//go:embed assets pages
+var files embed.FS
+
+// How often an open page asks for itself again. Its script waits longer when the server is slow.
+const (
+	briskly = time.Second
+	slowly  = 3 * time.Second
+)
+
+// frame is what the layout needs of every page.
+type frame struct {
+	Title   string
+	Section string // of the navigation
+	Refresh time.Duration
+}
+
+func parsePages() map[string]*template.Template {
+	layout := template.New("layout.html").Funcs(template.FuncMap{
+		"markdown": newMarkdown(), "diff": diffLines, "clip": clip, "n": thousands, "duration": duration, "ago": ago,
+		"since": time.Since, "jobPath": jobPath, "runPath": runPath, "took": took,
+		"short":  func(runes int, s string) string { return text.Printable(text.Shorten(s, runes)) },
+		"add":    func(a, b int) int { return a + b },
+		"pretty": func(raw []byte) string { s, _ := indentJSON(string(raw)); return clip(s) },
+	})
+	template.Must(layout.ParseFS(files, "pages/layout.html", "pages/parts.html"))
+	pages := map[string]*template.Template{}
+	for _, name := range []string{"jobs", "job", "run", "workers", "error"} {
+		pages[name] = template.Must(template.Must(layout.Clone()).ParseFS(files, "pages/"+name+".html"))
+	}
+	return pages
+}
+
+func (s *server) render(w http.ResponseWriter, status int, page string, data any) error {
+	var out bytes.Buffer
+	if err := s.pages[page].Execute(&out, data); err != nil {
+		return err
+	}
+	writeHTML(w, status, out.Bytes())
+	return nil
+}
+
+func writeHTML(w http.ResponseWriter, status int, page []byte) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = w.Write(page) // a client that has gone can't be told
+}
+
+func (s *server) errorPage(w http.ResponseWriter, err error) {
+	status := statusOf(err)
+	if s.render(w, status, "error", struct {
+		frame
+		Message string
+	}{frame{Title: http.StatusText(status), Refresh: slowly}, err.Error()}) != nil {
+		writeError(w, err)
+	}
+}
+
+// signInPage carries its style with it, because the assets need the token too.
+func signInPage(w http.ResponseWriter, wrong bool) {
+	css, _ := files.ReadFile("assets/base.css") // it is embedded
+	sum := sha256.Sum256(css)
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf("default-src 'none'; style-src 'sha256-%s'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+		base64.StdEncoding.EncodeToString(sum[:])))
+	page, _ := files.ReadFile("pages/signin.html")
+	if wrong {
+		page = bytes.Replace(page, []byte(" hidden"), nil, 1)
+	}
+	writeHTML(w, http.StatusUnauthorized, bytes.Replace(page, []byte("<style>"), append([]byte("<style>"), css...), 1))
+}
+
+func asset(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	data, err := files.ReadFile("assets/" + name)
+	if err != nil {
+		return fail(http.StatusNotFound, "no asset %q", name)
+	}
+	w.Header().Set("Cache-Control", "private, no-cache")
+	w.Header().Set("ETag", `"`+digest(string(data))+`"`)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
+	return nil
+}
+
+func runPath(job, run string) string { return jobPath(job) + "/runs/" + run }
+
+func going(s usho.Status) bool { return s == usho.Queued || s == usho.Running || s == usho.Waiting }
+
+// clock is now for a job that is going, and else when it stopped.
+func clock(job usho.Job) time.Time {
+	if going(job.Status) {
+		return time.Now()
+	}
+	return job.Updated
+}
+
+func took(job usho.Job) time.Duration { return clock(job).Sub(job.Created) }

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"context"
+	"math"
+	"net/http"
+
+	"github.com/usho/usho"
+)
+
+// A page reads only the runs that it shows, so its cost does not grow with the job.
+const (
+	nestedSize = 10  // subtasks shown under each subtask
+	maxRows    = 200 // after which no more are nested
+	maxIndent  = 5
+)
+
+// tree is a run and a page of the runs below it, on one time axis.
+type tree struct {
+	timeline
+	Rows  []row
+	Show  string // "", "active" or "failed"
+	Pager pager
+}
+
+type row struct {
+	usho.Run
+	bar
+	Depth  int
+	Hidden int // subtasks that only the run's own page lists
+}
+
+// pager numbers pages from 1.
+type pager struct{ Page, Pages, From, To, Total int }
+
+func (s *server) tree(r *http.Request, job usho.Job, top usho.Run) (t tree, err error) {
+	ctx := r.Context()
+	page, err := number(r, "page", 1, 1, math.MaxInt32/pageSize)
+	if err != nil {
+		return t, err
+	}
+	var runs []usho.Run
+	switch t.Show = r.URL.Query().Get("show"); t.Show {
+	case "":
+		t.Pager = pageOf(page, top.Subtasks)
+		runs, err = s.client.Subtasks(ctx, job.ID, top.ID, t.Pager.From-1, pageSize)
+	case "active", "failed":
+		ids := job.Active
+		if t.Show == "failed" {
+			if ids, err = s.failed(ctx, job); err != nil {
+				return t, err
+			}
+		}
+		t.Pager = pageOf(page, len(ids))
+		runs, err = s.inspect(ctx, job.ID, top.ID, ids[t.Pager.From-1:t.Pager.To])
+	default:
+		err = invalid("show must be active or failed")
+	}
+	if err != nil {
+		return t, err
+	}
+	t.Rows = []row{{Run: top}}
+	if err := s.descend(ctx, &t, job.ID, runs, 1); err != nil {
+		return t, err
+	}
+	t.timeline = layOut(t.Rows, job, t.Pager.Pages > 1 || t.Show != "")
+	return t, nil
+}
+
+func pageOf(page, total int) pager {
+	pages := max((total+pageSize-1)/pageSize, 1)
+	page = min(page, pages)
+	return pager{page, pages, (page-1)*pageSize + 1, min(page*pageSize, total), total}
+}
+
+func (s *server) descend(ctx context.Context, t *tree, job string, runs []usho.Run, depth int) (err error) {
+	for _, run := range runs {
+		var below []usho.Run
+		if run.Subtasks > 0 && len(t.Rows) < maxRows {
+			if below, err = s.client.Subtasks(ctx, job, run.ID, 0, nestedSize); err != nil {
+				return err
+			}
+		}
+		t.Rows = append(t.Rows, row{Run: run, Depth: min(depth, maxIndent), Hidden: run.Subtasks - len(below)})
+		if err := s.descend(ctx, t, job, below, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) inspect(ctx context.Context, job, except string, ids []string) (runs []usho.Run, err error) {
+	for _, id := range ids {
+		if id == except {
+			continue
+		}
+		run, err := s.client.Inspect(ctx, job, id)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+// failed lists the first run's subtasks that failed. It is the one view that may read them all.
+func (s *server) failed(ctx context.Context, job usho.Job) (ids []string, err error) {
+	for result, err := range s.client.Results(ctx, job.ID) {
+		if err != nil || len(ids) == job.Counts.Failed {
+			return ids, err
+		}
+		if result.Status == usho.Failed {
+			ids = append(ids, result.Run)
+		}
+	}
+	return ids, nil
+}

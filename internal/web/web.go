@@ -1,0 +1,157 @@
+// Package web serves the page, the job API and the OpenAI-compatible routes. It keeps no state of
+// its own: each response is read from a [usho.Client].
+package web
+
+import (
+	"cmp"
+	"context"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/team"
+)
+
+// DefaultAddr is where [Serve] listens unless it is told otherwise.
+const DefaultAddr = "127.0.0.1:8080"
+
+const healthTimeout = 2 * time.Second
+
+// Config says where to listen, and what the jobs that start here are given.
+type Config struct {
+	Addr string // HOST:PORT; with no host, loopback
+
+	// As in [usho.Request].
+	Team   *team.Team
+	Model  string
+	Dir    string
+	Yes    bool
+	Limits team.Limits
+
+	Metrics http.Handler
+	Log     *slog.Logger
+	// Ready is called once the port is open. The link holds the token, unless that is USHO_TOKEN.
+	Ready func(link string)
+}
+
+type server struct {
+	Config
+	client  *usho.Client
+	pages   map[string]*template.Template
+	started time.Time
+	life    context.Context
+	resumed sync.WaitGroup // the local jobs that this process serves
+	waiting chan struct{}  // a token for each request that follows a job
+}
+
+// Serve serves until ctx ends, and then returns nil.
+func Serve(ctx context.Context, c *usho.Client, cfg Config) (err error) {
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	if cfg.Team == nil {
+		if cfg.Team, err = team.Load("default"); err != nil {
+			return err
+		}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	s := &server{Config: cfg, client: c, pages: parsePages(), started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
+	defer s.resumed.Wait()
+	defer stop()
+
+	mux := http.NewServeMux()
+	for pattern, h := range s.apiRoutes() {
+		mux.Handle(pattern, s.handle(h, writeError))
+	}
+	for pattern, h := range s.pageRoutes() {
+		mux.Handle(pattern, s.handle(h, s.errorPage))
+	}
+	return listenAndServe(ctx, c, cfg, mux)
+}
+
+// ServeHealth serves only /healthz and /metrics, until ctx ends.
+func ServeHealth(ctx context.Context, c *usho.Client, addr string, metrics http.Handler) error {
+	return listenAndServe(ctx, c, Config{Addr: addr, Metrics: metrics, Log: slog.New(slog.DiscardHandler)}, http.NewServeMux())
+}
+
+// handler returns an error only if it has written nothing.
+type handler func(http.ResponseWriter, *http.Request) error
+
+// apiRoutes are those that openapi.yaml describes, with /healthz and /metrics.
+func (s *server) apiRoutes() map[string]handler {
+	return map[string]handler{
+		"POST /api/jobs":              s.submit,
+		"GET /api/jobs":               s.list,
+		"GET /api/jobs/{id}":          s.get,
+		"GET /api/jobs/{id}/events":   s.limited(s.events),
+		"GET /api/jobs/{id}/results":  s.limited(s.results),
+		"POST /api/jobs/{id}/cancel":  s.cancel,
+		"POST /api/jobs/{id}/resume":  s.resume,
+		"POST /api/jobs/{id}/approve": s.approve,
+		"POST /api/jobs/{id}/deny":    s.deny,
+		"GET /api/workers":            s.workers,
+		"GET /api/openapi.json":       openAPI,
+		"GET /v1/models":              s.models,
+		"GET /v1/models/{model}":      s.model,
+		"POST /v1/chat/completions":   s.limited(s.chat),
+	}
+}
+
+func (s *server) pageRoutes() map[string]handler {
+	return map[string]handler{
+		"GET /{$}":                  s.jobsPage,
+		"GET /jobs/{id}":            s.jobPage,
+		"GET /jobs/{id}/runs/{run}": s.runPage,
+		"GET /workers":              s.workersPage,
+		"GET /assets/{name}":        asset,
+	}
+}
+
+func (s *server) handle(h handler, report func(http.ResponseWriter, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := h(w, r)
+		if err == nil {
+			return
+		}
+		if s.life.Err() != nil {
+			err = errStopping
+		}
+		if statusOf(err) == http.StatusInternalServerError && r.Context().Err() == nil {
+			s.Log.Error("request failed", "route", r.Pattern, "error", err)
+		}
+		report(w, err)
+	})
+}
+
+// limited keeps long requests from taking every connection.
+func (s *server) limited(h handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		select {
+		case s.waiting <- struct{}{}:
+			defer func() { <-s.waiting }()
+			return h(w, r)
+		default:
+			w.Header().Set("Retry-After", "5")
+			return fail(http.StatusTooManyRequests, "%d requests are following jobs already: try again when one has ended", maxWaiting)
+		}
+	}
+}
+
+// request is a job with this server's team and settings.
+func (s *server) request(task string) usho.Request {
+	return usho.Request{Task: task, Team: s.Team, Model: s.Model, Dir: s.Dir, Yes: s.Yes, Limits: s.Limits}
+}
+
+func health(c *usho.Client) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+		defer cancel()
+		if c.Ping(ctx) != nil { // the cause is not for a caller without the token
+			http.Error(w, "the store does not answer", http.StatusServiceUnavailable)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = w.Write([]byte("ok\n"))
+	}
+}
