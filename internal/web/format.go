@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-
 	"github.com/usho/usho/internal/text"
 )
 

@@ -1,0 +1,72 @@
+package web
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/usho/usho"
+)
+
+// wide runs a job of n subtasks, of which the last fails.
+func (s *site) wide(n int) {
+	rows := filepath.Join(s.t.TempDir(), "rows.csv")
+	must(0, os.WriteFile(rows, []byte("order\n"+strings.Repeat("say fine\n", n-1)+"fail\n"), 0o600))
+	must(s.client.Submit(s.t.Context(), usho.Request{ID: "wide", Task: "{order}", Team: s.Team, Each: usho.Each{Rows: rows}}))
+	must(s.client.Wait(s.t.Context(), "wide", usho.Observer{}))
+}
+
+func TestWideJobIsPaged(t *testing.T) {
+	s := newSite(t)
+	s.wide(120)
+	for query, rows := range map[string]int{"": 51, "page=3": 21, "page=99": 21, "show=failed": 2, "show=active": 1} {
+		if got := strings.Count(s.want(200, "GET /jobs/wide?"+query, "").body, `<li id="run-`); got != rows {
+			t.Errorf("%q shows %d runs, want %d", query, got, rows)
+		}
+	}
+	contains(t, s.want(200, "GET /jobs/wide?page=3", "").body, "101–120 of 120")
+	contains(t, s.want(400, "GET /jobs/wide?page=0", "").body, "page must be")
+	contains(t, s.want(404, "GET /jobs/wide/runs/r-7-7", "").body, "r-7-7")
+	contains(t, s.want(404, "GET /jobs/%3Cb%3E", "").body, "&lt;b&gt;")
+}
+
+func TestTranscript(t *testing.T) {
+	s := newSite(t)
+	s.start("job", "split add; stumble; fail", usho.Done)
+	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">5<`, "test/scripted · 10 in, 5 out")
+	contains(t, s.want(200, "GET /jobs/job/runs/r-1-2", "").body, "a scripted retry", "a scripted repair", "a scripted fallback")
+	contains(t, s.want(200, "GET /jobs/job/runs/r-1-3", "").body, "scripted failure")
+}
+
+func TestTimelineShowsWhereARunChangedHands(t *testing.T) {
+	at := func(second int) time.Time { return time.Unix(int64(1000+second), 0) }
+	rows := []row{
+		{Run: usho.Run{Started: at(0), Turns: []usho.Turn{{Process: "a", Start: at(0), End: at(1)}}}},
+		{Run: usho.Run{Started: at(2), Ended: at(8), Turns: []usho.Turn{{Process: "b", Start: at(2)}, {Process: "a", Takeover: true, Start: at(6), End: at(8)}}}},
+		{},
+	}
+	line := layOut(rows, usho.Job{Status: usho.Cancelled, Updated: at(10)}, false)
+	want := []stretch{{process{"b", 1}, "20.00%", "40.00%", false}, {process{"a", 0}, "60.00%", "20.00%", true}}
+	if !reflect.DeepEqual(rows[1].Stretches, want) || rows[0].Took != 10*time.Second || rows[2].Life != nil || !line.Takeovers {
+		t.Errorf("the rows are %+v", rows)
+	}
+	if got := fmt.Sprint(line.Ticks); got != "[{0.00% 0} {20.00% 2 s} {40.00% 4 s} {60.00% 6 s} {80.00% 8 s}]" {
+		t.Errorf("the ticks are %s", got)
+	}
+}
+
+func BenchmarkPagesOfAWideJob(b *testing.B) {
+	s := newSite(b)
+	s.wide(10_000)
+	for _, path := range []string{"/jobs/wide", "/jobs/wide?page=200", "/jobs/wide?show=failed", "/jobs/wide/runs/r"} {
+		b.Run(path, func(b *testing.B) {
+			for b.Loop() {
+				b.SetBytes(int64(len(s.want(200, "GET "+path, "").body)))
+			}
+		})
+	}
+}
