@@ -9,6 +9,7 @@ import (
 // Diff makes a unified diff printable, and colours it.
 func (o *Output) Diff(diff string) string {
 	lines := strings.Split(text.Printable(diff), "\n")
+	painted := make([]string, len(lines))
 	for i, line := range lines {
 		var style Style
 		switch {
@@ -21,9 +22,9 @@ func (o *Output) Diff(diff string) string {
 		case strings.HasPrefix(line, "-"):
 			style = Red
 		}
-		lines[i] = o.Paint(style, line)
+		painted[i] = o.Paint(style, line)
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(painted, "\n")
 }
 
 func isHeader(lines []string) bool {

@@ -3,10 +3,13 @@ package term
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 	"time"
 )
+
+const maxLine = 16 << 20
 
 // Keyboard reads a stream that can't be told to stop reading. A read that its caller gave up
 // on is kept for the next, so nothing typed is lost. One caller uses it at a time.
@@ -50,7 +53,9 @@ func (k *Keyboard) fill(ctx context.Context) error {
 // Line returns the next line without its end, or io.EOF.
 func (k *Keyboard) Line(ctx context.Context) (string, error) {
 	for searched := 0; bytes.IndexByte(k.typed[searched:], '\n') < 0; {
-		searched = len(k.typed)
+		if searched = len(k.typed); searched > maxLine {
+			return "", fmt.Errorf("a line is longer than %d MiB", maxLine>>20)
+		}
 		if err := k.fill(ctx); err == io.EOF && len(k.typed) > 0 {
 			break
 		} else if err != nil {

@@ -1,0 +1,15 @@
+// Usho gives tasks to teams of agents, and keeps every step so that a job survives any crash.
+// Run usho --help for its commands.
+package main
+
+import (
+	"os"
+
+	"github.com/usho/usho/internal/cli"
+	"github.com/usho/usho/internal/sandbox"
+)
+
+func main() {
+	sandbox.Init()
+	os.Exit(cli.Main(os.Args[1:]))
+}
