@@ -1,0 +1,68 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/usho/usho"
+)
+
+func TestSubmitToPools(t *testing.T) {
+	u := newUser(t, multiply)
+	id := strings.TrimSpace(u.run("submit", scripted, "Go").says(`no process serves the pool "coordinator"`, `pool "workers"`).stdout.String())
+	u.run("workers").says("No process serves")
+	coordinator, worker := u.start("coordinator", "--json"), u.start("worker", "--slots", "3")
+	u.run("wait", id).shows("83810205")
+	u.run("workers").shows("coordinator", "0/3")
+	if p := u.run("submit", scripted, "--wait", "Again").shows("83810205"); strings.Contains(p.stderr.String(), "warning") {
+		t.Error("submit warned although the pools are served")
+	}
+	worker.signal(syscall.SIGTERM).exits(0).says("level=INFO msg=stopped")
+	coordinator.signal(os.Interrupt).exits(0).says(`"msg":"stopped"`)
+}
+
+func TestDrain(t *testing.T) {
+	g := newGate()
+	u := newUser(t, g.before(echo))
+	impatient := u.start("coordinator", "--lease", "1s")
+	u.run("submit", scripted, "--id", "j", "Hello")
+	u.reaches(g)
+	impatient.signal(syscall.SIGTERM).await("draining").signal(syscall.SIGTERM).exits(130)
+
+	patient := u.start("coordinator", "--grace", "10m")
+	u.reaches(g)
+	patient.signal(syscall.SIGTERM).await("draining")
+	g.open()
+	patient.exits(0)
+	u.start("coordinator")
+	u.run("wait", "j").prints("Hello\n")
+	u.expectRequests(2)
+}
+
+func TestServeEditsASnapshot(t *testing.T) {
+	u := newUser(t, steps(use("edit_file", fix)))
+	u.cloneSample()
+	before := u.read("bill.py")
+	server := u.start("serve", "--team", "maintain", "--http", "127.0.0.1:0").await("link=")
+	addr := regexp.MustCompile(`http://([^/]+)/`).FindStringSubmatch(server.stderr.String())[1]
+	u.run("health", "--http", addr).prints("ok\n")
+	u.run("health").prints("ok\n")
+
+	// The server was not started with --yes.
+	u.start("submit", scripted, "--team", "maintain", "--id", "j", "--yes", "--wait", "--each-file", "bill.py", "--worker", "developer", "Fix").
+		exits(3).says("snapshot of the current directory")
+	u.run("approve", "j")
+	if job := u.run("wait", "j", "--json").job(); job.Status != usho.Done {
+		t.Errorf("job = %+v", job)
+	}
+	u.expectFiles(map[string]string{"bill.py": before})
+	u.sh("git apply; grep -q 'i < cents % people' bill.py", u.run("diff", "j").stdout.String())
+
+	server.signal(syscall.SIGTERM).exits(0)
+	u.start("health", "--http", addr).exits(1).says("unhealthy")
+}
