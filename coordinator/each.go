@@ -45,19 +45,21 @@ func Files(ctx context.Context, ws *workspace.Workspace, glob string) iter.Seq2[
 
 const fileColumn = "file"
 
-// Expand adds an item for each row to the plan's latest group.
-func Expand(ctx context.Context, p *store.Planner, task string, all iter.Seq2[rows.Row, error]) error {
-	return add(ctx, p, fill(task, all))
-}
+// InputError is a fault in the rows or the task, and not in the store.
+type InputError struct{ error }
 
-func (t *Turn) expand(ctx context.Context, p *store.Planner, task task) error {
-	return add(ctx, p, t.items(ctx, task))
+// Expand completes a plan with an item for each row, in its latest group.
+func Expand(ctx context.Context, p *store.Planner, task string, all iter.Seq2[rows.Row, error]) (*store.Plan, error) {
+	if err := add(ctx, p, fill(task, all)); err != nil {
+		return nil, err
+	}
+	return p.Finish(ctx)
 }
 
 func add(ctx context.Context, p *store.Planner, items iter.Seq2[filled, error]) error {
 	for item, err := range items {
 		if err != nil {
-			return err
+			return InputError{err}
 		}
 		p.Group().Columns = item.Columns
 		if err := p.Add(ctx, store.Item{Worker: p.Group().Worker, Task: item.task, Values: item.Values}); err != nil {

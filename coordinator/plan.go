@@ -74,7 +74,7 @@ func (t *Turn) plan(ctx context.Context, step int, calls []llm.Call) (*store.Pla
 		for _, task := range tasks[i] {
 			worker, _ := t.Job.Spec.Team.Agent(task.Worker)
 			p.Begin(store.Group{Call: call.ID, Worker: task.Worker, Pool: worker.Pool})
-			if err := t.expand(ctx, p, task); err != nil {
+			if err := add(ctx, p, t.items(ctx, task)); err != nil {
 				return nil, err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/pkg/team"
 )
 
 const probeEvery = time.Second
@@ -22,7 +23,11 @@ type outage struct {
 // this one takes no more until its endpoint is back, so that one dead model can't eat the queue.
 func (t *turn) standAside(ctx context.Context, cause string) bool {
 	names, key := t.spec().Model, t.job.Key
-	if t.job.Spec.Local || t.Kit.Reachable(ctx, names) == nil || !t.othersServe(ctx) {
+	if t.job.Spec.Local || t.Kit.Reachable(ctx, names) == nil {
+		return false
+	}
+	// A process that is the whole cluster halts the job instead, so that whoever waits for it is told.
+	if len(t.Pools) > 1 && slices.Contains(t.Pools, team.Coordinator) && !t.othersServe(ctx) {
 		return false
 	}
 	t.Log.Warn("taking no work until the model is back", "error", cause)
@@ -46,12 +51,11 @@ func (t *turn) standAside(ctx context.Context, cause string) bool {
 	return true
 }
 
-// othersServe reports whether some other process is taking work from the pool. The last one
-// halts the job instead, so that whoever waits for it is told.
+// othersServe reports whether some other process is taking work from the pool.
 func (t *turn) othersServe(ctx context.Context) bool {
 	all, _ := t.Store.Present(ctx) // if nobody can be asked, nobody is there
 	return slices.ContainsFunc(all, func(p store.Presence) bool {
-		return p.Name != t.Name && p.Paused == "" && slices.ContainsFunc(p.Pools, func(s store.Slots) bool { return s.Pool == t.seat.Pool })
+		return p.Name != t.Name && p.Paused == "" && p.Serves(t.seat.Pool)
 	})
 }
 

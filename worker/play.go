@@ -43,7 +43,7 @@ func (t *turn) play(writing context.Context) (*store.Close, error) {
 
 	h, plan := t.replay()
 	end, err := t.advance(ctx, l, h, plan)
-	if errors.Is(err, store.ErrBehind) {
+	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNewer) {
 		return nil, err
 	} else if err != nil && t.broken == nil {
 		end = t.stopped(ctx, l, end.Limit, err)
@@ -191,8 +191,9 @@ func (t *turn) stopped(ctx context.Context, l *ledger.Ledger, limit string, err 
 	switch fault := llm.FaultOf(err); {
 	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):
 	case (fault == llm.FaultOutage || fault == llm.FaultUnreachable) && t.standAside(ctx, cause):
+		end.Error = cause
 	case fault == llm.FaultOutage || fault == llm.FaultUnreachable || fault == llm.FaultSetup:
-		end.Halt = &ledger.Halt{Error: cause, Epoch: l.Epoch}
+		end.Error, end.Halt = cause, &ledger.Halt{Error: cause, Epoch: l.Epoch}
 		t.Log.Warn("halting a job", "job", t.job.Spec.ID, "run", t.seat.Run, "error", cause)
 	default:
 		end = store.Close{State: ledger.Failed, Error: cause, Limit: limit}

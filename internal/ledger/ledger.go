@@ -147,7 +147,14 @@ func (l *Ledger) Resume(epoch int, limits team.Limits) bool {
 	l.Epoch++
 	l.Halt, l.Limits = nil, limits.Or(l.Limits)
 	if l.Local {
-		l.stopClock(l.Updated) // nobody has served it since
+		l.TakeBack()
 	}
 	return true
+}
+
+// TakeBack leaves the time in which nobody served a local job out of limits.time. It is never
+// fresh, so that every seat is dispatched again.
+func (l *Ledger) TakeBack() bool {
+	l.stopClock(l.Updated)
+	return false
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"io"
 	"strings"
 	"time"
 
@@ -172,17 +171,4 @@ func (s *Store) Sweep(ctx context.Context, key string) error {
 	defer j.Release()
 	j.lose(ErrNotFound)
 	return err
-}
-
-// WriteSnapshot returns where to write a draft's workspace.
-func (j *Job) WriteSnapshot(ctx context.Context) io.WriteCloser {
-	return j.store.newBlob(ctx, j.Key, "snapshot")
-}
-
-// Snapshot returns the job's workspace as it was submitted, or nil.
-func (j *Job) Snapshot(ctx context.Context) io.Reader {
-	if !j.Spec.Snapshot {
-		return nil
-	}
-	return j.store.newBlob(ctx, j.Key, "snapshot")
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -93,6 +94,24 @@ func (j *Journal) Seq() uint64 {
 	return j.Records[len(j.Records)-1].Seq
 }
 
+// Entries is the run's history.
+func (j *Journal) Entries() (entries []agent.Entry) {
+	for _, r := range j.Records {
+		entries = append(entries, r.Entries...)
+	}
+	return entries
+}
+
+// Plans are those that the run has waited for, in order.
+func (j *Journal) Plans() (plans []*Plan) {
+	for _, r := range j.Records {
+		if r.Close != nil && r.Close.Plan != nil {
+			plans = append(plans, r.Close.Plan)
+		}
+	}
+	return plans
+}
+
 // Read catches up with the store. Only a successful Append proves that it has.
 func (j *Journal) Read(ctx context.Context) error {
 	for r, err := range j.job.Records(ctx, j.run, j.Seq()) {
@@ -107,7 +126,7 @@ func (j *Journal) Read(ctx context.Context) error {
 // Append adds a record, or returns ErrFenced if another process has written one that this has not read.
 func (j *Journal) Append(ctx context.Context, r Record) (Record, error) {
 	s := j.job.store
-	seq, err := s.append(ctx, s.journal, j.job.subject("run."+j.run), j.Seq(), r)
+	seq, err := s.append(ctx, s.journal, j.job.runSubject(j.run), j.Seq(), r)
 	if err != nil {
 		return r, err
 	}
@@ -129,12 +148,9 @@ func (j *Journal) add(r Record) {
 
 // Records yields the records after a sequence, of one run or, if run is "", of all.
 func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[Record, error] {
-	if run == "" {
-		run = "*"
-	}
 	return func(yield func(Record, error) bool) {
 		for {
-			r, err := record(j.store.next(ctx, j.store.journal, j.subject("run."+run), after))
+			r, err := record(j.store.next(ctx, j.store.journal, j.runSubject(run), after))
 			if errors.Is(err, ErrNotFound) || !yield(r, err) || err != nil {
 				return
 			}
@@ -143,7 +159,7 @@ func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[R
 	}
 }
 
-// Last returns a run's latest record.
+// Last returns the latest record of one run or, if run is "", of any.
 func (j *Job) Last(ctx context.Context, run string) (Record, error) {
 	j.mu.Lock()
 	root := j.root
@@ -151,8 +167,10 @@ func (j *Job) Last(ctx context.Context, run string) (Record, error) {
 	if n := len(root); run == ledger.Root && n > 0 && root[n-1].Close.Ended() {
 		return root[n-1], nil
 	}
-	return record(j.store.last(ctx, j.store.journal, j.subject("run."+run)))
+	return record(j.store.last(ctx, j.store.journal, j.runSubject(run)))
 }
+
+func (j *Job) runSubject(run string) string { return j.subject("run." + cmp.Or(run, "*")) }
 
 func record(m message, err error) (r Record, _ error) {
 	if err != nil {
@@ -160,4 +178,13 @@ func record(m message, err error) (r Record, _ error) {
 	}
 	r.Run, r.Seq, r.Time = m.subject[strings.LastIndexByte(m.subject, '.')+1:], m.seq, m.time
 	return r, m.decode(&r)
+}
+
+// Begun reports whether some process has claimed a job's first run.
+func (s *Store) Begun(ctx context.Context, key string) (bool, error) {
+	_, err := s.last(ctx, s.journal, jobPrefix+key+".run."+ledger.Root)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -52,6 +53,11 @@ type Presence struct {
 	Started time.Time `json:"started"`
 	Pools   []Slots   `json:"pools"`
 	Paused  string    `json:"paused,omitempty"`
+}
+
+// Serves reports whether a pool is one of the process's.
+func (p Presence) Serves(pool string) bool {
+	return slices.ContainsFunc(p.Pools, func(s Slots) bool { return s.Pool == pool })
 }
 
 // Slots is a process's capacity in one pool.

@@ -3,30 +3,44 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 )
 
-// Todos is the to-do list, which all jobs share.
-type Todos struct{ store *Store }
+// WriteSnapshot returns where to write a draft's workspace.
+func (j *Job) WriteSnapshot(ctx context.Context) io.WriteCloser {
+	return j.store.newBlob(ctx, j.Key, "snapshot")
+}
 
-// Todos returns the to-do list.
-func (s *Store) Todos() Todos { return Todos{s} }
+// Snapshot returns the job's workspace as it was submitted, or nil.
+func (j *Job) Snapshot(ctx context.Context) io.Reader {
+	if !j.Spec.Snapshot {
+		return nil
+	}
+	return j.store.newBlob(ctx, j.Key, "snapshot")
+}
 
-// Update replaces the list by compare-and-swap, unless change returns nil.
-func (t Todos) Update(ctx context.Context, change func(old []byte) ([]byte, error)) error {
-	s := t.store
-	for {
-		var list []byte
-		m, err := s.load(ctx, s.ledgers, todoSubject, &list)
-		if err != nil && !errors.Is(err, ErrNotFound) {
+// CopyWorkspace gives a draft another job's snapshot and, if asked, its edits.
+func (j *Job) CopyWorkspace(ctx context.Context, from *Job, edits bool) error {
+	if r := from.Snapshot(ctx); r != nil {
+		w := j.WriteSnapshot(ctx)
+		if _, err := io.Copy(w, r); err != nil {
 			return err
 		}
-		if list, err = change(list); list == nil || err != nil {
-			return err
-		}
-		if _, err = s.append(ctx, s.ledgers, todoSubject, m.seq, list); !errors.Is(err, ErrFenced) {
+		if err := w.Close(); err != nil {
 			return err
 		}
 	}
+	for read, written := uint64(0), uint64(0); edits; {
+		data, seq, err := from.Edits().Next(ctx, read)
+		if seq == 0 || err != nil {
+			return err
+		}
+		if written, _, err = j.Edits().Append(ctx, written, data); err != nil {
+			return err
+		}
+		read = seq
+	}
+	return nil
 }
 
 // Edits is the log of a job's changes to its snapshot, which all its runs share.

@@ -1,0 +1,185 @@
+package usho
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/pkg/team"
+)
+
+const maxID = 128
+
+// draft is a job that has yet to be created.
+type draft struct {
+	spec   store.Spec
+	grants *team.Team
+	dir    string
+	envDir string // default: the current directory
+	// identity is what must be the same for a request with the same id to be a repeat.
+	identity []any
+	// fill writes the job's pages, and whatever it takes from another job.
+	fill func(context.Context, *store.Job) error
+}
+
+// create makes a draft's job, or finds that its id has made it already. A new local job comes
+// with its lock.
+func (c *Client) create(ctx context.Context, d *draft) (job *store.Job, held *lock, existed bool, err error) {
+	key, id := uuid.NewString(), d.spec.ID
+	identity, err := json.Marshal(d.identity)
+	if err != nil {
+		return nil, nil, false, failure{err, ErrInvalid}
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(identity))
+	if id != "" {
+		if err := checkID(id); err != nil {
+			return nil, nil, false, err
+		}
+		if job, err := c.existing(ctx, id, digest); !errors.Is(err, ErrNotFound) {
+			return job, nil, true, err
+		}
+	}
+	d.spec.ID = cmp.Or(id, key[len(key)-12:])
+	ship := !d.spec.Local && d.dir != ""
+	if job, err = c.store.Draft(ctx, key, ship || d.fill != nil); err != nil {
+		return nil, nil, false, err
+	}
+	if held, err = c.write(ctx, job, d, ship); err == nil {
+		d.spec.Created = time.Now()
+		if err = job.Create(ctx, d.spec, digest); !errors.Is(err, store.ErrFenced) {
+			if err != nil { // it may exist all the same, so nothing is cleared away
+				held.release()
+				job.Release()
+			}
+			return job, held, false, err
+		}
+	}
+	held.release()
+	job.Release()
+	sweep, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	_ = errors.Join(c.store.Sweep(sweep, key), c.forget(key)) // err is what the caller needs to hear
+	if !errors.Is(err, store.ErrFenced) {
+		return nil, nil, false, err
+	}
+	job, err = c.existing(ctx, d.spec.ID, digest)
+	return job, nil, true, err
+}
+
+func checkID(id string) error {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	if !utf8.ValidString(id) || utf8.RuneCountInString(id) > maxID || strings.ContainsFunc(id, unprintable) || strings.Trim(id, ". ") == "" {
+		return fail(ErrInvalid, "%.140q is not an id: use up to %d printable characters, and not only dots", id, maxID)
+	}
+	return nil
+}
+
+func (c *Client) existing(ctx context.Context, id, digest string) (*store.Job, error) {
+	alias, err := c.store.Alias(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	job, err := c.store.Job(ctx, alias.Key)
+	if errors.Is(err, ErrNotFound) { // whoever was removing it died
+		return nil, cmp.Or(c.store.Remove(ctx, id, alias.Key), err)
+	} else if err == nil && alias.Digest != digest {
+		job.Release()
+		return nil, fail(ErrConflict, "the job %q has another task or team: choose another id, or remove that job", id)
+	}
+	return job, err
+}
+
+// write stores all that a job must have from the moment that it exists.
+func (c *Client) write(ctx context.Context, job *store.Job, d *draft, ship bool) (*lock, error) {
+	if d.fill != nil {
+		if err := d.fill(ctx, job); err != nil {
+			return nil, err
+		}
+	}
+	if d.spec.Local {
+		held, err := c.lock(job.Key)
+		if err != nil {
+			return nil, err
+		}
+		return held, c.writeNote(job.Key, d.note())
+	}
+	if !ship {
+		return nil, nil
+	}
+	ws, err := c.workspace(d.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer ws.Close()
+	w := job.WriteSnapshot(ctx)
+	if err := ws.Snapshot(ctx, w); err != nil {
+		return nil, err
+	}
+	d.spec.Snapshot = true
+	return nil, w.Close()
+}
+
+func (c *Client) workspace(dir string) (*workspace.Workspace, error) {
+	ws, err := workspace.Open(cmp.Or(dir, "."), c.cfg.Home)
+	if err != nil {
+		return nil, failure{err, ErrInvalid}
+	}
+	return ws, nil
+}
+
+// find resolves an id, or else a unique prefix of one.
+func (c *Client) find(ctx context.Context, id string) (full, key string, err error) {
+	missing := fail(ErrNotFound, "there is no job %.140q: usho jobs lists them", id)
+	if id == "" || utf8.RuneCountInString(id) > maxID {
+		return "", "", missing
+	}
+	alias, err := c.store.Alias(ctx, id)
+	if !errors.Is(err, ErrNotFound) {
+		return id, alias.Key, err
+	}
+	switch ids, err := c.store.IDs(ctx, id); {
+	case err != nil:
+		return "", "", err
+	case len(ids) == 0:
+		return "", "", missing
+	case len(ids) > 1:
+		return "", "", fail(ErrInvalid, "%q starts the ids of %d jobs, such as %q and %q: give more of it", id, len(ids), ids[0], ids[1])
+	default:
+		alias, err = c.store.Alias(ctx, ids[0])
+		return ids[0], alias.Key, err
+	}
+}
+
+// open returns a job with a fresh ledger. The caller releases it.
+func (c *Client) open(ctx context.Context, id string) (*store.Job, error) {
+	id, key, err := c.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	job, err := c.store.Job(ctx, key)
+	if err == nil {
+		if _, err = job.Refresh(ctx); err != nil {
+			job.Release()
+		}
+	}
+	return job, removed(id, err)
+}
+
+// removed says in words that the store has lost sight of a job.
+func removed(id string, err error) error {
+	if _, worded := errors.AsType[failure](err); !worded && errors.Is(err, ErrNotFound) {
+		return fail(ErrNotFound, "the job %q has been removed", id)
+	}
+	return err
+}

@@ -1,0 +1,217 @@
+package usho
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/usho/usho/internal/ledger"
+	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// ForkOptions are optional. With none of Step, Failed and Message, the job starts again.
+type ForkOptions struct {
+	ID string
+	// Step keeps the coordinator's first Step replies, and their results.
+	Step int
+	// Failed redoes the subtasks that are not done, in the last plan that has any.
+	Failed bool
+	// Message is added to what is kept or, in a plan that is redone, to each task.
+	Message string
+	// The rest replace what the old job had, as in a [Request].
+	Team   *team.Team
+	Model  string
+	Limits team.Limits
+	Dir    string
+	Yes    bool
+	Observer
+}
+
+// Fork starts a new job from an old one, and is then like [Client.Resume]. What is kept costs no
+// model call, and is copied, so that either job can be removed.
+func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error) {
+	old, err := c.open(ctx, id)
+	if err != nil {
+		return Job{}, err
+	}
+	defer old.Release()
+	d, err := c.forkDraft(old, o)
+	if err != nil {
+		return Job{}, err
+	}
+	history, plans, err := inheritance(ctx, old)
+	if err != nil {
+		return Job{}, err
+	}
+	var redo *store.Plan
+	switch steps := replies(history); {
+	case o.Step != 0 && (o.Failed || old.Spec.Each):
+		return Job{}, fail(ErrInvalid, "a step is one of a coordinator's, so it goes with neither --failed nor an --each job")
+	case o.Step < 0 || o.Step > len(steps):
+		return Job{}, fail(ErrInvalid, "there is no step %d: the coordinator has taken %d", o.Step, len(steps))
+	case o.Failed:
+		if redo, err = lastWithFailures(ctx, old, plans); err != nil {
+			return Job{}, err
+		}
+		if !old.Spec.Each {
+			d.spec.History = beforeJoin(history, redo)
+		}
+	case old.Spec.Each:
+		redo = old.Spec.Plan
+	case o.Step > 0:
+		d.spec.History = throughStep(history, o.Step)
+	case o.Message != "":
+		d.spec.History = history
+	}
+	if redo == nil && o.Message != "" {
+		d.spec.Task = o.Message
+		d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: o.Message})
+	}
+	d.fill = func(ctx context.Context, job *store.Job) error {
+		if !d.spec.Local && o.Dir == "" {
+			d.spec.Snapshot = old.Spec.Snapshot
+			if err := job.CopyWorkspace(ctx, old, o.Failed || o.Step > 0 || o.Message != ""); err != nil {
+				return err
+			}
+		}
+		if redo == nil {
+			return nil
+		}
+		return copyPlan(ctx, old, job, redo, &d.spec, o)
+	}
+	return c.launch(ctx, d, o.Limits, o.Observer)
+}
+
+// forkDraft is the old job from its start, with the changes asked for.
+func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) {
+	d = &draft{spec: old.Spec, grants: cmp.Or(o.Team, old.Spec.Team), dir: o.Dir}
+	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes = o.ID, nil, false, o.Yes
+	d.spec.History = slices.Clip(d.spec.History)
+	if d.spec.Local {
+		var n note
+		if n, d.grants, err = c.readNote(old.Key, o.Team, old.Spec.Team); err != nil {
+			return nil, err
+		}
+		d.dir, d.envDir, d.spec.Yes = cmp.Or(o.Dir, n.Dir), n.EnvDir, o.Yes || n.Yes
+	}
+	t := *old.Spec.Team
+	l, _ := old.Ledger()
+	d.spec.Limits = o.Limits.Or(l.Limits)
+	if o.Team != nil {
+		t, d.spec.TeamName = *o.Team, o.Team.Name()
+		if d.spec.Limits, err = limits(t, o.Limits, d.spec.Each); err != nil {
+			return nil, err
+		}
+		if t.Model == nil {
+			t.Model = old.Spec.Team.Model
+		}
+	} else if err := checkLimits(&t, o.Limits); err != nil {
+		return nil, err
+	}
+	if o.Model != "" {
+		t.Model = team.Models{o.Model}
+	}
+	first, _ := t.Agent(team.Coordinator)
+	d.spec.Team, d.spec.Pool = &t, first.Pool
+	d.identity = []any{old.Key, t, o.Step, o.Failed, o.Message}
+	return d, nil
+}
+
+// inheritance returns what a new job can take from an old one's first run: its history, without
+// what it cost or what a person allowed, and its plans.
+func inheritance(ctx context.Context, job *store.Job) (history []agent.Entry, plans []*store.Plan, err error) {
+	journal := job.Journal(ledger.Root)
+	if err := journal.Read(ctx); err != nil {
+		return nil, nil, err
+	}
+	entries, plans := journal.Entries(), journal.Plans()
+	if len(entries) == 0 {
+		entries = job.Spec.History
+	}
+	if len(plans) == 0 && job.Spec.Plan != nil {
+		plans = append(plans, job.Spec.Plan)
+	}
+	for _, e := range entries {
+		if e.Kind != agent.KindAsk && e.Kind != agent.KindDecision && e.Kind != agent.KindFault {
+			e.Usage, e.Notes = nil, nil
+			history = append(history, e)
+		}
+	}
+	return history, plans, nil
+}
+
+// replies returns where in a history each step begins.
+func replies(history []agent.Entry) (at []int) {
+	for i, e := range history {
+		if e.Kind == agent.KindReply {
+			at = append(at, i)
+		}
+	}
+	return at
+}
+
+// throughStep cuts a history after the results of a step.
+func throughStep(history []agent.Entry, step int) []agent.Entry {
+	end := replies(history)[step-1] + 1
+	for end < len(history) && history[end].Call != "" {
+		end++
+	}
+	return history[:end]
+}
+
+// beforeJoin cuts a history where its run waited for a plan.
+func beforeJoin(history []agent.Entry, plan *store.Plan) []agent.Entry {
+	history = throughStep(history, plan.Step)
+	for history[len(history)-1].Resolved {
+		history = history[:len(history)-1]
+	}
+	return history
+}
+
+func done(r store.Result) bool { return r.Last.Close != nil && r.Last.Close.State == ledger.Done }
+
+func lastWithFailures(ctx context.Context, job *store.Job, plans []*store.Plan) (*store.Plan, error) {
+	for _, plan := range slices.Backward(plans) {
+		if plan.Level > 0 {
+			continue
+		}
+		for r, err := range job.Results(ctx, plan, 0, plan.Size) {
+			if err != nil || !done(r) {
+				return plan, err
+			}
+		}
+	}
+	return nil, fail(ErrInvalid, "no subtask of the job %q has failed, so there is nothing to redo", job.Spec.ID)
+}
+
+// copyPlan makes an old job's plan the first of a new job.
+func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *store.Spec, o ForkOptions) (err error) {
+	p := job.NewPlan(0, ledger.Root, plan.Step, 0)
+	for _, g := range plan.Groups {
+		worker, ok := spec.Team.Agent(g.Worker)
+		if !ok && g.Size > 0 {
+			return fail(ErrInvalid, "the new team has no worker %q, which the old job's subtasks need", g.Worker)
+		}
+		if g.Pool = worker.Pool; spec.Each {
+			spec.Pool = g.Pool
+		}
+		p.Begin(g)
+		for r, err := range old.Results(ctx, plan, p.Size, p.Size+g.Size) {
+			if err != nil {
+				return err
+			}
+			if o.Failed && done(r) {
+				r.Kept = &store.Kept{Answer: r.Last.Close.Answer, Output: r.Last.Close.Output}
+			} else if r.Kept = nil; o.Message != "" {
+				r.Task += "\n\n" + o.Message
+			}
+			if err := p.Add(ctx, r.Item); err != nil {
+				return err
+			}
+		}
+	}
+	spec.Plan, err = p.Finish(ctx)
+	return err
+}

@@ -1,0 +1,210 @@
+package usho
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/ledger"
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+)
+
+// maxTask is in bytes, and far above any model's window.
+const maxTask = 16 << 20
+
+// Request asks for a job. Only a task is needed.
+type Request struct {
+	// ID makes the request safe to repeat. It has up to 128 printable characters.
+	ID string
+	// Task defaults to the team's.
+	Task string
+	// Team defaults to the built-in one. Don't change a team once it is in use: its jobs share
+	// what was made of it, such as its MCP servers.
+	Team *team.Team
+	// Model, as PROVIDER/MODEL, replaces the team's default.
+	Model string
+	// Limits that are set replace the team's.
+	Limits team.Limits
+	// Output is a JSON Schema for the answer or, with Each, for the worker's.
+	Output json.RawMessage
+	// Dir is the workspace. For Run it defaults to the current directory. Submit ships a
+	// snapshot of it, and none if it is empty.
+	Dir string
+	// Yes approves every call. With Submit it counts only where [ServeOptions].Yes is set too.
+	Yes  bool
+	Each Each
+	// After is a job whose conversation this one continues, however that ended.
+	After string
+	// History is an earlier conversation of plain user and assistant messages.
+	History []llm.Message
+	Observer
+}
+
+// Each makes one subtask for each row or file, with no coordinator.
+type Each struct {
+	Worker string // may be empty if the team has just one
+	Rows   string // the path of a file, which may be outside the workspace
+	Files  string // a glob in the workspace
+}
+
+// draft checks a request, and works out all of its job that needs no writing.
+func (c *Client) draft(ctx context.Context, req Request, local bool) (d *draft, err error) {
+	if req.Team, err = orDefault(req.Team); err != nil {
+		return nil, err
+	}
+	t, each := *req.Team, req.Each != Each{}
+	task := strings.ToValidUTF8(cmp.Or(req.Task, t.Task), "\uFFFD")
+	switch {
+	case strings.TrimSpace(task) == "":
+		return nil, fail(ErrInvalid, "there is no task: give one, or put one in the team file")
+	case len(task) > maxTask:
+		return nil, fail(ErrInvalid, "the task has %d bytes, and the limit is 16 MiB: put it in a file for the agents to read", len(task))
+	}
+	if req.Model != "" {
+		t.Model = team.Models{req.Model}
+	}
+	first := team.Coordinator
+	if each {
+		if first, err = req.Each.worker(&t); err != nil {
+			return nil, err
+		}
+	}
+	if len(req.Output) > 0 {
+		setOutput(&t, first, req.Output)
+	}
+	d = &draft{grants: req.Team, dir: req.Dir, spec: store.Spec{
+		ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Local: local, Yes: req.Yes, Each: each,
+	}}
+	a, _ := t.Agent(first)
+	d.spec.Pool = a.Pool
+	if d.spec.Limits, err = limits(t, req.Limits, each); err != nil {
+		return nil, err
+	}
+	if d.spec.History, err = c.history(ctx, req); err != nil {
+		return nil, err
+	}
+	d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: task})
+	if each {
+		d.fill = func(ctx context.Context, job *store.Job) error { return c.expand(ctx, job, d, first, req.Each) }
+	}
+	if req.Each.Rows != "" {
+		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
+	}
+	d.identity = []any{task, t, req.Each, req.After, req.History}
+	return d, nil
+}
+
+func (e Each) worker(t *team.Team) (string, error) {
+	names := slices.Sorted(maps.Keys(t.Workers))
+	switch {
+	case (e.Rows == "") == (e.Files == ""):
+		return "", fail(ErrInvalid, "give either a file of rows or a glob of files")
+	case len(names) == 0:
+		return "", fail(ErrInvalid, "the team has no worker to give the items to: add one under workers")
+	case e.Worker == "" && len(names) == 1:
+		return names[0], nil
+	case e.Worker == "":
+		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
+	case !slices.Contains(names, e.Worker):
+		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", e.Worker, strings.Join(names, ", "))
+	}
+	return e.Worker, nil
+}
+
+func setOutput(t *team.Team, name string, schema json.RawMessage) {
+	if name == team.Coordinator {
+		t.Coordinator.Output, t.Coordinator.Findings = schema, false
+		return
+	}
+	w := t.Workers[name]
+	w.Output, w.Findings = schema, false
+	t.Workers = maps.Clone(t.Workers)
+	t.Workers[name] = w
+}
+
+// limits checks a team under the limits asked for, and returns those that hold.
+func limits(t team.Team, asked team.Limits, each bool) (team.Limits, error) {
+	t.Limits = asked.Or(t.Limits)
+	if err := t.Validate(); err != nil {
+		return team.Limits{}, failure{err, ErrInvalid}
+	}
+	defaults := team.DefaultLimits()
+	if each {
+		defaults.Tokens = 0
+	}
+	return t.Limits.Or(defaults), nil
+}
+
+// checkLimits checks new limits for a stored spec, which can't be checked whole without its grants.
+func checkLimits(spec *team.Team, asked team.Limits) error {
+	if len(spec.Prices) > 0 && asked.Cost > 0 {
+		asked.Cost = 0
+	}
+	_, err := limits(team.Team{}, asked, false)
+	return err
+}
+
+// history is the conversation that a request continues.
+func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entry, err error) {
+	if req.After != "" {
+		job, err := c.open(ctx, req.After)
+		if err != nil {
+			return nil, err
+		}
+		defer job.Release()
+		if entries, _, err = inheritance(ctx, job); err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range req.History {
+		switch m.Role {
+		case llm.RoleUser:
+			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: m.Text})
+		case llm.RoleAssistant:
+			entries = append(entries, agent.Entry{Kind: agent.KindReply, Message: &llm.Message{Role: m.Role, Text: m.Text}})
+		default:
+			return nil, fail(ErrInvalid, "a history holds only user and assistant messages, not %q", m.Role)
+		}
+	}
+	return entries, nil
+}
+
+// expand fixes the items of a fan-out, before its job exists.
+func (c *Client) expand(ctx context.Context, job *store.Job, d *draft, worker string, each Each) (err error) {
+	p := job.NewPlan(0, ledger.Root, 1, 0)
+	p.Begin(store.Group{Worker: worker, Pool: d.spec.Pool})
+	if each.Rows != "" {
+		f, err := os.Open(each.Rows)
+		if err != nil {
+			return failure{err, ErrInvalid}
+		}
+		defer f.Close()
+		d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, rows.Read(each.Rows, f))
+		return invalidInput(err)
+	}
+	ws, err := c.workspace(d.dir)
+	if err != nil {
+		return err
+	}
+	defer ws.Close()
+	d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, coordinator.Files(ctx, ws, each.Files))
+	return invalidInput(err)
+}
+
+func invalidInput(err error) error {
+	if _, ok := errors.AsType[coordinator.InputError](err); ok {
+		return failure{err, ErrInvalid}
+	}
+	return err
+}
