@@ -1,0 +1,108 @@
+package usho_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/team"
+)
+
+func TestApprovalsWaitInTheJournal(t *testing.T) {
+	ctx, c := setup(t)
+	var writes counter
+	tm := teamOf(relay(fanOut(3)), relay(touch), writes.tool(true))
+	job := must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Limits: team.Limits{Parallel: 1}}))
+	if want(t, job, usho.Waiting); len(job.Approvals) != 3 || job.Approvals[0].Preview != "touch {}" || job.Approvals[0].Agent != "w" {
+		t.Fatalf("one seat is enough for all three to ask: %+v", job.Approvals)
+	}
+	yes, no := job.Approvals[0].ID, job.Approvals[1].ID
+	check := func(what string, err, wanted error) {
+		t.Helper()
+		if !errors.Is(err, wanted) {
+			t.Errorf("%s: %v, want %v", what, err, wanted)
+		}
+	}
+	check("no call named", c.Approve(ctx, "j", ""), usho.ErrInvalid)
+	check("no such call", c.Approve(ctx, "j", "r-9c9"), usho.ErrNotFound)
+	check("approve", c.Approve(ctx, "j", yes), nil)
+	check("deny", c.Decide(ctx, "j", no, usho.Decision{Reason: "not that one"}), nil)
+	check("a change of mind", c.Approve(ctx, "j", no), usho.ErrConflict)
+	want(t, must(c.Job(ctx, "j")), usho.Interrupted)
+
+	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm})), usho.Waiting)
+	check("again, once the run has it", c.Approve(ctx, "j", yes), nil)
+	check("otherwise, once the run has it", c.Decide(ctx, "j", yes, usho.Decision{}), usho.ErrConflict)
+	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm, Yes: true})), usho.Done, "not that one")
+	if total, _ := writes.total(); total != 2 {
+		t.Errorf("%d writes", total)
+	}
+}
+
+func TestAlwaysAsksOnce(t *testing.T) {
+	ctx, c := setup(t)
+	var writes counter
+	asked := 0
+	job := must(c.Run(ctx, usho.Request{
+		Task: "go", Team: teamOf(relay(fanOut(8)), relay(touch, touch), writes.tool(true)), Limits: team.Limits{Parallel: 3},
+		Observer: usho.Observer{OnApproval: func(context.Context, usho.Approval) (usho.Decision, error) {
+			asked++
+			return usho.Decision{Approve: true, Always: true}, nil
+		}},
+	}))
+	want(t, job, usho.Done)
+	if total, most := writes.total(); asked != 1 || total != 16 || most != 1 {
+		t.Errorf("asked %d times for %d writes", asked, total)
+	}
+}
+
+func TestAQuestionIsWithdrawnWhenAnotherDecides(t *testing.T) {
+	ctx, c := setup(t)
+	job := must(c.Run(ctx, usho.Request{
+		ID: "j", Task: "go", Team: teamOf(relay(fanOut(1)), relay(touch), new(counter).tool(true)),
+		Observer: usho.Observer{OnApproval: func(asking context.Context, a usho.Approval) (usho.Decision, error) {
+			if err := c.Approve(ctx, "j", a.ID); err != nil {
+				t.Error(err)
+			}
+			<-asking.Done()
+			return usho.Decision{}, asking.Err()
+		}},
+	}))
+	want(t, job, usho.Done, "touched")
+}
+
+func TestAllowRulesSkipTheQuestion(t *testing.T) {
+	ctx, c := setup(t)
+	tm := teamOf(relay(llmtest.Call("write_file", `{"path":"a.txt","content":"a"}`), llmtest.Call("write_file", `{"path":"b.go","content":"b"}`)), echo)
+	tm.Coordinator.Tools, tm.Allow = []string{"write_file"}, []string{"write_file:*.txt"}
+	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: t.TempDir()}))
+	if want(t, job, usho.Waiting); len(job.Approvals) != 1 || job.Approvals[0].ID != "r-1c2" {
+		t.Errorf("%+v", job.Approvals)
+	}
+}
+
+func TestCancelInterruptsCallsAndCanBeResumed(t *testing.T) {
+	ctx, c := setup(t)
+	g := newGate()
+	tm := teamOf(relay(fanOut(3)), g.model())
+	serve(t, open(t, usho.Config{Home: c.Home()}), usho.ServeOptions{Team: tm})
+	must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm}))
+	for range 3 {
+		<-g.entered
+	}
+	if err := c.Cancel(ctx, "j"); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		<-g.left
+	}
+	want(t, must(c.Wait(ctx, "j", usho.Observer{})), usho.Cancelled)
+	want(t, must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm})), usho.Cancelled)
+	close(g.open)
+	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{})), usho.Done, "did t3")
+	if err := c.Cancel(ctx, "j"); !errors.Is(err, usho.ErrConflict) {
+		t.Errorf("cancel after the end: %v", err)
+	}
+}
