@@ -19,7 +19,7 @@ func Start(ctx context.Context, group *sync.WaitGroup, serve func(usho.Observer)
 	var once sync.Once
 	report := func(job usho.Job, err error) { once.Do(func() { first <- outcome{job, err} }) }
 	group.Go(func() {
-		report(serve(usho.Observer{OnApproval: Await, OnEvent: func(e usho.Event) {
+		report(serve(usho.Observer{OnApproval: await, OnEvent: func(e usho.Event) {
 			if e.State != nil {
 				report(*e.State, nil)
 			}
@@ -33,8 +33,8 @@ func Start(ctx context.Context, group *sync.WaitGroup, serve func(usho.Observer)
 	}
 }
 
-// Await is an OnApproval that leaves the decision to somebody else, and so keeps the wait going.
-func Await(ctx context.Context, _ usho.Approval) (usho.Decision, error) {
+// await leaves the decision to somebody else, and so keeps the wait going.
+func await(ctx context.Context, _ usho.Approval) (usho.Decision, error) {
 	<-ctx.Done()
 	return usho.Decision{}, ctx.Err()
 }

@@ -99,7 +99,7 @@ func TestStartWaitAndGet(t *testing.T) {
 	if r := e.call("start_job", start); r.Answer != "joined" {
 		t.Errorf("the repeat gave %+v", r)
 	}
-	if r := e.call("get_job", `{"id":"job"}`); len(r.Subtasks) != pageSize || r.Subtasks[0].Answer != "5" || r.NextOffset != pageSize {
+	if r := e.call("get_job", `{"id":"job"}`); len(r.Subtasks) != pageSize || r.Subtasks[0].Answer != "2 + 3 = 5" || r.NextOffset != pageSize {
 		t.Errorf("the first page is %+v", r)
 	}
 	if r := e.call("get_job", `{"id":"job","offset":20}`); len(r.Subtasks) != 1 || r.Subtasks[0].Error != "scripted failure" || r.NextOffset != 0 {

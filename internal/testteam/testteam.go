@@ -3,7 +3,7 @@
 // Each agent obeys the first word of its task:
 //
 //	say TEXT     answers TEXT
-//	add          calls the calculator, then answers with the result, 5
+//	add          calls the calculator, then answers with the result
 //	split A; B   delegates A and B to the helper, then answers "joined"
 //	write TEXT   asks to write TEXT to note.txt, then answers with the result
 //	hold         streams "Half ", waits for Release, and answers "Half done"

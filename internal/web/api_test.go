@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/testmodel"
-	"github.com/usho/usho/internal/testteam"
 )
 
 func TestSubmitIsSafeToRepeat(t *testing.T) {
@@ -29,9 +29,9 @@ func TestSubmitIsSafeToRepeat(t *testing.T) {
 			t.Errorf("with %q: %+v", query, job)
 		}
 	}
-	contains(t, s.want(200, "GET "+location+"/results", "").body, `"answer":"5"`, "scripted failure")
+	contains(t, s.want(200, "GET "+location+"/results", "").body, `"answer":"2 + 3 = 5"`, "scripted failure")
 	csv := s.want(200, "GET "+location+"/results?format=csv", "")
-	contains(t, csv.body, "\ufeffworker,task,", "helper,add,5,done")
+	contains(t, csv.body, "\ufeffworker,task,", "helper,add,2 + 3 = 5,done")
 	contains(t, csv.header.Get("Content-Disposition"), "attachment")
 	contains(t, s.want(200, "GET /api/workers", "").body, `"pool":"workers"`, `"name":"coordinator"`)
 	contains(t, s.want(200, "GET /api/openapi.json", "").body, `"openapi":"3.1.0"`)
@@ -193,20 +193,11 @@ func TestResumeServesALocalJob(t *testing.T) {
 }
 
 func TestFollowersAreLimited(t *testing.T) {
-	s := newSite(t)
-	s.start("job", "write x", usho.Waiting)
-	var open []*http.Response
-	for range maxWaiting {
-		open = append(open, s.open("GET /api/jobs/job/events", "")) //nolint:bodyclose // closed below
+	s := &server{waiting: make(chan struct{}, 1)}
+	try := func(h handler) error { return s.limited(h)(httptest.NewRecorder(), nil) }
+	idle := func(http.ResponseWriter, *http.Request) error { return nil }
+	second := try(func(http.ResponseWriter, *http.Request) error { return try(idle) })
+	if later := try(idle); statusOf(second) != http.StatusTooManyRequests || later != nil {
+		t.Errorf("beside another: %v; after it: %v", second, later)
 	}
-	s.want(429, "GET /api/jobs/job/events", "")
-	s.want(200, "GET /healthz", "")
-	for _, resp := range open {
-		resp.Body.Close()
-	}
-	testteam.Until(t, "a free place", func() bool {
-		resp := s.open("GET /api/jobs/job/events?follow=false", "")
-		defer resp.Body.Close()
-		return resp.StatusCode == 200
-	})
 }

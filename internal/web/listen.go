@@ -20,7 +20,7 @@ const (
 	maxBody        = 4 << 20
 	maxHeader      = 64 << 10
 	maxConnections = 1024
-	maxWaiting     = 512
+	maxWaiting     = 256
 	headerTimeout  = 10 * time.Second
 	readTimeout    = time.Minute
 	idleTimeout    = time.Minute

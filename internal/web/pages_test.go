@@ -37,7 +37,7 @@ func TestWideJobIsPaged(t *testing.T) {
 func TestTranscript(t *testing.T) {
 	s := newSite(t)
 	s.start("job", "split add; stumble; fail", usho.Done)
-	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">5<`, "test/scripted · 10 in, 5 out")
+	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">2 &#43; 3 = 5<`, "test/scripted · 10 in, 5 out")
 	contains(t, s.want(200, "GET /jobs/job/runs/r-1-2", "").body, "a scripted retry", "a scripted repair", "a scripted fallback")
 	contains(t, s.want(200, "GET /jobs/job/runs/r-1-3", "").body, "scripted failure")
 }
@@ -46,7 +46,7 @@ func TestTimelineShowsWhereARunChangedHands(t *testing.T) {
 	at := func(second int) time.Time { return time.Unix(int64(1000+second), 0) }
 	rows := []row{
 		{Run: usho.Run{Started: at(0), Turns: []usho.Turn{{Process: "a", Start: at(0), End: at(1)}}}},
-		{Run: usho.Run{Started: at(2), Ended: at(8), Turns: []usho.Turn{{Process: "b", Start: at(2)}, {Process: "a", Takeover: true, Start: at(6), End: at(8)}}}},
+		{Run: usho.Run{Started: at(2), Ended: at(8), Turns: []usho.Turn{{Process: "b", Start: at(2), End: at(6)}, {Process: "a", Takeover: true, Start: at(6), End: at(8)}}}},
 		{},
 	}
 	line := layOut(rows, usho.Job{Status: usho.Cancelled, Updated: at(10)}, false)

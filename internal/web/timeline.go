@@ -67,12 +67,9 @@ func layOut(rows []row, job usho.Job, zoom bool) (t timeline) {
 		}
 		end := cmp.Or(r.Ended, now)
 		r.Life, r.Took = new(place(r.Started, end)), end.Sub(r.Started)
-		for j, turn := range r.Turns {
-			until := end
-			if j+1 < len(r.Turns) {
-				until = r.Turns[j+1].Start
-			}
-			if until = cmp.Or(turn.End, until); zoom && (until.Before(from) || turn.Start.After(to)) {
+		for _, turn := range r.Turns {
+			until := cmp.Or(turn.End, end)
+			if zoom && (until.Before(from) || turn.Start.After(to)) {
 				continue
 			}
 			s := place(turn.Start, until)
