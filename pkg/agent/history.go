@@ -165,7 +165,7 @@ func (h *History) applyReply(msg llm.Message) {
 }
 
 func (h *History) applyNote(e Entry) {
-	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
+	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Aside: true})
 	switch e.Limit {
 	case "":
 		h.trail.warned = true
@@ -185,7 +185,7 @@ func (h *History) applySummary(e Entry) {
 		h.task = 0
 		h.add(old[task])
 	}
-	h.add(llm.Message{Role: llm.RoleUser, Text: summaryHeading + e.Text})
+	h.add(llm.Message{Role: llm.RoleUser, Text: summaryHeading + e.Text, Aside: true})
 	h.add(old[cut:]...)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/tool"
 )
 
 const (
@@ -80,7 +81,9 @@ func (r *run) request() llm.Request {
 		Output: r.Output, Subtask: r.Subtask, Settings: r.Settings, OnEvent: r.OnEvent,
 	}
 	for _, t := range r.tools(0) {
-		req.Tools = append(req.Tools, llm.Tool{Name: t.Name, Description: t.Description, Parameters: t.Parameters, ShownIn: t.ShownIn})
+		req.Tools = append(req.Tools, llm.Tool{
+			Name: t.Name, Description: t.Description, Parameters: t.Parameters, ShownIn: t.ShownIn, ReadOnly: t.Effect == tool.Read,
+		})
 	}
 	return req
 }

@@ -22,6 +22,9 @@ type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitempty"`
 
+	// Aside marks a user message that is no task, but the harness's own word: a warning or a summary.
+	Aside bool `json:"aside,omitempty"`
+
 	// Assistant messages.
 	Thinking string `json:"thinking,omitempty"`
 	Calls    []Call `json:"calls,omitempty"`

@@ -56,6 +56,8 @@ type Tool struct {
 	Parameters  json.RawMessage // a JSON Schema of an object
 	// ShownIn lists the tool in one mode only. A call to it is accepted in either.
 	ShownIn CallMode
+	// ReadOnly says that a call changes nothing.
+	ReadOnly bool
 }
 
 // CallMode is how a model is asked to call tools.
