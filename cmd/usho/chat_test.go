@@ -36,10 +36,10 @@ func TestChatOnATerminal(t *testing.T) {
 	const prompt = "\x1b[?2004h"
 	g := newGate()
 	u := newUser(t, func(ctx context.Context, req llm.Request) (llm.Message, error) {
-		switch testmodel.Last(req) {
-		case "slow":
+		switch last := testmodel.Last(req); {
+		case last == "slow":
 			return g.before(recite)(ctx, req)
-		case "edit":
+		case strings.HasSuffix(last, "edit"):
 			return llmtest.Use(writes("a")), nil
 		}
 		return recite(ctx, req)
@@ -55,7 +55,7 @@ func TestChatOnATerminal(t *testing.T) {
 	u.reaches(g)
 	p.types("\x03").await("Stopped.")
 	says("edit\r").await("Allow it?").types("y\r")
-	says("\x1b[200~two\rlines\x1b[201~\r").await("+edit+two\r\nlines\r\n")
+	says("\x1b[200~two\rlines\x1b[201~\r").await("edit+two\r\nlines\r\n")
 	says("\x04").exits(0).says("usho chat --id talk --team team.yaml")
 	u.expectFiles(map[string]string{"a": "new\n"})
 }

@@ -16,6 +16,7 @@ import (
 )
 
 func TestAJobFromStartToRemoval(t *testing.T) {
+	const product = "12345 * 6789 = 83810205"
 	u := newUser(t, multiply)
 	first := u.run("run", scripted, "--id", "product", "Work it out").shows("83810205")
 	first.says("job product on openai/scripted\n", `[math r-1-1] calculator {"a":12345,"b":6789,"operation":"multiply"}`)
@@ -25,11 +26,11 @@ func TestAJobFromStartToRemoval(t *testing.T) {
 	u.expectRequests(4)
 
 	job := u.run("show", "prod", "--json").job()
-	if job.Status != usho.Done || len(job.Runs) != 2 || job.Runs[1].Answer != "83810205" || job.Usage.ModelCalls != 4 || job.Usage.InputTokens != 40 {
+	if job.Status != usho.Done || len(job.Runs) != 2 || job.Runs[1].Answer != product || job.Usage.ModelCalls != 4 || job.Usage.InputTokens != 40 {
 		t.Errorf("job = %+v", job)
 	}
 	u.run("show", "prod").shows("1 done and 0 failed, of 1", "r-1-1", "4 model calls")
-	u.run("logs", "-f", "prod").shows("[coordinator] task Work it out\n", "[math r-1-1] → 83810205\n")
+	u.run("logs", "-f", "prod").shows("[coordinator] task Work it out\n", "[math r-1-1] → "+product+"\n")
 	u.run("logs", "prod", "r-1-1", "--json").shows(`"run":"r-1-1"`)
 	u.run("jobs").shows("product  done")
 	u.run("__complete", "show", "pr").shows("product\tdone: Work it out\n")

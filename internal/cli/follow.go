@@ -30,7 +30,8 @@ func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (us
 		}
 	}
 	job, err := wait(observer)
-	if errors.Is(err, errNoAnswer) && job.ID != "" {
+	if errors.Is(err, errNoAnswer) {
+		job = display.Job()
 		job.Status, err = usho.Waiting, nil
 	}
 	return job, err
@@ -43,7 +44,7 @@ func (a *app) attend(ctx context.Context, c *usho.Client, wait func(usho.Observe
 		return takenID(err)
 	}
 	switch {
-	case job.Stored:
+	case job.Stored && job.Status != usho.Cancelled:
 		a.say("Job %s had finished already, and nothing was run again.", job.ID)
 	case job.Status == usho.Done && a.stderr.Terminal:
 		summary := fmt.Sprintf("done in %s: %s", progress.Duration(job.Updated.Sub(job.Created)), progress.Usage(job.Usage))
