@@ -57,5 +57,6 @@ func TestChatOnATerminal(t *testing.T) {
 	says("edit\r").await("Allow it?").types("y\r")
 	says("\x1b[200~two\rlines\x1b[201~\r").await("edit+two\r\nlines\r\n")
 	says("\x04").exits(0).says("usho chat --id talk --team team.yaml")
+	u.run("jobs", "--status", "cancelled").shows("talk.3")
 	u.expectFiles(map[string]string{"a": "new\n"})
 }

@@ -60,6 +60,7 @@ func TestWrongUsage(t *testing.T) {
 		"run --each-row no.csv --worker math x":    "no.csv",
 		"run --each-row bad.json --each-file * x ": "not both",
 		"run -C nowhere x":                         "nowhere",
+		"completion tcsh":                          "unknown command",
 		"show":                                     "needs a job",
 		"rm":                                       "either jobs or --older-than",
 		"jobs --status busy":                       "running",

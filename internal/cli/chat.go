@@ -166,6 +166,9 @@ func (c *chat) turn(ctx context.Context, message string) error {
 	}
 	if err != nil && turn.Err() != nil && ctx.Err() == nil {
 		c.say("Stopped.")
+		if job.ID != "" { // or else it would go on asking for approval in lists of jobs
+			_ = c.client.Cancel(ctx, job.ID) // it may have ended just now
+		}
 		return exitInterrupted
 	} else if err != nil && (ctx.Err() == nil || job.ID == "") {
 		return takenID(err)

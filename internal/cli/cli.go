@@ -47,6 +47,7 @@ func Main(args []string) int {
 	root, parsed := a.root(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.SetArgs(args)
+	addCompletion(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
 		err = usagef("%w\nSee `%s --help`.", trimmed{err}, cmd.CommandPath())

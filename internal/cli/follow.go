@@ -82,7 +82,7 @@ func (a *app) explain(job usho.Job) error {
 	case usho.Failed:
 		a.complain(fmt.Sprintf("job %s failed: %s", job.ID, job.Error))
 		if job.Resumable {
-			a.say("Its finished steps are kept. To go on: %s", resume)
+			a.say("To go on from where it stopped: %s", resume)
 		}
 		return exitFailed
 	case usho.Cancelled:

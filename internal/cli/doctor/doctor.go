@@ -117,7 +117,7 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 	}
 	for _, name := range models {
 		c := model(ctx, k, name, settings[name])
-		c.Detail = env.Redact(c.Detail)
+		c.Detail = env.Redact(strings.TrimPrefix(c.Detail, name+": "))
 		report(c)
 	}
 }

@@ -69,7 +69,7 @@ func entryFacts(e agent.Entry) []fact {
 	case e.Kind == agent.KindStart:
 		return append(all, fact{label: "starts", text: e.Call, style: term.Dim, minor: true})
 	case e.Kind == agent.KindResult && e.Failed:
-		return append(all, fact{label: "→ error", text: e.Text, style: term.Red})
+		return append(all, fact{label: "→", text: e.Text, style: term.Red})
 	case e.Kind == agent.KindResult:
 		return append(all, fact{label: "→", text: e.Text, style: term.Dim, minor: e.Resolved})
 	}
