@@ -1,18 +1,24 @@
 // Package guide gets tool calls from a model that has none of its own, or is poor at them.
+//
+// It rewrites a request as smaller ones without tools: a plan for the workers, a list of calls,
+// or an answer from the results. It returns ordinary calls or an answer, so the loop and the
+// journal don't know. docs/small-models.md describes the checks that it makes on the way.
 package guide
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/salvage"
 )
 
-// Wrap returns m with guided calls, where [llm.Settings].Calls asks for them.
+// Wrap returns m with guided calls, where [llm.Settings].Calls asks for them. By default that is
+// where m has no native calls or is small, or once its native calls keep failing. Any other
+// request passes through as it is. Wrap m in repair first.
 func Wrap(m llm.Model) llm.Model { return model{m} }
 
 type model struct{ llm.Model }
@@ -25,34 +31,93 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	if req.Settings.Calls != llm.CallsGuided && info.Tools && !info.Small {
-		return m.Model.Generate(ctx, req)
-	}
-	ask := req
-	ask.Tools, ask.Messages = nil, nil
-	if req.CanCall() {
-		ask.Output = nil
-		ask.System += "\nTools:\n"
-		for _, t := range slices.DeleteFunc(slices.Clone(req.Tools), func(t llm.Tool) bool { return t.ShownIn == llm.CallsNative }) {
-			ask.System += fmt.Sprintf("%s: %s %s\n", t.Name, t.Description, t.Parameters)
+	g := &guide{model: m.Model, info: info, req: req, turn: read(req.Messages)}
+	g.weak = info.Small || req.Settings.Calls == llm.CallsGuided
+	switch {
+	case g.weak || !info.Tools || g.memo != nil:
+	case failing(req):
+		g.note("switched to guided calls: the last %d replies held no valid call", maxInvalid)
+	default:
+		if g.spent, err = m.Model.Generate(ctx, req); !wantsGuidance(err) {
+			return g.spent, err
 		}
-		ask.System += `To use tools, reply with only [{"name": "TOOL", "arguments": {...}}]. Otherwise give your answer.`
+		g.note("switched to guided calls: %v", err)
 	}
-	for _, msg := range req.Messages {
-		switch {
-		case msg.Role == llm.RoleTool:
-			msg = llm.Message{Role: llm.RoleUser, Text: msg.Tool + ": " + msg.Text}
-		case len(msg.Calls) > 0:
-			calls, _ := json.Marshal(msg.Calls)
-			msg = llm.Message{Role: llm.RoleAssistant, Text: strings.TrimSpace(string(calls))}
+	g.spent.Message, err = g.next(ctx)
+	return g.spent, err
+}
+
+// maxInvalid is how many native replies in a row may hold only invalid calls.
+const maxInvalid = 3
+
+// failing reports whether the latest replies are all calls that no tool could take.
+func failing(req llm.Request) bool {
+	valid := func(call llm.Call) bool {
+		tool, ok := salvage.Tool(req.Tools, call.Name)
+		return ok && schema.Validate(tool.Parameters, call.Arguments) == nil
+	}
+	invalid := 0
+	for _, msg := range slices.Backward(req.Messages) {
+		if msg.Role != llm.RoleAssistant {
+			continue
 		}
-		ask.Messages = append(ask.Messages, msg)
-	}
-	reply, err := m.Model.Generate(ctx, ask)
-	if err == nil && req.CanCall() {
-		if msg, _, err := salvage.Message(req, reply.Message); err == nil {
-			reply.Message = msg
+		if len(msg.Calls) == 0 || slices.ContainsFunc(msg.Calls, valid) {
+			return false
+		}
+		if invalid++; invalid == maxInvalid {
+			return true
 		}
 	}
-	return reply, err
+	return false
+}
+
+// noTools is how Ollama, vLLM and llama.cpp refuse tools that their model is not set up for.
+var noTools = regexp.MustCompile(`does not support tools|enable-auto-tool-choice|requires --jinja`)
+
+func wantsGuidance(err error) bool {
+	return err != nil && (llm.FaultOf(err) == llm.FaultMalformed || noTools.MatchString(err.Error()))
+}
+
+// guide works out one reply.
+type guide struct {
+	turn
+	model llm.Model
+	info  llm.Info
+	req   llm.Request
+	// weak turns on the checks that would only hinder a capable model without native calls.
+	weak  bool
+	spent llm.Reply
+}
+
+// next returns calls if there are any to make, or else the answer.
+func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
+	switch {
+	case !g.req.CanCall():
+	case g.weak && g.leads():
+		msg, err = g.delegate(ctx)
+	default:
+		msg, err = g.act(ctx)
+	}
+	if err == nil && len(msg.Calls) == 0 && msg.Text == "" {
+		msg, err = g.answer(ctx)
+	}
+	if err != nil {
+		return llm.Message{}, err
+	}
+	if msg.Role = llm.RoleAssistant; len(msg.Calls) > 0 && msg.State == nil {
+		msg.State = memo{}.state()
+	}
+	return msg, nil
+}
+
+// memo is kept with each guided reply that makes calls, which also marks the task as guided.
+type memo struct {
+	Plan []step `json:"plan,omitempty"` // the steps still to take
+}
+
+const memoOwner = "guide"
+
+func (m memo) state() *llm.State {
+	data, _ := json.Marshal(m) // strings always marshal
+	return &llm.State{Provider: memoOwner, Data: data}
 }

@@ -1,0 +1,133 @@
+package guide
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/loose"
+)
+
+// parameters is what guidance reads of a tool's schema.
+type parameters struct {
+	properties loose.Object
+	required   []string
+	refers     bool // it has references, which would break inside another schema
+}
+
+func parametersOf(t llm.Tool) (p parameters) {
+	members, _ := loose.AsObject(t.Parameters)
+	p.properties, _ = loose.AsObject(members.Get("properties"))
+	_ = json.Unmarshal(members.Get("required"), &p.required) // none, if it is absent
+	p.refers = bytes.Contains(t.Parameters, []byte(`"$ref"`))
+	return p
+}
+
+// Schemas are written by hand, because a grammar follows the order of their properties.
+
+func object(properties string, required ...string) string {
+	names, _ := json.Marshal(required) // strings always marshal
+	return fmt.Sprintf(`{"type":"object","properties":{%s},"required":%s,"additionalProperties":false}`, properties, names)
+}
+
+func choice(names ...string) string {
+	list, _ := json.Marshal(names)
+	return fmt.Sprintf(`{"type":"string","enum":%s}`, list)
+}
+
+// maxItems ends a list that a small model would go on with for ever.
+const maxItems = 8
+
+// list is an object with one array in it, as some providers take no other root.
+func (g *guide) list(key, item string) json.RawMessage {
+	bound := ""
+	if g.info.Small {
+		bound = fmt.Sprintf(`,"maxItems":%d`, maxItems)
+	}
+	return json.RawMessage(object(fmt.Sprintf(`%q:{"type":"array","items":%s%s}`, key, item, bound), key))
+}
+
+func callForm(tools []llm.Tool) string {
+	forms := make([]string, len(tools))
+	for i, t := range tools {
+		arguments := string(t.Parameters)
+		if arguments == "" || parametersOf(t).refers {
+			arguments = `{"type":"object","additionalProperties":true}`
+		}
+		forms[i] = object(`"name":`+choice(t.Name)+`,"arguments":`+arguments, "name", "arguments")
+	}
+	return `{"anyOf":[` + strings.Join(forms, ",") + `]}`
+}
+
+// spareOutput is the tokens that a small model may write in a form, beyond a copy of its source.
+// One that is stuck in a string would otherwise fill its whole window.
+const spareOutput = 512
+
+// fill asks the model for JSON of a form, and gives its reply to parse. A reply that parse
+// refuses is asked for once more.
+func (g *guide) fill(ctx context.Context, system string, turns []llm.Message, form json.RawMessage, parse func(llm.Message) error) error {
+	ask := llm.Request{System: system, Messages: slices.Concat(g.earlier, turns), Settings: g.req.Settings}
+	if g.info.Schema {
+		ask.Output = form
+	}
+	ask.OnEvent = func(e llm.Event) {
+		if e.Kind != llm.EventText { // a form is not for people
+			g.req.Emit(e.Kind, e.Text)
+		}
+	}
+	if g.info.Small {
+		ask.Settings.Temperature = cmp.Or(ask.Settings.Temperature, new(0.0))
+		ask.Settings.Thinking = cmp.Or(ask.Settings.Thinking, new(false))
+		if !*ask.Settings.Thinking {
+			ask.Settings.MaxOutput = cmp.Or(ask.Settings.MaxOutput, min(spareOutput+len(g.source())/2, g.info.Context/2))
+		}
+	}
+	for again := false; ; again = true {
+		reply, err := g.generate(ctx, ask)
+		if err != nil {
+			return err
+		}
+		if err = parse(reply.Message); err == nil {
+			return nil
+		}
+		if again || reply.Truncated {
+			return &llm.Error{Fault: llm.FaultMalformed, Message: fmt.Sprintf("the model's guided reply cannot be used (%v): try another model", err)}
+		}
+		g.note("asked again: %v", err)
+		ask.Messages = append(slices.Clip(ask.Messages), said(reply.Message.Text), user(fmt.Sprintf(onlyJSON, err)))
+	}
+}
+
+func (g *guide) generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	reply, err := g.model.Generate(ctx, req)
+	g.spent.Usage = append(g.spent.Usage, reply.Usage...)
+	g.spent.Notes = append(g.spent.Notes, reply.Notes...)
+	return reply, err
+}
+
+func (g *guide) note(format string, args ...any) {
+	g.spent.Notes = append(g.spent.Notes, llm.Note{Kind: llm.NoteRepair, Text: fmt.Sprintf(format, args...)})
+}
+
+// items finds the form's list in a reply, which without a constraint may stand in a fence or alone.
+func items(text, key string) (list []json.RawMessage, ok bool) {
+	text = strings.TrimSpace(text)
+	if _, after, thought := strings.Cut(text, "</think>"); thought && strings.HasPrefix(text, "<think>") {
+		text = after
+	}
+	text = strings.TrimPrefix(strings.Trim(text, "` \n"), "json")
+	value, ok := loose.Whole(text)
+	if members, isObject := loose.AsObject(value); isObject {
+		value = members.Get(key)
+	}
+	list, isList := loose.AsArray(value)
+	return list, ok && isList
+}
+
+func user(text string) llm.Message { return llm.Message{Role: llm.RoleUser, Text: text} }
+func said(text string) llm.Message { return llm.Message{Role: llm.RoleAssistant, Text: text} }

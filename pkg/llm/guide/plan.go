@@ -1,0 +1,130 @@
+package guide
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/loose"
+	"github.com/usho/usho/pkg/llm/internal/salvage"
+)
+
+// step is a task for a worker. The task comes first, so that the model picks the worker having written it.
+type step struct {
+	Task     string `json:"task"`
+	Worker   string `json:"worker,omitempty"`
+	EachFile string `json:"each_file,omitempty"`
+	EachRow  string `json:"each_row,omitempty"`
+}
+
+func isWorker(t llm.Tool) bool {
+	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
+}
+
+// leads reports whether the agent's tools are all workers, or it has a plan for them already.
+func (g *guide) leads() bool {
+	shown := g.shown()
+	return g.memo != nil && len(g.memo.Plan) > 0 ||
+		len(shown) > 0 && !slices.ContainsFunc(shown, func(t llm.Tool) bool { return !isWorker(t) })
+}
+
+// delegate plans once, and then takes one step for each reply. A weak model cannot tell which
+// steps depend on others, so each gets the results of all before it.
+func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
+	var plan []step
+	if g.memo != nil {
+		plan = g.memo.Plan
+	} else if plan, msg, err = g.plan(ctx); err != nil {
+		return msg, err
+	}
+	if len(plan) == 0 {
+		return msg, nil
+	}
+	next, worker := plan[0], plan[0].Worker
+	if known := g.facts(); known != "" {
+		next.Task += givenHeading + known
+	}
+	next.Worker = ""
+	args, err := json.Marshal(next)
+	return llm.Message{Calls: []llm.Call{{Name: worker, Arguments: args}}, State: memo{plan[1:]}.state()}, err
+}
+
+// plan returns the steps for workers, or else what the model replied in their place.
+func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err error) {
+	if plan, instead, err = g.steps(ctx, g.task); err != nil || len(plan) == 0 {
+		return nil, instead, err
+	}
+	var work string
+	for _, s := range plan {
+		work = lines(work, s.Task, s.EachFile, s.EachRow)
+	}
+	if rest, sure := leftover(g.task, work); sure {
+		g.note("planned a part that was left out: %s", shorten(rest))
+		more, _, err := g.steps(ctx, rest)
+		if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
+			return nil, instead, err
+		}
+		plan = append(plan, slices.DeleteFunc(more, func(s step) bool { return slices.Contains(plan, s) })...)
+	}
+	if len(plan) == 1 && len(g.earlier) == 0 && plan[0].EachFile+plan[0].EachRow == "" {
+		plan[0].Task = g.task // a retelling could only lose something
+	}
+	return slices.DeleteFunc(plan, func(s step) bool {
+		_, known := salvage.Tool(g.req.Tools, s.Worker)
+		return !known
+	}), instead, nil
+}
+
+// steps asks the model to split a task, and returns the steps that it did not make up.
+func (g *guide) steps(ctx context.Context, task string) (plan []step, instead llm.Message, err error) {
+	system, form, names := g.roster()
+	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(g.facts(), task)))}, form, func(reply llm.Message) (err error) {
+		list, isForm := items(reply.Text, "steps")
+		if plan = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &plan) == nil &&
+			!slices.ContainsFunc(plan, func(s step) bool { return !slices.Contains(names, s.Worker) }) {
+			return nil
+		}
+		plan = nil
+		instead, _, err = salvage.Message(llm.Request{Tools: g.req.Tools}, reply)
+		if err == nil && len(instead.Calls) == 0 && (isForm || strings.Contains(reply.Text, `steps"`)) {
+			instead, err = llm.Message{}, errors.New("it is not a whole list of steps for "+strings.Join(names, ", "))
+		}
+		return err
+	})
+	var kept []step
+	source := g.source()
+	for _, s := range plan {
+		if !strings.Contains(source, s.EachRow) {
+			s.EachRow = ""
+		}
+		switch {
+		case slices.ContainsFunc(kept, func(k step) bool { return k.Task == s.Task && k.Worker == s.Worker }):
+		case len(kept) > 0 && len(invented(s.Task, source)) > 0 && !spelledNumber.MatchString(task):
+			g.note("dropped the step %q: its numbers are not in the task", shorten(s.Task))
+		default:
+			kept = append(kept, s)
+		}
+	}
+	return kept, instead, err
+}
+
+// roster is the prompt and the form for a plan, and the names that it may use.
+func (g *guide) roster() (system string, form json.RawMessage, names []string) {
+	system = lines(planPrompt, g.req.System, "Your workers:")
+	workers := g.shown()
+	if _, taken := salvage.Tool(workers, general); !taken {
+		workers = append(workers, llm.Tool{Name: general, Description: generalDescription})
+	}
+	for _, w := range workers {
+		system, names = lines(system, w.Name+": "+w.Description), append(names, w.Name)
+	}
+	properties := `"task":{"type":"string"},"worker":` + choice(names...)
+	if parametersOf(workers[0]).properties.Get("each_file") != nil {
+		system = lines(system, eachPrompt)
+		properties += `,"each_file":{"type":"string"},"each_row":{"type":"string"}`
+	}
+	return system, g.list("steps", object(properties, "task", "worker")), names
+}
