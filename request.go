@@ -23,6 +23,9 @@ import (
 // maxTask is in bytes, and far above any model's window.
 const maxTask = 16 << 20
 
+// stopped keeps a model from finishing, in the next turn of a conversation, what a person has just stopped.
+const stopped = "(That request was stopped before it was finished. Leave it, unless the next message asks for it.)"
+
 // Request asks for a job. Only a task is needed.
 type Request struct {
 	// ID makes the request safe to repeat. It has up to 128 printable characters.
@@ -165,6 +168,9 @@ func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entr
 		defer job.Release()
 		if entries, _, err = inheritance(ctx, job); err != nil {
 			return nil, err
+		}
+		if l, _ := job.Ledger(); l.End == nil {
+			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stopped})
 		}
 	}
 	for _, m := range req.History {

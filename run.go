@@ -176,7 +176,7 @@ func (c *Client) attend(ctx context.Context, s session, held *lock) (view Job, e
 	}
 	if err != nil {
 		held.release()
-		return Job{}, err
+		return Job{ID: s.job.Spec.ID}, err
 	}
 	defer f.stop()
 	for err == nil && held == nil {
@@ -190,8 +190,8 @@ func (c *Client) attend(ctx context.Context, s session, held *lock) (view Job, e
 		view, err = c.serveLocal(ctx, s, f)
 	}
 	held.release()
-	if ctx.Err() != nil && err != nil {
-		view, err = f.lastLook(ctx)
+	if err != nil {
+		view, err = f.lastLook(ctx), cmp.Or(ctx.Err(), err)
 	}
 	view.Existed = s.existed
 	return view, err

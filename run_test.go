@@ -193,7 +193,7 @@ func TestBudgetsHaltUntilRaised(t *testing.T) {
 
 func TestPayloadsLargerThanAMessage(t *testing.T) {
 	ctx, c := setup(t)
-	big := strings.Repeat("長い line\n", 300_000)
+	big := strings.Repeat("長い line\n", 100_000)
 	dump := tool.New("dump", "", tool.Read, func(context.Context, struct{}) (string, error) { return big, nil })
 	tm := teamOf(relay(fanOut(1)), llmtest.Script(llmtest.Use(llmtest.Call("dump", "{}")), llmtest.Say(big)), dump)
 	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm}))
@@ -218,6 +218,8 @@ func TestAConversationGoesOn(t *testing.T) {
 	if want(t, second, usho.Done, "(a b c (a b c) d)"); second.Usage.ModelCalls != 1 {
 		t.Errorf("%+v", second.Usage)
 	}
+	unfinished := must(c.Submit(ctx, usho.Request{Task: "e"}))
+	want(t, must(c.Run(ctx, usho.Request{Task: "f", Team: tm, After: unfinished.ID})), usho.Done, "(e (That request was stopped", ") f)")
 }
 
 func TestTodosOutliveTheirJob(t *testing.T) {

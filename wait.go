@@ -59,9 +59,9 @@ func (f *follower) wait(parent context.Context) (Job, error) {
 	defer f.withdraw()
 	for e, err := range f.events(store.Persist(ctx)) {
 		if parent.Err() != nil {
-			return f.lastLook(parent)
+			return f.lastLook(parent), parent.Err()
 		} else if err != nil {
-			return Job{}, removed(f.job.Spec.ID, err)
+			return f.lastLook(parent), removed(f.job.Spec.ID, err)
 		}
 		if e.State != nil && f.question != nil && !slices.ContainsFunc(e.State.Approvals, f.question.about) {
 			f.withdraw()
@@ -106,11 +106,11 @@ func (f *follower) withdraw() {
 	}
 }
 
-// lastLook returns the job as it stands once the context has ended, with the context's error.
-func (f *follower) lastLook(ended context.Context) (Job, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), time.Second)
+// lastLook returns the job as it stands, even if the context has ended.
+func (f *follower) lastLook(ctx context.Context) Job {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	l, _ := f.job.Ledger()
 	view, _ := f.view(ctx, l) // what the ledger says is enough
-	return view, ended.Err()
+	return view
 }

@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	pollEvery = 50 * time.Millisecond
+	// A feed looks this often while much happens, and slows down to idlePoll while nothing does.
+	busyPoll = 50 * time.Millisecond
+	idlePoll = 400 * time.Millisecond
 	// wideJob is how many subtasks an observer hears of one by one.
 	wideJob = 1000
 )
@@ -79,12 +81,10 @@ func (f *feed) start() (err error) {
 // events yields until it fails or the caller has had enough. A state comes after the records that led to it.
 func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		tick := time.NewTicker(pollEvery)
-		defer tick.Stop()
 		var shown *ledger.Ledger
 		var status Status
-		for {
-			changed := f.job.Changed()
+		for wait := busyPoll; ; wait = min(wait*5/4, idlePoll) {
+			changed, after := f.job.Changed(), f.after
 			l, err := f.job.Ledger()
 			if err != nil {
 				yield(Event{}, err)
@@ -93,9 +93,13 @@ func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 			if f.narrow && l.Counts.Total > wideJob {
 				f.run = ledger.Root
 			}
-			first := !f.told && len(l.Seats) > 0 // an observer hears the state first
-			if f.told = true; !f.quiet && !first && !f.records(ctx, yield) {
+			first := !f.told && len(l.Seats) > 0      // an observer hears the state first
+			parked := l == shown && len(l.Seats) == 0 // so nothing can write
+			if f.told = true; !f.quiet && !first && !parked && !f.records(ctx, yield) {
 				return
+			}
+			if l != shown || f.after != after {
+				wait = busyPoll
 			}
 			if l != shown || status == Queued || f.c.status(l) != status {
 				view, err := f.view(ctx, l)
@@ -104,7 +108,7 @@ func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 				}
 				shown, status = l, view.Status
 			}
-			if !f.pause(ctx, tick.C, changed, yield) {
+			if !f.pause(ctx, wait, changed, yield) {
 				return
 			}
 		}
@@ -115,8 +119,10 @@ func (f *feed) state(view Job) Event {
 	return Event{Time: time.Now(), Job: view.ID, Key: f.job.Key, State: &view}
 }
 
-// pause passes pieces on until it is time to look again: soon, or at once if the job comes to rest.
-func (f *feed) pause(ctx context.Context, tick <-chan time.Time, changed <-chan struct{}, yield func(Event, error) bool) bool {
+// pause passes pieces on until it is time to look again: after a wait, or at once if the job
+// comes to rest or stirs.
+func (f *feed) pause(ctx context.Context, wait time.Duration, changed <-chan struct{}, yield func(Event, error) bool) bool {
+	tick := time.After(wait)
 	for {
 		pieces := f.pieces
 		if f.early != nil {
@@ -130,7 +136,7 @@ func (f *feed) pause(ctx context.Context, tick <-chan time.Time, changed <-chan 
 			return true
 		case <-changed:
 			changed = f.job.Changed()
-			if l, err := f.job.Ledger(); err != nil || len(l.Seats) == 0 {
+			if l, err := f.job.Ledger(); err != nil || len(l.Seats) == 0 || wait > 2*busyPoll {
 				return true
 			}
 		case p := <-pieces:

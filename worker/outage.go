@@ -17,6 +17,9 @@ type outage struct {
 	mu    sync.Mutex
 	why   string
 	check func(context.Context) (over bool)
+
+	healthy context.Context // ends when an outage begins
+	begin   context.CancelFunc
 }
 
 // standAside reports whether a run that an outage has stopped should go to another process. If so,
@@ -33,6 +36,7 @@ func (t *turn) standAside(ctx context.Context, cause string) bool {
 	t.Log.Warn("taking no work until the model is back", "error", cause)
 	t.outage.mu.Lock()
 	defer t.outage.mu.Unlock()
+	t.outage.begin()
 	t.outage.why = cause
 	t.outage.check = func(ctx context.Context) bool {
 		if t.Kit.Reachable(ctx, names) == nil {
@@ -65,24 +69,31 @@ func (o *outage) reason() string {
 	return o.why
 }
 
-// wait returns once there is no outage.
-func (o *outage) wait(ctx context.Context) error {
+func (o *outage) end(ctx context.Context) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.healthy == nil || o.check != nil {
+		o.why, o.check = "", nil
+		o.healthy, o.begin = context.WithCancel(ctx)
+	}
+}
+
+// wait waits out an outage, and returns a context that lasts until the next.
+func (o *outage) wait(ctx context.Context) context.Context {
 	for {
 		o.mu.Lock()
-		check := o.check
+		check, healthy := o.check, o.healthy
 		o.mu.Unlock()
 		if check == nil {
-			return ctx.Err()
+			return healthy
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return ctx
 		case <-time.After(probeEvery):
 		}
 		if check(ctx) {
-			o.mu.Lock()
-			o.why, o.check = "", nil
-			o.mu.Unlock()
+			o.end(ctx)
 		}
 	}
 }

@@ -73,6 +73,7 @@ func Serve(ctx context.Context, cfg Config) error {
 		Config: cfg, started: time.Now(), taking: taking, working: working, held: map[uint64]*holding{},
 		replicas: replicas{hidden: cfg.Home, byJob: map[string]*replica{}},
 	}
+	w.outage.end(store.Persist(taking))
 	defer w.replicas.drop("")
 	if cfg.Workspace == nil {
 		stop, err := cfg.Store.Announce(w.presence)
@@ -122,12 +123,13 @@ func (w *worker) serve(writing context.Context, pool string) error {
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	slots := semaphore.NewWeighted(int64(w.Slots))
-	for slots.Acquire(ctx, 1) == nil && w.outage.wait(ctx) == nil {
+	for slots.Acquire(ctx, 1) == nil && ctx.Err() == nil {
+		healthy := w.outage.wait(ctx)
 		free := 1
 		for slots.TryAcquire(1) {
 			free++
 		}
-		err := q.Fetch(ctx, free, func(d store.Delivery) {
+		err := q.Fetch(healthy, free, func(d store.Delivery) {
 			if h := w.hold(pool, d); h != nil {
 				free--
 				runs.Go(func() {
@@ -137,7 +139,7 @@ func (w *worker) serve(writing context.Context, pool string) error {
 			}
 		})
 		slots.Release(int64(free))
-		if err != nil {
+		if err != nil && healthy.Err() == nil {
 			return err
 		}
 	}

@@ -15,8 +15,8 @@ import (
 
 const (
 	defaultLease = 10 * time.Second
-	// fetchWait bounds a request for work, so that a process that is stopping can see its last one out.
-	fetchWait = 500 * time.Millisecond
+	// fetchWait bounds a request for work, which a server that dies takes with it.
+	fetchWait = 2 * time.Second
 
 	// No pool of a team's has a "=" in its name.
 	localPrefix = "job="
@@ -71,11 +71,6 @@ type Queue struct {
 // back at once whatever another process held.
 func (s *Store) Queue(ctx context.Context, pool string, lease time.Duration) (*Queue, error) {
 	q := &Queue{store: s, pool: pool, lease: lease}
-	if q.local() {
-		if err := q.Delete(ctx); err != nil {
-			return nil, err
-		}
-	}
 	err := q.join(ctx)
 	q.lease = 0
 	return q, err
@@ -89,8 +84,11 @@ func (q *Queue) join(ctx context.Context) error {
 		Durable: q.pool, FilterSubject: workPrefix + q.pool + ".*", AckPolicy: jetstream.AckExplicitPolicy,
 		AckWait: cmp.Or(q.lease, defaultLease), MaxAckPending: -1, MaxWaiting: 1 << 16,
 	}
-	if q.local() { // its state is worth nothing without its process
+	if q.local() { // a new consumer delivers again whatever an old one's process or connection lost
 		cfg.MemoryStorage, cfg.InactiveThreshold = true, time.Minute
+		if err := q.Delete(ctx); err != nil {
+			return err
+		}
 	}
 	return s.do(ctx, func(ctx context.Context) (err error) {
 		var c jetstream.Consumer
@@ -111,22 +109,18 @@ func (q *Queue) join(ctx context.Context) error {
 // Lease is how long a delivery lasts untouched.
 func (q *Queue) Lease() time.Duration { return q.consumer.CachedInfo().Config.AckWait }
 
-// Fetch passes up to n deliveries to take as they come, and may return with none.
+// Fetch passes up to n deliveries to take as they come, and may return with none. One that
+// crosses the end of the context waits out its lease.
 func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	if q.link.Err() != nil {
 		if err := q.join(ctx); err != nil {
 			return err
 		}
 	}
-	wait, cancel := context.WithTimeout(ctx, defaultLease)
+	wait, cancel := context.WithTimeout(ctx, fetchWait)
 	defer cancel()
 	defer context.AfterFunc(q.link, cancel)()
-	// A message that crosses a request's end waits out its lease, so on a shared pool the server ends it.
-	until := jetstream.FetchMaxWait(fetchWait)
-	if q.local() {
-		until = jetstream.FetchContext(wait)
-	}
-	batch, err := q.consumer.Fetch(n, until)
+	batch, err := q.consumer.Fetch(n, jetstream.FetchContext(wait))
 	if err == nil {
 		for msg := range batch.Messages() {
 			if meta, err := msg.Metadata(); err == nil {
@@ -140,7 +134,7 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	if err == nil || wait.Err() != nil {
 		return nil
 	}
-	time.Sleep(fetchWait / 10)
+	time.Sleep(50 * time.Millisecond)
 	return q.join(ctx) // the consumer may be gone, or between leaders
 }
 
