@@ -60,6 +60,8 @@ func thousands(n int) string {
 
 func duration(d time.Duration) string {
 	switch d = max(d, 0); {
+	case 0 < d && d < time.Millisecond:
+		return "<1 ms"
 	case d < time.Second:
 		return fmt.Sprintf("%d ms", d.Milliseconds())
 	case d < 10*time.Second:

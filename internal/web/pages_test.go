@@ -59,6 +59,19 @@ func TestTimelineShowsWhereARunChangedHands(t *testing.T) {
 	}
 }
 
+func TestRowsOfAFanOutCanBeToldApart(t *testing.T) {
+	const opening = "Say whether this review is good or bad: "
+	for tasks, want := range map[[2]string]string{
+		{opening + "良い", opening + "良くない"}: "[…良い …良くない]",
+		{opening, opening}:             "[" + opening + " " + opening + "]",
+		{"Review a.go", "Review b.go"}: "[Review a.go Review b.go]",
+	} {
+		if got := fmt.Sprint(distinguish([]usho.Run{{Task: tasks[0]}, {Task: tasks[1]}})); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func BenchmarkPagesOfAWideJob(b *testing.B) {
 	s := newSite(b)
 	s.wide(10_000)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"strings"
 
 	"github.com/usho/usho"
 )
@@ -26,6 +27,8 @@ type tree struct {
 type row struct {
 	usho.Run
 	bar
+	Label  string // the part of its task that tells it apart
+	Number string // its place in a long plan
 	Depth  int
 	Hidden int // subtasks that only the run's own page lists
 }
@@ -59,11 +62,17 @@ func (s *server) tree(r *http.Request, job usho.Job, top usho.Run) (t tree, err 
 	if err != nil {
 		return t, err
 	}
-	t.Rows = []row{{Run: top}}
+	t.Rows = []row{{Run: top, Label: top.Task}}
 	if err := s.descend(ctx, &t, job.ID, runs, 1); err != nil {
 		return t, err
 	}
-	t.timeline = layOut(t.Rows, job, t.Pager.Pages > 1 || t.Show != "")
+	long := t.Pager.Pages > 1 || t.Show != ""
+	for i, r := range t.Rows {
+		if long && r.Depth == 1 {
+			t.Rows[i].Number = r.ID[strings.LastIndex(r.ID, "-")+1:]
+		}
+	}
+	t.timeline = layOut(t.Rows, job, long)
 	return t, nil
 }
 
@@ -74,19 +83,46 @@ func pageOf(page, total int) pager {
 }
 
 func (s *server) descend(ctx context.Context, t *tree, job string, runs []usho.Run, depth int) (err error) {
-	for _, run := range runs {
+	labels := distinguish(runs)
+	for i, run := range runs {
 		var below []usho.Run
 		if run.Subtasks > 0 && len(t.Rows) < maxRows {
 			if below, err = s.client.Subtasks(ctx, job, run.ID, 0, nestedSize); err != nil {
 				return err
 			}
 		}
-		t.Rows = append(t.Rows, row{Run: run, Depth: min(depth, maxIndent), Hidden: run.Subtasks - len(below)})
+		t.Rows = append(t.Rows, row{Run: run, Label: labels[i], Depth: min(depth, maxIndent), Hidden: run.Subtasks - len(below)})
 		if err := s.descend(ctx, t, job, below, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// distinguish drops the long opening that the tasks of a fan-out share, which would fill every row.
+func distinguish(runs []usho.Run) []string {
+	const long = 32
+	labels, shared := make([]string, len(runs)), 0
+	for i, run := range runs {
+		labels[i] = run.Task
+		if i == 0 {
+			shared = len(run.Task)
+		}
+		same := 0
+		for same < min(shared, len(run.Task)) && run.Task[same] == labels[0][same] {
+			same++
+		}
+		shared = same
+	}
+	if len(runs) < 2 || shared == len(labels[0]) {
+		return labels
+	}
+	if cut := strings.LastIndexAny(labels[0][:shared], " \n") + 1; cut >= long {
+		for i := range labels {
+			labels[i] = "…" + labels[i][cut:]
+		}
+	}
+	return labels
 }
 
 func (s *server) inspect(ctx context.Context, job, except string, ids []string) (runs []usho.Run, err error) {

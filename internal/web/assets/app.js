@@ -123,6 +123,11 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
+// The first click of two may have moved another call's Approve button under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form || !("filter" in form.dataset)) return;
   history.replaceState(null, "", "?" + new URLSearchParams(new FormData(form)));
