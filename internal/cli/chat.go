@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -191,5 +192,7 @@ func (d *decodedStdin) Read(p []byte) (n int, err error) {
 			return 0, err
 		}
 	}
-	return d.text.Read(p)
+	n, err = d.text.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n"))) // CRLF gains an empty line, which is no turn
+	return n, err
 }
