@@ -19,6 +19,7 @@ import (
 
 	"github.com/ollama/ollama/envconfig"
 
+	"github.com/usho/usho"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/ollama"
 	"github.com/usho/usho/pkg/team"
@@ -55,7 +56,7 @@ func main() {
 	flag.StringVar(&o.model, "model", cmp.Or(os.Getenv("MODEL"), "smollm2-tools"), "an Ollama model with native tool calls")
 	flag.StringVar(&o.loops, "loops", "usho,plain", "the loops to measure")
 	flag.StringVar(&o.only, "only", "", "run only the cases whose id matches this pattern")
-	flag.StringVar(&o.bfcl, "bfcl", cmp.Or(os.Getenv("BFCL"), "../../shared/data/bfcl/cases.jsonl"), "a file of BFCL cases")
+	flag.StringVar(&o.bfcl, "bfcl", os.Getenv("BFCL"), "a file of BFCL cases")
 	flag.StringVar(&o.cache, "cache", filepath.Join(userCache, "usho-eval"), "where replies are kept")
 	flag.BoolVar(&o.verbose, "v", false, "show each request and reply")
 	flag.Parse()
@@ -84,7 +85,17 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	loops := map[string]loop{"usho": product{m}, "plain": plain{m}}
+	home, err := os.MkdirTemp("", "usho-eval")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(home) }()
+	client, err := usho.Open(ctx, usho.Config{Home: home, NoSync: true})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	loops := map[string]loop{"usho": product{m, client}, "plain": plain{m}}
 	var results table
 	for name := range strings.SplitSeq(o.loops, ",") {
 		switch {
