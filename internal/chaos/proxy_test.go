@@ -1,0 +1,122 @@
+//go:build unix
+
+package chaos
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// proxy stands between one process and the nodes, which it takes in turn.
+type proxy struct {
+	listener net.Listener
+	unfenced bool
+
+	mu    sync.Mutex
+	links map[*link]bool
+}
+
+// link is one connection through a proxy.
+type link struct {
+	client, node net.Conn
+	deaf         atomic.Bool
+}
+
+func newProxy(t testing.TB, nodes []string, first int, unfenced bool) *proxy {
+	p := &proxy{listener: must(net.Listen("tcp", "127.0.0.1:0")), unfenced: unfenced, links: map[*link]bool{}}
+	t.Cleanup(func() { p.listener.Close() })
+	go func() {
+		for i := first; ; i++ {
+			client, err := p.listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.relay(client, nodes[i%len(nodes)])
+		}
+	}()
+	return p
+}
+
+func (p *proxy) address() string { return p.listener.Addr().String() }
+
+func (p *proxy) relay(client net.Conn, address string) {
+	defer client.Close()
+	node, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	l := &link{client: client, node: node}
+	p.mu.Lock()
+	p.links[l] = true
+	p.mu.Unlock()
+	go func() {
+		defer node.Close()
+		if p.unfenced {
+			unfence(node, client)
+		} else {
+			_, _ = io.Copy(node, client)
+		}
+	}()
+	_, _ = io.Copy(l, node)
+	p.mu.Lock()
+	delete(p.links, l)
+	p.mu.Unlock()
+}
+
+func (l *link) Write(data []byte) (int, error) {
+	if l.deaf.Load() {
+		return len(data), nil
+	}
+	return l.client.Write(data)
+}
+
+// deafen lets requests through and drops all that comes back, so that writes land and their acks
+// and deliveries are lost. Cut then ends those connections.
+func (p *proxy) deafen() (cut func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var links []*link
+	for l := range p.links {
+		l.deaf.Store(true)
+		links = append(links, l)
+	}
+	return func() {
+		for _, l := range links {
+			l.client.Close()
+			l.node.Close()
+		}
+	}
+}
+
+// unfence copies a client's protocol, and renames the header that fences a write to a journal.
+func unfence(node io.Writer, client io.Reader) {
+	const header = jetstream.ExpectedLastSubjSeqHeader
+	r := bufio.NewReader(client)
+	for {
+		line, err := r.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		var payload []byte
+		if words := bytes.Fields(line); bytes.HasSuffix(words[0], []byte("PUB")) {
+			payload = make([]byte, must(strconv.Atoi(string(words[len(words)-1])))+len("\r\n"))
+			if _, err := io.ReadFull(r, payload); err != nil {
+				return
+			}
+			if bytes.HasPrefix(words[1], []byte("usho.job.")) {
+				payload = bytes.Replace(payload, []byte(header), []byte("X"+header[1:]), 1)
+			}
+		}
+		if _, err := node.Write(append(line, payload...)); err != nil {
+			return
+		}
+	}
+}
