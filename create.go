@@ -27,7 +27,8 @@ type draft struct {
 	grants *team.Team
 	dir    string
 	envDir string // default: the current directory
-	// identity is what must be the same for a request with the same id to be a repeat.
+	// identity is what must be the same for a request with the same id to be a repeat. Its JSON
+	// must never change, so a new field in it is left out while it is unset.
 	identity []any
 	// fill writes the job's pages, and whatever it takes from another job.
 	fill func(context.Context, *store.Job) error

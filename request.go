@@ -104,7 +104,7 @@ func (c *Client) draft(ctx context.Context, req Request, local bool) (d *draft, 
 	if req.Each.Rows != "" {
 		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
 	}
-	d.identity = []any{task, t, req.Each, req.After, req.History}
+	d.identity = []any{task, t, req.Each.Worker, req.Each.Rows, req.Each.Files, req.After, req.History}
 	return d, nil
 }
 
