@@ -25,7 +25,7 @@ eval:
 	cd bench && go run ./eval
 
 bench:
-	cd bench && go run ./compare
+	$(MAKE) -C bench bench
 
 chaos:
 	go test ./internal/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200

@@ -1,7 +1,10 @@
-.PHONY: eval bench
+.PHONY: eval bench figures
 
 eval:
 	go run ./eval
 
 bench:
-	go run ./compare
+	go run ./compare $(ARGS)
+
+figures:
+	go run ./compare -publish

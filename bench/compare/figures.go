@@ -51,22 +51,19 @@ func (f figures) find(system string, fsync bool) (result, bool) {
 	return result{}, false
 }
 
-// merge replaces whole rows, so that no ratio is of figures from different runs.
-func (f *figures) merge(newer figures) {
+// replace takes a whole row, even one that failed, so that no old figure passes for a new one.
+func (f *figures) replace(row string, newer figures) {
 	f.Machine = newer.Machine
-	if newer.Fanout != nil {
+	switch row {
+	case "fanout":
 		f.Fanout, f.InFlight = newer.Fanout, newer.InFlight
-	}
-	if newer.Wide != nil {
+	case "wide":
 		f.Wide = newer.Wide
-	}
-	if newer.Parked != nil {
+	case "parked":
 		f.Parked = newer.Parked
-	}
-	if newer.Commands != nil {
+	case "commands":
 		f.Commands = newer.Commands
-	}
-	if newer.Long != nil {
+	case "long":
 		f.Long = newer.Long
 	}
 }
@@ -82,13 +79,13 @@ func load(path string) (f figures, err error) {
 	return f, nil
 }
 
-// save adds rows to those in a file.
-func save(path string, rows figures) error {
+// save replaces one row of those in a file.
+func save(path, row string, newer figures) error {
 	f, err := load(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	f.merge(rows)
+	f.replace(row, newer)
 	data, err := json.MarshalIndent(f, "", "  ")
 	if err != nil {
 		return err

@@ -115,9 +115,9 @@ func run(ctx context.Context, p plan) error {
 			break
 		}
 		measured := l.measure(ctx, row)
-		all.merge(measured)
+		all.replace(row, measured)
 		if p.standard && ctx.Err() == nil {
-			l.failed(save(saved, measured), "saving the figures")
+			l.failed(save(saved, row, measured), "saving the figures")
 		}
 	}
 	fmt.Print("\n", report(all))
