@@ -78,8 +78,11 @@ func progress(ctx context.Context, call *mcp.CallToolRequest) func(usho.Event) {
 	}
 	return func(e usho.Event) {
 		if e.State != nil {
-			n := e.State.Counts
-			if now := fmt.Sprintf("%s: %d of %d subtasks finished", e.State.Status, n.Done+n.Failed, n.Total); now != state {
+			now := string(e.State.Status)
+			if n := e.State.Counts; n.Total > 0 {
+				now += fmt.Sprintf(": %d of %d subtasks finished", n.Done+n.Failed, n.Total)
+			}
+			if now != state {
 				state = now
 				notify(state)
 			}
