@@ -58,8 +58,8 @@ func (c *Client) create(ctx context.Context, d *draft) (job *store.Job, held *lo
 	}
 	if held, err = c.write(ctx, job, d, ship); err == nil {
 		d.spec.Created = time.Now()
-		if err = job.Create(ctx, d.spec, digest); !errors.Is(err, store.ErrFenced) {
-			if err != nil { // it may exist all the same, so nothing is cleared away
+		if err = job.Create(ctx, d.spec, digest); err == nil || !errors.Is(err, store.ErrFenced) && c.mayExist(ctx, job) {
+			if err != nil { // so nothing is cleared away
 				held.release()
 				job.Release()
 			}
@@ -78,6 +78,14 @@ func (c *Client) create(ctx context.Context, d *draft) (job *store.Job, held *lo
 	return job, nil, true, err
 }
 
+// mayExist reports whether a job whose creation failed may have got its id all the same.
+func (c *Client) mayExist(ctx context.Context, job *store.Job) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	alias, err := c.store.Alias(ctx, job.Spec.ID)
+	return alias.Key == job.Key || err != nil && !errors.Is(err, ErrNotFound)
+}
+
 func checkID(id string) error {
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
 	if !utf8.ValidString(id) || utf8.RuneCountInString(id) > maxID || strings.ContainsFunc(id, unprintable) || strings.Trim(id, ". ") == "" {
@@ -93,6 +101,9 @@ func (c *Client) existing(ctx context.Context, id, digest string) (*store.Job, e
 	}
 	job, err := c.store.Job(ctx, alias.Key)
 	if errors.Is(err, ErrNotFound) { // whoever was removing it died
+		if err := c.store.SweepRemoved(ctx, alias.Key); err != nil {
+			return nil, err
+		}
 		return nil, cmp.Or(c.store.Remove(ctx, id, alias.Key), err)
 	} else if err == nil && alias.Digest != digest {
 		job.Release()

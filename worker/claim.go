@@ -18,7 +18,7 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 	}
 	job, err := w.Store.Job(ctx, d.Key)
 	if errors.Is(err, store.ErrNotFound) {
-		return w.Store.Sweep(ctx, d.Key)
+		return w.Store.SweepRemoved(ctx, d.Key)
 	} else if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 	}
 	if err != nil {
 		if _, gone := job.Refresh(ctx); errors.Is(gone, store.ErrNotFound) {
-			return w.Store.Sweep(ctx, d.Key) // the job was removed under it
+			return w.Store.SweepRemoved(ctx, d.Key) // the job was removed under it
 		}
 	}
 	return err

@@ -43,7 +43,7 @@ func (t *turn) play(writing context.Context) (*store.Close, error) {
 
 	h, plan := t.replay()
 	end, err := t.advance(ctx, l, h, plan)
-	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNewer) {
+	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNewer) {
 		return nil, err
 	} else if err != nil && t.broken == nil {
 		end = t.stopped(ctx, l, end.Limit, err)

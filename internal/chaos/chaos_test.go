@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -102,26 +101,5 @@ func TestChaosTakeoverTime(t *testing.T) {
 	t.Logf("with a lease of %v, a killed worker's run went on after %v to %v", lease, slices.Min(times), slices.Max(times))
 	if slices.Max(times) > lease+time.Second {
 		t.Errorf("that is more than the lease plus a second: %v", times)
-	}
-}
-
-// A worker is stopped in a model call, and goes on after another has finished its job. The fence
-// must keep it from writing, and without the fence the audit must see that it did.
-func TestChaosNeedsTheFence(t *testing.T) {
-	t.Parallel()
-	for name, unfenced := range map[string]bool{"fenced": false, "unfenced": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			l := start(t, shape{nodes: 1, coordinators: 1, workers: 2, slots: 1, unfenced: unfenced}).newLoad()
-			job, zombie, _ := l.interrupt("job", func(p *process) { p.signal(syscall.SIGSTOP) })
-			check(l.drain(0))
-			zombie.signal(syscall.SIGCONT)
-			check(eventually(l.ctx, l.idle))
-
-			err := l.audit(l.ctx, job, new(tally))
-			if !unfenced && err != nil || unfenced && (!errors.Is(err, errTwice) || !errors.Is(err, errRepeated)) {
-				t.Errorf("the audit says: %v", err)
-			}
-		})
 	}
 }

@@ -41,7 +41,7 @@ var (
 type shape struct {
 	nodes, coordinators, workers, slots int
 	step                                time.Duration // of a model or a tool
-	unfenced                            bool
+	edit                                edit          // of what those processes publish
 }
 
 // cluster is NATS nodes and usho processes, a client of theirs, and the world that they act on.
@@ -75,7 +75,7 @@ func start(t testing.TB, s shape) *cluster {
 		c.nodes = append(c.nodes, spawn(t, c.dir, role{Name: fmt.Sprint("nats", i), Config: c.configure(i, quota)}))
 	}
 	for i := range s.coordinators + s.workers {
-		link := newProxy(t, c.addresses, i, s.unfenced)
+		link := newProxy(t, c.addresses, i, s.edit)
 		r := role{Pool: team.DefaultPool, Server: link.address(), World: c.world.url, Slots: s.slots}
 		if i < s.coordinators {
 			r.Pool, r.Slots = team.Coordinator, 16
@@ -87,7 +87,7 @@ func start(t testing.TB, s shape) *cluster {
 
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	c.link = newProxy(t, c.addresses, 0, false)
+	c.link = newProxy(t, c.addresses, 0, nil)
 	c.client = must(usho.Open(ctx, usho.Config{Home: filepath.Join(c.dir, "client"), Server: c.link.address(), Wait: true}))
 	t.Cleanup(func() { c.client.Close() })
 	nc := must(nats.Connect(strings.Join(c.addresses, ","), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),

@@ -11,14 +11,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // proxy stands between one process and the nodes, which it takes in turn.
 type proxy struct {
 	listener net.Listener
-	unfenced bool
+	edit     edit
 
 	mu    sync.Mutex
 	links map[*link]bool
@@ -30,8 +28,8 @@ type link struct {
 	deaf         atomic.Bool
 }
 
-func newProxy(t testing.TB, nodes []string, first int, unfenced bool) *proxy {
-	p := &proxy{listener: must(net.Listen("tcp", "127.0.0.1:0")), unfenced: unfenced, links: map[*link]bool{}}
+func newProxy(t testing.TB, nodes []string, first int, e edit) *proxy {
+	p := &proxy{listener: must(net.Listen("tcp", "127.0.0.1:0")), edit: e, links: map[*link]bool{}}
 	t.Cleanup(func() { p.listener.Close() })
 	go func() {
 		for i := first; ; i++ {
@@ -59,8 +57,8 @@ func (p *proxy) relay(client net.Conn, address string) {
 	p.mu.Unlock()
 	go func() {
 		defer node.Close()
-		if p.unfenced {
-			unfence(node, client)
+		if p.edit != nil {
+			p.edit.copy(node, client)
 		} else {
 			_, _ = io.Copy(node, client)
 		}
@@ -96,9 +94,10 @@ func (p *proxy) deafen() (cut func()) {
 	}
 }
 
-// unfence copies a client's protocol, and renames the header that fences a write to a journal.
-func unfence(node io.Writer, client io.Reader) {
-	const header = jetstream.ExpectedLastSubjSeqHeader
+// edit changes a message that a client publishes, headers included, and keeps its length.
+type edit func(subject string, message []byte) []byte
+
+func (e edit) copy(node io.Writer, client io.Reader) {
 	r := bufio.NewReader(client)
 	for {
 		line, err := r.ReadBytes('\n')
@@ -111,9 +110,7 @@ func unfence(node io.Writer, client io.Reader) {
 			if _, err := io.ReadFull(r, payload); err != nil {
 				return
 			}
-			if bytes.HasPrefix(words[1], []byte("usho.job.")) {
-				payload = bytes.Replace(payload, []byte(header), []byte("X"+header[1:]), 1)
-			}
+			payload = e(string(words[1]), payload)
 		}
 		if _, err := node.Write(append(line, payload...)); err != nil {
 			return

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -80,7 +81,7 @@ func (s *Store) sweepDrafts(ctx context.Context) error {
 		}
 		key := strings.TrimPrefix(m.subject, draftPrefix)
 		if _, err = s.last(ctx, s.journal, jobPrefix+key+".spec"); errors.Is(err, ErrNotFound) {
-			err = s.Sweep(ctx, key)
+			err = s.SweepRemoved(ctx, key)
 		}
 		if err = errors.Join(err, s.purge(ctx, s.ledgers, m.subject)); err != nil {
 			return err
@@ -136,8 +137,7 @@ func (j *Job) finishCreating(ctx context.Context) error {
 	}
 	_, err := j.store.last(ctx, j.store.journal, j.subject("spec"))
 	if errors.Is(err, ErrNotFound) {
-		j.lose(err)
-		return errors.Join(err, j.store.Sweep(ctx, j.Key))
+		return cmp.Or(j.store.SweepRemoved(ctx, j.Key), err)
 	}
 	return err
 }
@@ -158,8 +158,23 @@ func (s *Store) Remove(ctx context.Context, id, key string) error {
 	return s.purge(ctx, s.ledgers, m.subject, jetstream.WithPurgeSequence(m.seq+1))
 }
 
-// Sweep deletes all that is stored under a key. A process that writes to a job and then finds it
-// removed sweeps again.
+// SweepRemoved is for a process that finds a job removed, and may have written to it since. No read
+// is proof enough to delete on, so it first makes a write that is refused while the spec is there.
+func (s *Store) SweepRemoved(ctx context.Context, key string) error {
+	err := s.do(ctx, func(ctx context.Context) error {
+		_, err := s.js.Publish(ctx, jobPrefix+key+".removed", nil,
+			jetstream.WithExpectLastSequenceForSubject(0, jobPrefix+key+".spec"), jetstream.WithRetryAttempts(0))
+		return err
+	})
+	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) {
+		return ErrBehind
+	} else if err != nil {
+		return err
+	}
+	return s.Sweep(ctx, key)
+}
+
+// Sweep deletes all that is stored under a key.
 func (s *Store) Sweep(ctx context.Context, key string) error {
 	err := errors.Join(
 		s.purge(ctx, s.ledgers, ledgerPrefix+key),
