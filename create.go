@@ -56,21 +56,22 @@ func (c *Client) create(ctx context.Context, d *draft) (job *store.Job, held *lo
 	if job, err = c.store.Draft(ctx, key, ship || d.fill != nil); err != nil {
 		return nil, nil, false, err
 	}
-	if held, err = c.write(ctx, job, d, ship); err == nil {
+	held, err = c.write(ctx, job, d, ship)
+	absent := err != nil
+	if !absent {
 		d.spec.Created = time.Now()
-		if err = job.Create(ctx, d.spec, digest); err == nil || !errors.Is(err, store.ErrFenced) && c.mayExist(ctx, job) {
-			if err != nil { // so nothing is cleared away
-				held.release()
-				job.Release()
-			}
-			return job, held, false, err
+		if err = job.Create(ctx, d.spec, digest); err == nil {
+			return job, held, false, nil
 		}
+		absent = errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrFull) // after any other error, it may exist
 	}
 	held.release()
 	job.Release()
-	sweep, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-	defer cancel()
-	_ = errors.Join(c.store.Sweep(sweep, key), c.forget(key)) // err is what the caller needs to hear
+	if absent {
+		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		defer cancel()
+		_ = errors.Join(c.store.Remove(tidy, d.spec.ID, key), c.forget(key)) // err is what the caller needs to hear
+	}
 	if !errors.Is(err, store.ErrFenced) {
 		return nil, nil, false, err
 	}

@@ -34,8 +34,11 @@ type Job struct {
 	interrupt context.CancelFunc
 	swaps     []*swap
 	swapping  bool
-	pages     map[string][]Item
-	root      []Record // saves reading the first run again at each of its turns
+
+	// Copies of what can't change, which save reading it again.
+	pages map[string][]Item
+	root  []Record          // the first run's journal, so far
+	ended map[string]Record // by run: its last record
 }
 
 // Job returns the handle on a job, which the caller must release.
@@ -53,7 +56,7 @@ func (s *Store) acquire(key string) *Job {
 	defer s.mu.Unlock()
 	j := s.jobs[key]
 	if j == nil {
-		j = &Job{Key: key, store: s, changed: make(chan struct{})}
+		j = &Job{Key: key, store: s, changed: make(chan struct{}), ended: map[string]Record{}}
 		j.live, j.interrupt = context.WithCancel(context.Background())
 		s.jobs[key] = j
 	}

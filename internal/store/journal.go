@@ -14,6 +14,8 @@ import (
 	"github.com/usho/usho/pkg/agent"
 )
 
+const cachedEnds = 64
+
 // Record is one write to a run's journal. It has any of a claim, entries and a close, in that order.
 type Record struct {
 	Run  string    `json:"-"`
@@ -137,12 +139,14 @@ func (j *Journal) Append(ctx context.Context, r Record) (Record, error) {
 
 func (j *Journal) add(r Record) {
 	j.Records = append(j.Records, r)
-	if j.run == ledger.Root {
-		j.job.mu.Lock()
-		defer j.job.mu.Unlock()
-		if len(j.Records) > len(j.job.root) {
-			j.job.root = j.Records
-		}
+	job := j.job
+	job.mu.Lock()
+	defer job.mu.Unlock()
+	if j.run == ledger.Root && len(j.Records) > len(job.root) {
+		job.root = j.Records
+	}
+	if r.Close.Ended() && len(job.ended) < cachedEnds {
+		job.ended[j.run] = r
 	}
 }
 
@@ -162,10 +166,10 @@ func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[R
 // Last returns the latest record of one run or, if run is "", of any.
 func (j *Job) Last(ctx context.Context, run string) (Record, error) {
 	j.mu.Lock()
-	root := j.root
+	r, ok := j.ended[run]
 	j.mu.Unlock()
-	if n := len(root); run == ledger.Root && n > 0 && root[n-1].Close.Ended() {
-		return root[n-1], nil
+	if ok {
+		return r, nil
 	}
 	return record(j.store.last(ctx, j.store.journal, j.runSubject(run)))
 }

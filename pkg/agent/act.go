@@ -22,6 +22,7 @@ type step struct {
 	*run
 	tools   []tool.Tool
 	room    int
+	alone   bool // one call needs no goroutine
 	reads   errgroup.Group
 	pending Outcome
 }
@@ -29,7 +30,7 @@ type step struct {
 // act runs calls in their order, except that neighbouring reads run side by side. A call that
 // waits for a person holds up those after it, and calls without a Run come after all others.
 func (r *run) act(ctx context.Context, calls []progress) (Outcome, error) {
-	s := &step{run: r, room: r.room(len(r.h.open))}
+	s := &step{run: r, room: r.room(len(r.h.open)), alone: len(calls) == 1}
 	s.tools = r.tools(s.room)
 	s.reads.SetLimit(maxParallelReads)
 	var err error
@@ -75,6 +76,9 @@ func (s *step) handle(ctx context.Context, p progress) error {
 	}
 	switch t.Effect {
 	case tool.Read:
+		if s.alone {
+			break
+		}
 		s.reads.Go(func() error { return s.call(ctx, t, p.call) })
 		return nil
 	case tool.Idempotent:
