@@ -42,7 +42,7 @@ var builtins = map[string]builtin{
 	"ollama":    {"ollama", "", "OLLAMA_HOST", "", team.DefaultModel[len("ollama/"):]},
 	"openai":    {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", openaisdk.ChatModelGPT6_2Sol},
 	"deepseek":  {"openai", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL", "https://api.deepseek.com", "deepseek-flash"},
-	"anthropic": {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", string(anthropicsdk.ModelClaudeSonnet5_6)},
+	"anthropic": {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", anthropicsdk.ModelClaudeSonnet5_6},
 	"gemini":    {"gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", "gemini-flash-latest"},
 }
 

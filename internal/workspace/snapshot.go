@@ -193,7 +193,7 @@ func (w *Workspace) unpackEntry(h *tar.Header, content io.Reader) error {
 		return errors.New("outside the workspace")
 	}
 	if w.permit(h.Name) != nil {
-		return nil // the sender's idea of a secret may be older than ours
+		return nil //nolint:nilerr // the sender's idea of a secret may be older than ours
 	}
 	if err := w.root.MkdirAll(path.Dir(h.Name), 0o755); err != nil {
 		return err

@@ -24,7 +24,7 @@ func TestConfinement(t *testing.T) {
 	for name, want := range map[string]string{
 		"../outside.txt": "outside", "tls/../../outside.txt": "outside", filepath.Join(top, "outside.txt"): "outside",
 		"out": "outside", "up/outside.txt": "outside", "up/new.txt": "outside", "nowhere": "leads nowhere",
-		".env": "secrets", "sub/.ENV.local": "secrets", ".env. ": "secrets", ".env::$DATA": "secrets", "prod.env": "secrets",
+		".env": "secrets", "sub/.ENV.local": "secrets", ".env. /a": "secrets", ".env::$DATA": "secrets", "prod.env": "secrets",
 		"tls/server.key": "secrets", "key": "secrets", ".ssh/config": "secrets", "id_ed25519": "secrets", "host:443.pem": "secrets",
 		".git/config": "git's own", "sub/.GIT/hooks/x": "git's own", "repo/config": "git's own", "GIT~1/config": "git's own",
 		"home/token": "private", "settings": "private",

@@ -103,12 +103,13 @@ func (r *run) fault(ctx context.Context, reply llm.Reply, err error) error {
 func (r *run) accept(ctx context.Context, text string) (answer string, accepted bool, err error) {
 	answer = strings.TrimSpace(text)
 	var fault error
-	if len(r.Output) > 0 {
+	switch {
+	case len(r.Output) > 0:
 		answer = findJSON(answer)
 		fault = schema.Validate(r.Output, []byte(answer))
-	} else if answer == "" {
+	case answer == "":
 		fault = errors.New("it is empty")
-	} else if answer == strings.TrimSpace(cutShort) { // as when thinking used up the output
+	case answer == strings.TrimSpace(cutShort): // as when thinking used up the output
 		fault = errors.New("it is empty " + answer)
 	}
 	switch {

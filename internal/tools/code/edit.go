@@ -28,7 +28,7 @@ type writeArgs struct {
 
 func (a writeArgs) file() string { return a.Path }
 
-func (a writeArgs) rewrite(content string, _ bool) (string, error) {
+func (a writeArgs) rewrite(content string, _ bool) (string, error) { //nolint:unparam // an edit can fail
 	return withLineEnds(a.Content, content), nil
 }
 

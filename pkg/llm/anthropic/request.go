@@ -35,7 +35,7 @@ type block struct {
 // params is the request without its history. It has no temperature, because the API has none.
 func (m model) params(req llm.Request, offer *wire.Offer) sdk.MessageNewParams {
 	p := sdk.MessageNewParams{
-		Model:     sdk.Model(m.Model),
+		Model:     m.Model,
 		MaxTokens: int64(cmp.Or(req.Settings.MaxOutput, min(m.Context/4, defaultMaxOutput))),
 	}
 	if offer.Try("cache_control") {

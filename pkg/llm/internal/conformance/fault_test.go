@@ -17,7 +17,7 @@ import (
 	"github.com/usho/usho/pkg/llm/internal/wire"
 )
 
-func fails(t *testing.T, m llm.Model, fault llm.Fault, text string) *llm.Error {
+func fails(t *testing.T, m llm.Model, fault llm.Fault, text string) (retryAfter time.Duration) {
 	t.Helper()
 	reply, err := m.Generate(t.Context(), request())
 	e, ok := errors.AsType[*llm.Error](err)
@@ -25,7 +25,7 @@ func fails(t *testing.T, m llm.Model, fault llm.Fault, text string) *llm.Error {
 		t.Fatalf("got fault %d, %v; want fault %d with %q and without the key", llm.FaultOf(err), err, fault, text)
 	}
 	equal(t, "message", reply.Message, llm.Message{})
-	return e
+	return e.RetryAfter
 }
 
 func TestFaults(t *testing.T) {
@@ -62,7 +62,7 @@ func TestFaults(t *testing.T) {
 func TestRetryAfter(t *testing.T) {
 	each(t, func(t *testing.T, a api) {
 		s := a.serve(t, turn{status: 429, header: http.Header{"Retry-After": {"7"}}})
-		equal(t, "delay", fails(t, s.model(), llm.FaultOutage, "429").RetryAfter, 7*time.Second)
+		equal(t, "delay", fails(t, s.model(), llm.FaultOutage, "429"), 7*time.Second)
 	})
 }
 

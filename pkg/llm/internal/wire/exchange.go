@@ -216,7 +216,7 @@ func (x *Exchange) End(err error) (llm.Reply, error) {
 		x.Fail(llm.FaultOutage, "the reply was cut short")
 	}
 	// A connection that breaks after the closing event has cost nothing.
-	if cause := context.Cause(x.ctx); cause != nil && !(x.Complete && llm.FaultOf(cause) == llm.FaultOutage) {
+	if cause := context.Cause(x.ctx); cause != nil && (!x.Complete || llm.FaultOf(cause) != llm.FaultOutage) {
 		if x.parent.Err() != nil {
 			return reply, x.parent.Err()
 		}
