@@ -27,11 +27,12 @@ eval:
 bench:
 	$(MAKE) -C bench bench
 
+SEED ?= 1
 chaos:
-	go test ./internal/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200
+	go test ./internal/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200 -timed 10 -seed $(SEED)
 
 up:
-	scripts/up.sh
+	@USHO_VERSION="$(VERSION)" scripts/up.sh
 
 down:
-	docker compose down
+	docker compose --profile unused down
