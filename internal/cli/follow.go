@@ -53,6 +53,10 @@ func (a *app) attend(ctx context.Context, c *usho.Client, wait func(usho.Observe
 	if err := a.printOutcome(ctx, c, job); err != nil {
 		return err
 	}
+	if ctx.Err() != nil && job.Status == usho.Waiting { // Ctrl-C at a question, which has been seen
+		a.say("Job %s still waits for approval. To be asked again: %s", job.ID, a.jobCommand("resume", job))
+		return exitInterrupted
+	}
 	return a.explain(job)
 }
 

@@ -3,6 +3,7 @@ package term
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -56,7 +57,7 @@ func (k *Keyboard) Line(ctx context.Context) (string, error) {
 		if searched = len(k.typed); searched > maxLine {
 			return "", fmt.Errorf("a line is longer than %d MiB", maxLine>>20)
 		}
-		if err := k.fill(ctx); err == io.EOF && len(k.typed) > 0 {
+		if err := k.fill(ctx); errors.Is(err, io.EOF) && len(k.typed) > 0 {
 			break
 		} else if err != nil {
 			return "", err

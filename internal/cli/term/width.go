@@ -63,7 +63,7 @@ func wrap(s string, columns int) []string {
 	var lines []string
 	var start, at, used, lastBreak int
 	for cell, width := range cells(s) {
-		if cell == " " || width > 1 && !strings.Contains("、。，．）」』！？：；ー", cell) {
+		if cell == " " || width > 1 && !strings.ContainsAny(cell, "、。，．）」』！？：；ー") {
 			lastBreak = at
 		}
 		at += len(cell)
