@@ -6,10 +6,8 @@ import (
 	"os"
 
 	"github.com/usho/usho/internal/cli"
-	"github.com/usho/usho/internal/sandbox"
 )
 
 func main() {
-	sandbox.Init()
 	os.Exit(cli.Main(os.Args[1:]))
 }

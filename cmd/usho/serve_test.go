@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/usho/usho"
 )
 
@@ -65,4 +67,19 @@ func TestServeEditsASnapshot(t *testing.T) {
 
 	server.signal(syscall.SIGTERM).exits(0)
 	u.start("health", "--http", addr).exits(1).says("unhealthy")
+}
+
+func TestMCPOverStdio(t *testing.T) {
+	u := newUser(t, multiply)
+	transport := &mcp.CommandTransport{Command: u.process([]string{"mcp", scripted}).cmd}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "start_job", Arguments: map[string]string{"task": "Go"}})
+	if err != nil || result.IsError {
+		t.Fatalf("start_job: %+v, %v", result, err)
+	}
+	u.run("wait", decode[[]usho.Job](u.run("jobs", "--json"))[0].ID).shows("83810205")
 }

@@ -30,8 +30,7 @@ func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (us
 		}
 	}
 	job, err := wait(observer)
-	if errors.Is(err, errNoAnswer) {
-		job = display.Job()
+	if errors.Is(err, errNoAnswer) && job.ID != "" {
 		job.Status, err = usho.Waiting, nil
 	}
 	return job, err

@@ -100,13 +100,6 @@ func (d *Display) Hear(e usho.Event) {
 	}
 }
 
-// Job is the job as it was last heard of.
-func (d *Display) Job() usho.Job {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.job
-}
-
 func (d *Display) wide() bool { return d.job.Each || d.job.Counts.Total >= wideFrom }
 
 func (d *Display) state(job usho.Job, now time.Time) {
