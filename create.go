@@ -79,14 +79,6 @@ func (c *Client) create(ctx context.Context, d *draft) (job *store.Job, held *lo
 	return job, nil, true, err
 }
 
-// mayExist reports whether a job whose creation failed may have got its id all the same.
-func (c *Client) mayExist(ctx context.Context, job *store.Job) bool {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	alias, err := c.store.Alias(ctx, job.Spec.ID)
-	return alias.Key == job.Key || err != nil && !errors.Is(err, ErrNotFound)
-}
-
 func checkID(id string) error {
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
 	if !utf8.ValidString(id) || utf8.RuneCountInString(id) > maxID || strings.ContainsFunc(id, unprintable) || strings.Trim(id, ". ") == "" {

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,23 +27,17 @@ const helperName = "usho-sandbox"
 // helperFailed is the exit status that other launchers use too, when they fail before the command.
 const helperFailed = 125
 
-var hasHelper atomic.Bool
-
-// Init lets the sandbox use namespaces. Call it first in main: in a process that was started
-// to set them up, it does that and never returns.
-func Init() {
-	if len(os.Args) != 3 || os.Args[0] != helperName {
-		hasHelper.Store(true)
-		return
+// init takes over a process that was started as the helper, so that it works in any program that
+// embeds usho, before that program's main.
+func init() {
+	if len(os.Args) == 3 && os.Args[0] == helperName {
+		fmt.Fprintln(os.Stderr, "usho: sandbox:", helper(os.Args[1], os.Args[2]))
+		os.Exit(helperFailed)
 	}
-	fmt.Fprintln(os.Stderr, "usho: sandbox:", helper(os.Args[1], os.Args[2]))
-	os.Exit(helperFailed)
 }
 
-func canIsolate() bool { return hasHelper.Load() && namespacesWork() }
-
-// namespacesWork tries them, since containers and distributions forbid them in many ways.
-var namespacesWork = sync.OnceValue(func() bool {
+// canIsolate tries namespaces, since containers and distributions forbid them in many ways.
+var canIsolate = sync.OnceValue(func() bool {
 	dir, err := os.MkdirTemp("", "usho-probe-")
 	if err != nil {
 		return false

@@ -1,7 +1,7 @@
 // Package sandbox runs a shell command with no more access than a build or a test suite needs.
 //
-// On Linux, Landlock confines its files and seccomp its sockets. A program that calls [Init] also
-// gets namespaces where the system allows them, for a private loopback and a read-only .git.
+// On Linux, Landlock confines its files and seccomp its sockets. It also gets namespaces where the
+// system allows them, for a private loopback and a read-only .git.
 // Other systems have no sandbox.
 package sandbox
 

@@ -19,7 +19,6 @@ import (
 // TestMain also makes the test binary a client, for commands to run: "dial NETWORK ADDRESS",
 // or "loopback" to talk to a server of its own.
 func TestMain(m *testing.M) {
-	Init()
 	var err error
 	switch {
 	case len(os.Args) == 4 && os.Args[1] == "dial":

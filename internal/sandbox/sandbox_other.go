@@ -9,9 +9,6 @@ import (
 	"github.com/usho/usho/internal/proc"
 )
 
-// Init does nothing on this system.
-func Init() {}
-
 func describe() (bool, string) { return false, "there is no sandbox on " + runtime.GOOS }
 
 func run(ctx context.Context, c Command, temp string) (proc.Result, error) {

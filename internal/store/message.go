@@ -147,7 +147,7 @@ func (s *Store) load(ctx context.Context, stream jetstream.Stream, subject strin
 // insist does not take the first "not found" for an answer, as a deposed leader answers reads until
 // it hears of the election. A purge of nothing needs a quorum and no space, so it waits that out.
 func (s *Store) insist(ctx context.Context, stream jetstream.Stream, read func() (message, error)) (message, error) {
-	if m, err := read(); !errors.Is(err, ErrNotFound) {
+	if m, err := read(); !errors.Is(err, ErrNotFound) || stream.CachedInfo().Config.Replicas <= 1 {
 		return m, err
 	}
 	if err := s.purge(ctx, stream, "usho.nothing"); err != nil {

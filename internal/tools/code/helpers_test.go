@@ -8,16 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usho/usho/internal/sandbox"
 	"github.com/usho/usho/internal/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )
-
-func TestMain(m *testing.M) {
-	sandbox.Init()
-	os.Exit(m.Run())
-}
 
 type files map[string]string
 
