@@ -77,7 +77,9 @@ func (r result) fact() string {
 		return done.ReplaceAllString(r.text, "")
 	}
 	args := values(r.Arguments)
-	if len(args) > 0 && tokens(r.text).holdsAll(tokens(args[0])) && !r.failed && r.brief() && r.text[0] != '{' {
+	listing := len(args) == 0 && strings.Contains(r.text, ":\n")
+	echo := len(args) > 0 && r.brief() && len(tokens(args[0])) > 0 && tokens(r.text).holdsAll(tokens(args[0])) && !strings.HasPrefix(r.text, "{")
+	if !r.failed && (listing || echo) {
 		return r.text // it says what it is about
 	}
 	return r.Name + "(" + shorten(strings.Join(args, ", ")) + "): " + r.text

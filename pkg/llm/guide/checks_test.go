@@ -1,0 +1,96 @@
+package guide_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/tool"
+)
+
+func TestInventedNumbersAreNotUsed(t *testing.T) {
+	for _, c := range []struct {
+		task, call string
+		runs       bool
+	}{
+		{"Hello!", calc(10, 20, "add"), false},
+		{"Multiply twelve by nine.", calc(12, 9, "multiply"), true},
+		{"Multiply 12,345 by 6.789.", calc(12345, 6789, "multiply"), true},
+		{"１２かける３４", product, true},
+	} {
+		s := calculating(small, form(c.call), "Done.")
+		if s.play(t, c.task); (len(s.ran) > 0) != c.runs {
+			t.Errorf("%s: ran %q", c.task, s.ran)
+		}
+	}
+}
+
+func TestAGuessAtAResultWaitsForTheResult(t *testing.T) {
+	for _, guess := range []string{calc(400, 99, "subtract"), calc(12, 34, "subtract")} {
+		s := calculating(small, form(product, guess), form(calc(408, 99, "subtract")), "408, then 309.")
+		s.play(t, "Multiply 12 by 34, then take 99 off.")
+		s.wantRan(t, product, calc(408, 99, "subtract"))
+		if told := s.told(1); told != "Known: 12 * 34 = 408\nRequest: then take 99 off." {
+			t.Errorf("the model was told %q", told)
+		}
+	}
+}
+
+func TestAChangeIsMadeOnceAndChecked(t *testing.T) {
+	const add = `add{"task":"buy milk"}`
+	for task, replies := range map[string][]any{
+		"Add a task to buy milk": {form(add, add)},
+		"Morning! Add: buy milk": {form(add), form(add, `add{"task":"Buy milk."}`, `add{"task":"walk dog"}`), form(add)},
+	} {
+		s := &scene{info: small, replies: append(replies, "Added it. To do: buy milk."), Agent: agent.Agent{
+			Instructions: "After a change, check with show.",
+			Tools:        []tool.Tool{fixed("add", "task", tool.Write, "Added."), fixed("show", "", tool.Read, "To do:\n- buy milk")},
+		}}
+		s.play(t, task)
+		s.wantRan(t, add, "show{}")
+	}
+}
+
+func TestACommandMayRunAgainAfterAChange(t *testing.T) {
+	const test, edit = `run{"command":"test"}`, `edit{"path":"a.go"}`
+	s := &scene{info: small, replies: []any{form(test), form(edit), form(test), form(test), "Edited."}, Agent: agent.Agent{
+		Tools: []tool.Tool{fixed("run", "command", tool.Write, strings.Repeat("a.go fails\n", 99)), fixed("edit", "path", tool.Write, "Edited.")},
+	}}
+	s.play(t, "Fix the test.")
+	s.wantRan(t, test, edit, test)
+}
+
+func TestAnAnswerIsHeldToTheResults(t *testing.T) {
+	for reply, want := range map[string]string{
+		"It is 408.0.":     "It is 408.0.",
+		"1. It is 408.":    "1. It is 408.",
+		"It is 413.":       "12 * 34 = 408",
+		"I worked it out.": "I worked it out.\n\n12 * 34 = 408",
+	} {
+		s := calculating(small, form(product), reply)
+		if answer := s.play(t, sum); answer != want || s.shown != want {
+			t.Errorf("%q became %q, streamed as %q", reply, answer, s.shown)
+		}
+	}
+}
+
+func TestAFailureIsNotHidden(t *testing.T) {
+	s := calculating(small, form(calc(7, 0, "divide")), form(), "It is infinite.")
+	if answer := s.play(t, "Divide 7 by 0."); !strings.Contains(answer, "division by zero") {
+		t.Errorf("answered %q", answer)
+	}
+}
+
+func TestAWorkerHandsBackBriefResultsAndDigestsLongOnes(t *testing.T) {
+	const read = `read{"path":"notes"}`
+	for result, replies := range map[string][]any{
+		"none":                        {form(read)},
+		strings.Repeat("line\n", 200): {form(read), form(), "It has 200 lines."},
+	} {
+		s := &scene{info: small, replies: replies, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{fixed("read", "path", tool.Read, result)}}}
+		want := map[int]string{1: "read(notes): none", 3: "It has 200 lines."}[len(replies)]
+		if answer := s.play(t, "Read the notes."); answer != want {
+			t.Errorf("answered %q, want %q", answer, want)
+		}
+	}
+}
