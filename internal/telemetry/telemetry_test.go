@@ -17,6 +17,8 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/testteam"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
 )
 
 const lease = time.Second
@@ -155,6 +157,18 @@ func TestSamplingKeepsJobsWhole(t *testing.T) {
 	}
 	if len(traces) == 0 || len(traces) == jobs || len(r.all()) != 2*len(traces) {
 		t.Errorf("%d spans in %d traces", len(r.all()), len(traces))
+	}
+}
+
+func TestAReplyThatNoModelMadeHasNoSpan(t *testing.T) {
+	r := newReceiver(t)
+	tel := must(New(t.Context()))
+	for _, usage := range [][]llm.Usage{nil, {{Model: "gemini/flash"}}} {
+		tel.OnRecord(usho.Event{Key: "k", Run: "r", Time: time.Now(), Entries: []agent.Entry{{Kind: agent.KindReply, Message: &llm.Message{}, Usage: usage}}})
+	}
+	must(0, tel.Close())
+	if spans := r.all(); len(spans) != 1 || spans[0].get("gen_ai.provider.name").GetStringValue() != "gcp.gemini" {
+		t.Errorf("the spans are %v", spans)
 	}
 }
 

@@ -100,8 +100,11 @@ func (t *tracer) begin(e usho.Event) *turn {
 func (t *tracer) entry(e usho.Event, u *turn, entry agent.Entry) {
 	switch entry.Kind {
 	case agent.KindReply, agent.KindSummary, agent.KindFault:
-		t.emit(e, u, t.chat(u, entry))
-		u.task, u.reply, u.calls = "", entry.Message, e.Time
+		if len(entry.Usage)+len(entry.Notes) > 0 { // a wrapper may reply without asking the model
+			t.emit(e, u, t.chat(u, entry))
+			u.task = ""
+		}
+		u.reply, u.calls = entry.Message, e.Time
 	case agent.KindStart:
 		u.alone, u.calls = entry.Call, e.Time
 	case agent.KindResult:

@@ -46,11 +46,15 @@ func TestTimelineShowsWhereARunChangedHands(t *testing.T) {
 	at := func(second int) time.Time { return time.Unix(int64(1000+second), 0) }
 	rows := []row{
 		{Run: usho.Run{Started: at(0), Turns: []usho.Turn{{Process: "a", Start: at(0), End: at(1)}}}},
-		{Run: usho.Run{Started: at(2), Ended: at(8), Turns: []usho.Turn{{Process: "b", Start: at(2), End: at(6)}, {Process: "a", Takeover: true, Start: at(6), End: at(8)}}}},
+		{Run: usho.Run{Started: at(2), Ended: at(8), Turns: []usho.Turn{{Process: "b", Start: at(2), End: at(3)}, {Process: "a", Takeover: true, Start: at(6), End: at(8)}}}},
 		{},
 	}
 	line := layOut(rows, usho.Job{Status: usho.Cancelled, Updated: at(10)}, false)
-	want := []stretch{{process{"b", 1}, "20.00%", "40.00%", false}, {process{"a", 0}, "60.00%", "20.00%", true}}
+	want := []stretch{
+		{process: process{"b", 1}, X: "20.00%", Width: "10.00%"},
+		{process: process{"b", 1}, X: "30.00%", Width: "30.00%", Lost: true},
+		{process: process{"a", 0}, X: "60.00%", Width: "20.00%", Takeover: true},
+	}
 	if !reflect.DeepEqual(rows[1].Stretches, want) || rows[0].Took != 10*time.Second || rows[2].Life != nil || !line.Takeovers {
 		t.Errorf("the rows are %+v", rows)
 	}

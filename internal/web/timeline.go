@@ -37,6 +37,7 @@ type stretch struct {
 	process
 	X, Width string
 	Takeover bool
+	Lost     bool // from a process's last record until its run was taken over
 }
 
 // layOut gives each row its bar. With zoom, the axis fits the rows below the first.
@@ -67,7 +68,7 @@ func layOut(rows []row, job usho.Job, zoom bool) (t timeline) {
 		}
 		end := cmp.Or(r.Ended, now)
 		r.Life, r.Took = new(place(r.Started, end)), end.Sub(r.Started)
-		for _, turn := range r.Turns {
+		for j, turn := range r.Turns {
 			until := cmp.Or(turn.End, end)
 			if zoom && (until.Before(from) || turn.Start.After(to)) {
 				continue
@@ -76,6 +77,11 @@ func layOut(rows []row, job usho.Job, zoom bool) (t timeline) {
 			s.process = t.Processes[slices.IndexFunc(t.Processes, func(p process) bool { return p.Name == turn.Process })]
 			s.Takeover = turn.Takeover
 			r.Stretches, t.Takeovers = append(r.Stretches, s), t.Takeovers || turn.Takeover
+			if j+1 < len(r.Turns) && r.Turns[j+1].Takeover {
+				lost := place(until, r.Turns[j+1].Start)
+				lost.process, lost.Lost = s.process, true
+				r.Stretches = append(r.Stretches, lost)
+			}
 		}
 	}
 
