@@ -84,12 +84,19 @@ func start(t testing.TB, s shape) *cluster {
 		p := spawn(t, c.dir, r)
 		p.proxy, c.servers = link, append(c.servers, p)
 	}
+	c.connect()
+	return c
+}
 
+// connect makes new clients, and waits until the cluster is ready.
+func (c *cluster) connect() {
+	t := c.t
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	c.link = newProxy(t, c.addresses, 0, nil)
-	c.client = must(usho.Open(ctx, usho.Config{Home: filepath.Join(c.dir, "client"), Server: c.link.address(), Wait: true}))
-	t.Cleanup(func() { c.client.Close() })
+	client := must(usho.Open(ctx, usho.Config{Home: filepath.Join(c.dir, "client"), Server: c.link.address(), Wait: true}))
+	c.client = client
+	t.Cleanup(func() { client.Close() })
 	nc := must(nats.Connect(strings.Join(c.addresses, ","), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second)))
 	t.Cleanup(nc.Close)
@@ -97,7 +104,6 @@ func start(t testing.TB, s shape) *cluster {
 	t.Cleanup(c.store.Close)
 	check(eventually(ctx, c.whole))
 	check(eventually(ctx, c.idle))
-	return c
 }
 
 var lastPort atomic.Int32

@@ -52,8 +52,11 @@ func (l *load) submit(tasks ...task) {
 	}
 }
 
+func approve(context.Context, usho.Approval) (usho.Decision, error) {
+	return usho.Decision{Approve: true}, nil
+}
+
 func (l *load) follow(t task) error {
-	approve := func(context.Context, usho.Approval) (usho.Decision, error) { return usho.Decision{Approve: true}, nil }
 	if err := l.retry(func() (usho.Job, error) { return l.client.Submit(l.ctx, t.request(l.team)) }); err != nil {
 		return err
 	}
