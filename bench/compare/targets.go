@@ -94,7 +94,7 @@ func (f figures) parkedChecks() []check {
 	if p == nil {
 		return nil
 	}
-	// The broker starts a few goroutines as it grows, such as for a new block of its files.
+	// The count includes the broker's goroutines, which are not usho's to decide.
 	const slack = 10
 	goroutines, consumers := p.After.Goroutines-p.Before.Goroutines, p.After.Consumers-p.Before.Consumers
 	return []check{{
