@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/agent"
@@ -151,6 +154,20 @@ func (c *cluster) empty(ctx context.Context, stream string) error {
 	return errors.Join(err, names.Err())
 }
 
+// strays deletes and counts the specs that belong to none of the jobs. A submit that fails, and then
+// can't reach the store to tidy up, leaves one.
+func (c *cluster) strays(ctx context.Context, tasks []task) (n int) {
+	journal := must(c.js.Stream(ctx, journalStream))
+	specs := must(journal.Info(ctx, jetstream.WithSubjectFilter("usho.job.*.spec"))).State.Subjects
+	for _, t := range tasks {
+		delete(specs, "usho.job."+must(c.store.Alias(ctx, t.Name)).Key+".spec")
+	}
+	for subject := range specs {
+		check(journal.Purge(ctx, jetstream.WithPurgeSubject(subject)))
+	}
+	return len(specs)
+}
+
 // clear checks that finished jobs leave no work behind, and that removed ones leave nothing at all.
 func (c *cluster) clear(ctx context.Context, tasks []task) error {
 	empty := func(stream string) error {
@@ -159,10 +176,13 @@ func (c *cluster) clear(ctx context.Context, tasks []task) error {
 	if err := empty(workStream); err != nil {
 		return err
 	}
+	var g errgroup.Group
+	g.SetLimit(16)
 	for _, t := range tasks {
-		if err := c.client.Remove(ctx, t.Name); err != nil {
-			return err
-		}
+		g.Go(func() error { return c.client.Remove(ctx, t.Name) })
+	}
+	if err := g.Wait(); err != nil {
+		return err
 	}
 	return errors.Join(empty(journalStream), empty(ledgerStream), empty(workStream))
 }

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/usho/usho/internal/store"
 )
 
 const stepTime = 20 * time.Millisecond
@@ -46,9 +49,11 @@ func TestChaos(t *testing.T) {
 	if err := s.run(dealt); err != nil {
 		t.Fatal(err)
 	}
+	ctx, cancel := context.WithTimeout(store.Persist(t.Context()), 3*patience)
+	defer cancel()
 	var sum tally
 	for _, task := range tasks {
-		if err := c.audit(t.Context(), task, &sum); err != nil {
+		if err := c.audit(ctx, task, &sum); err != nil {
 			t.Error(err)
 		}
 	}
@@ -57,7 +62,11 @@ func TestChaos(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	if err := c.clear(t.Context(), tasks); err != nil {
+	strays, failed := c.strays(ctx, tasks), int(s.failed.Load())
+	if t.Logf("%d commands failed and were repeated, and left %d stray specs", failed, strays); strays > failed {
+		t.Error("some submit that succeeded left a spec behind")
+	}
+	if err := c.clear(ctx, tasks); err != nil {
 		t.Error(err)
 	}
 }

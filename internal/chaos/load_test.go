@@ -22,7 +22,8 @@ type load struct {
 	ctx     context.Context // ends with the first failure, or when nothing moves any more
 	fail    context.CancelCauseFunc
 	users   sync.WaitGroup
-	refused atomic.Int64 // requests, by a full store
+	failed  atomic.Int64 // commands
+	refused atomic.Int64 // those of them that met a full store
 
 	mu   sync.Mutex
 	open map[string]bool
@@ -75,6 +76,7 @@ func (l *load) retry(command func() (usho.Job, error)) error {
 		case errors.Is(err, store.ErrFull):
 			l.refused.Add(1)
 		}
+		l.failed.Add(1)
 		time.Sleep(200 * time.Millisecond)
 	}
 }
