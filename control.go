@@ -1,98 +1,15 @@
 package usho
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/usho/usho/internal/ledger"
 	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/internal/workspace"
-	"github.com/usho/usho/pkg/agent"
 )
-
-// maxReason, in bytes, keeps a ledger small.
-const maxReason = 2000
-
-// Approve lets a waiting call go ahead. It is [Client.Decide] in short.
-func (c *Client) Approve(ctx context.Context, id, call string) error {
-	return c.Decide(ctx, id, call, Decision{Approve: true})
-}
-
-// Decide records a decision, which is final, and serves nothing. The call may be "" if only one waits.
-func (c *Client) Decide(ctx context.Context, id, call string, d Decision) error {
-	job, err := c.open(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer job.Release()
-	if call == "" {
-		l, _ := job.Ledger()
-		var ids []string
-		for _, ask := range l.Undecided() {
-			ids = append(ids, ask.ID)
-		}
-		if len(ids) == 0 {
-			return fail(ErrNotFound, "no call of the job %q waits for a decision", job.Spec.ID)
-		} else if len(ids) > 1 {
-			return fail(ErrInvalid, "%d calls wait, so name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], ", "))
-		}
-		call = ids[0]
-	}
-	return decide(ctx, job, call, d)
-}
-
-func decide(ctx context.Context, job *store.Job, call string, d Decision) error {
-	if len(d.Reason) > maxReason {
-		return fail(ErrInvalid, "the reason has %d bytes, and the limit is %d", len(d.Reason), maxReason)
-	}
-	l, err := job.Ledger()
-	if err != nil {
-		return err
-	}
-	if l.Cancelled() {
-		return fail(ErrConflict, "the job %q is cancelled: resume it first", job.Spec.ID)
-	}
-	if ask := l.Ask(call); ask != nil && ask.Decision == nil {
-		decision := &ledger.Decision{Ask: call, Approve: d.Approve, Always: d.Always, Reason: d.Reason}
-		if l, err = job.Command(ctx, ask.Seat.Pool, store.Work{Decision: decision}); err != nil {
-			return err
-		}
-	}
-	approved, err := verdict(ctx, job, l, call)
-	switch {
-	case err != nil || approved == d.Approve:
-		return err
-	case approved:
-		return fail(ErrConflict, "the call %s has been approved already, and a decision is final", call)
-	}
-	return fail(ErrConflict, "the call %s has been denied already, and a decision is final", call)
-}
-
-// verdict finds the decision that stands: in the ledger, or in the journal once the run has read it.
-func verdict(ctx context.Context, job *store.Job, l *ledger.Ledger, call string) (approved bool, err error) {
-	if ask := l.Ask(call); ask != nil && ask.Decision != nil {
-		return ask.Decision.Approve, nil
-	}
-	// A call's id is its run's, a dash, and then STEPcPOSITION.
-	before, _, _ := strings.Cut(call, "c")
-	if run := before[:max(strings.LastIndexByte(before, '-'), 0)]; ledger.ValidRun(run) {
-		journal := job.Journal(run)
-		if err := journal.Read(ctx); err != nil {
-			return false, err
-		}
-		asked := ""
-		for _, e := range journal.Entries() {
-			if e.Ask != nil && e.Ask.ID == call {
-				asked = e.Call
-			} else if e.Kind == agent.KindDecision && e.Call == asked {
-				return !e.Failed, nil
-			}
-		}
-	}
-	return false, fail(ErrNotFound, "no call %.80q of the job %q waits for a decision", call, job.Spec.ID)
-}
 
 // Cancel stops every run of a job, with its model calls and child processes. It can be resumed.
 func (c *Client) Cancel(ctx context.Context, id string) error {
@@ -101,7 +18,15 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 		return err
 	}
 	defer job.Release()
-	return cancel(ctx, job)
+	return cmp.Or(c.rewind(ctx, job), cancel(ctx, job))
+}
+
+// rewind comes before a change to a local job that nobody serves, so that its idle time does not count.
+func (c *Client) rewind(ctx context.Context, job *store.Job) (err error) {
+	if l, _ := job.Ledger(); c.status(l) == Interrupted {
+		_, err = job.Swap(ctx, (*ledger.Ledger).TakeBack)
+	}
+	return err
 }
 
 func cancel(ctx context.Context, job *store.Job) error {

@@ -3,11 +3,15 @@ package usho_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
 )
 
 func TestApprovalsWaitInTheJournal(t *testing.T) {
@@ -104,5 +108,73 @@ func TestCancelInterruptsCallsAndCanBeResumed(t *testing.T) {
 	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{})), usho.Done, "did t3")
 	if err := c.Cancel(ctx, "j"); !errors.Is(err, usho.ErrConflict) {
 		t.Errorf("cancel after the end: %v", err)
+	}
+}
+
+func TestAlwaysDoesNotUndoADenial(t *testing.T) {
+	ctx, c := setup(t)
+	entered, release := make(chan struct{}), make(chan struct{})
+	do := tool.New("do", "", tool.Write, func(_ context.Context, a struct{ What string }) (string, error) {
+		if a.What == "slow" {
+			close(entered)
+			<-release
+		}
+		return "ran " + a.What, nil
+	})
+	do.Approve = true
+	call := func(what string) llm.Call { return llmtest.Call("do", `{"What":"`+what+`"}`) }
+	tm := solo(relay(call("slow"), call("danger"), call("fine")), "do")
+	tm.Funcs = []tool.Tool{do}
+	serve(t, c, usho.ServeOptions{Team: tm})
+	asks := wait(ctx, c, must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm})).ID).Approvals
+	must(0, c.Approve(ctx, "j", asks[0].ID))
+	<-entered
+	must(0, c.Decide(ctx, "j", asks[1].ID, usho.Decision{Reason: "never"}))
+	must(0, c.Decide(ctx, "j", asks[2].ID, usho.Decision{Approve: true, Always: true}))
+	close(release)
+	want(t, wait(ctx, c, "j"), usho.Done, "ran slow|error", "never", "ran fine")
+}
+
+func TestOfTwoApprovedWritesOnlyOneRestsOnTheOldFile(t *testing.T) {
+	ctx, c := setup(t)
+	worker := llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Message, error) {
+		return relay(write("f", req.Messages[0].Text))(ctx, req)
+	})
+	tm := editWorker(teamOf(relay(fanOut(2)), worker), func(a *team.Agent) { a.Tools = []string{"write_file"} })
+	for range 5 {
+		job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: t.TempDir()}))
+		for _, a := range job.Approvals {
+			must(0, c.Approve(ctx, job.ID, a.ID))
+		}
+		if job = must(c.Resume(ctx, job.ID, usho.ResumeOptions{Team: tm})); job.Status != usho.Waiting {
+			want(t, job, usho.Done, "nothing was written")
+		}
+	}
+}
+
+func TestAMaskIsNeverWritten(t *testing.T) {
+	ctx, c := setup(t)
+	tm := solo(relay(write("f", "import [redacted]")), "write_file")
+	want(t, must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: t.TempDir(), Yes: true})), usho.Done, "must not be written")
+}
+
+func TestVariablesAreHiddenBeforeTheirFirstUse(t *testing.T) {
+	t.Setenv("SERVICE_LOGIN", "hunter2-hunter2")
+	dir := t.TempDir()
+	writeFile(t, dir, "notes", "log in with hunter2-hunter2")
+	tm := solo(relay(llmtest.Call("read_file", `{"path":"notes"}`)), "read_file")
+	tm.Tools = map[string]team.Command{"unused": {Command: []string{"true"}, Env: map[string]string{"LOGIN": "${SERVICE_LOGIN}"}}}
+	want(t, must(open(t, usho.Config{}).Run(deadline(t), usho.Request{Task: "go", Team: tm, Dir: dir})), usho.Done, "with [redacted]")
+}
+
+func TestARepeatedCommandKeepsItsWorkspace(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	req := usho.Request{ID: "j", Task: "go", Team: solo(relay(write("f", "x")), "write_file"), Dir: dir}
+	want(t, must(c.Run(ctx, req)), usho.Waiting)
+	req.Dir, req.Yes = t.TempDir(), true
+	want(t, must(c.Run(ctx, req)), usho.Done)
+	if _, err := os.Stat(filepath.Join(dir, "f")); err != nil {
+		t.Error(err)
 	}
 }

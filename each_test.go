@@ -153,3 +153,30 @@ func TestForkFromACoordinatorsStep(t *testing.T) {
 		t.Errorf("a step too far: %v", err)
 	}
 }
+
+func TestAForkOfAHaltedForkKeepsAnswersSchemaAndBudget(t *testing.T) {
+	ctx, c := setup(t)
+	var fault atomic.Pointer[llm.Error]
+	tm := teamOf(llmtest.Script(), llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if err := fault.Load(); err != nil && req.Messages[0].Text == "1" {
+			return llm.Message{}, err
+		}
+		return llmtest.Say(`{}`), nil
+	}))
+	tm.Prices, tm.Limits = map[string]team.Price{"test/w": {}}, team.Limits{Parallel: 1, Cost: 1}
+	fault.Store(&llm.Error{Message: "a bad row"})
+	job := must(c.Run(ctx, usho.Request{Task: "{n}", Team: tm, Output: []byte(`{"type":"object"}`), Each: usho.Each{Rows: rowFile(t, t.TempDir(), 5)}}))
+	if _, err := c.Fork(ctx, job.ID, usho.ForkOptions{Model: "openai/dear"}); !errors.Is(err, usho.ErrInvalid) {
+		t.Errorf("a model without a price: %v", err)
+	}
+	fault.Store(&llm.Error{Fault: llm.FaultSetup, Message: "no key"})
+	job = must(c.Fork(ctx, job.ID, usho.ForkOptions{Failed: true, Team: tm}))
+	want(t, job, usho.Failed, "no key")
+	fault.Store(nil)
+	job = must(c.Fork(ctx, job.ID, usho.ForkOptions{Failed: true, Team: tm}))
+	for r, err := range c.Results(ctx, job.ID) {
+		if string(must(r, err).Output) != "{}" || job.Usage.ModelCalls != 1 {
+			t.Errorf("%d calls gave %+v", job.Usage.ModelCalls, r)
+		}
+	}
+}

@@ -1,4 +1,21 @@
 package usho
 
+import (
+	"context"
+	"time"
+)
+
 // Sever ends the client's connection for good, as the death of its process would.
 func (c *Client) Sever() { c.conn.Conn.Close() }
+
+// Spent is what a job's last change counted against limits.time.
+func (c *Client) Spent(ctx context.Context, id string) time.Duration {
+	job, err := c.open(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	defer job.Release()
+	l, _ := job.Ledger()
+	left, _ := l.TimeLeft(l.Updated)
+	return l.Limits.Time - left
+}

@@ -3,6 +3,7 @@ package usho
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/usho/usho/internal/ledger"
@@ -41,10 +42,11 @@ func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error
 	if err != nil {
 		return Job{}, err
 	}
-	history, plans, err := inheritance(ctx, old)
-	if err != nil {
+	journal := old.Journal(ledger.Root)
+	if err := journal.Read(ctx); err != nil {
 		return Job{}, err
 	}
+	history := inheritance(old, journal)
 	var redo *store.Plan
 	switch steps := replies(history); {
 	case o.Step != 0 && (o.Failed || old.Spec.Each):
@@ -52,7 +54,7 @@ func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error
 	case o.Step < 0 || o.Step > len(steps):
 		return Job{}, fail(ErrInvalid, "there is no step %d: the coordinator has taken %d", o.Step, len(steps))
 	case o.Failed:
-		if redo, err = lastWithFailures(ctx, old, plans); err != nil {
+		if redo, err = lastWithFailures(ctx, old, journal.Plans()); err != nil {
 			return Job{}, err
 		}
 		if !old.Spec.Each {
@@ -72,7 +74,7 @@ func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error
 	d.fill = func(ctx context.Context, job *store.Job) error {
 		if !d.spec.Local && o.Dir == "" {
 			d.spec.Snapshot = old.Spec.Snapshot
-			if err := job.CopyWorkspace(ctx, old, o.Failed || o.Step > 0 || o.Message != ""); err != nil {
+			if err := job.CopyWorkspace(ctx, old, editsKept(journal, o)); err != nil {
 				return err
 			}
 		}
@@ -91,27 +93,30 @@ func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) 
 	d.spec.History = slices.Clip(d.spec.History)
 	if d.spec.Local {
 		var n note
-		if n, d.grants, err = c.readNote(old.Key, o.Team, old.Spec.Team); err != nil {
+		if n, d.grants, err = c.recall(old, o.Team); err != nil {
 			return nil, err
 		}
 		d.dir, d.envDir, d.spec.Yes = cmp.Or(o.Dir, n.Dir), n.EnvDir, o.Yes || n.Yes
 	}
-	t := *old.Spec.Team
-	l, _ := old.Ledger()
-	d.spec.Limits = o.Limits.Or(l.Limits)
-	if o.Team != nil {
-		t, d.spec.TeamName = *o.Team, o.Team.Name()
-		if d.spec.Limits, err = limits(t, o.Limits, d.spec.Each); err != nil {
-			return nil, err
-		}
-		if t.Model == nil {
-			t.Model = old.Spec.Team.Model
-		}
-	} else if err := checkLimits(&t, o.Limits); err != nil {
-		return nil, err
-	}
+	t := *cmp.Or(o.Team, old.Spec.Team)
 	if o.Model != "" {
 		t.Model = team.Models{o.Model}
+	} else if t.Model == nil {
+		t.Model = old.Spec.Team.Model
+	}
+	if l, _ := old.Ledger(); o.Team == nil {
+		d.spec.Limits, err = o.Limits.Or(l.Limits), checkLimits(&t, o.Limits, l.Limits, o.Model)
+	} else {
+		// The old schema may have come from a flag, and answers that are kept have its form.
+		was, _ := old.Spec.Team.Agent(old.Spec.First())
+		if now, ok := t.Agent(old.Spec.First()); ok && now.Output == nil && !now.Findings && was.Output != nil {
+			setOutput(&t, old.Spec.First(), was.Output)
+		}
+		d.spec.TeamName = t.Name()
+		d.spec.Limits, err = limits(t, o.Limits, d.spec.Each)
+	}
+	if err != nil {
+		return nil, err
 	}
 	first, _ := t.Agent(team.Coordinator)
 	d.spec.Team, d.spec.Pool = &t, first.Pool
@@ -119,19 +124,25 @@ func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) 
 	return d, nil
 }
 
-// inheritance returns what a new job can take from an old one's first run: its history, without
-// what it cost or what a person allowed, and its plans.
-func inheritance(ctx context.Context, job *store.Job) (history []agent.Entry, plans []*store.Plan, err error) {
-	journal := job.Journal(ledger.Root)
-	if err := journal.Read(ctx); err != nil {
-		return nil, nil, err
+// editsKept is the sequence before which a fork keeps the old job's edits to its snapshot.
+func editsKept(journal *store.Journal, o ForkOptions) uint64 {
+	if !o.Failed && o.Step == 0 && o.Message == "" {
+		return 0
 	}
-	entries, plans := journal.Entries(), journal.Plans()
+	steps := 0
+	for _, r := range journal.Records {
+		if steps += len(replies(r.Entries)); o.Step > 0 && steps > o.Step {
+			return r.Seq
+		}
+	}
+	return math.MaxUint64
+}
+
+// inheritance is the history of a job's first run, without what it cost or what a person allowed.
+func inheritance(job *store.Job, journal *store.Journal) (history []agent.Entry) {
+	entries := journal.Entries()
 	if len(entries) == 0 {
 		entries = job.Spec.History
-	}
-	if len(plans) == 0 && job.Spec.Plan != nil {
-		plans = append(plans, job.Spec.Plan)
 	}
 	for _, e := range entries {
 		if e.Kind != agent.KindAsk && e.Kind != agent.KindDecision && e.Kind != agent.KindFault {
@@ -139,7 +150,7 @@ func inheritance(ctx context.Context, job *store.Job) (history []agent.Entry, pl
 			history = append(history, e)
 		}
 	}
-	return history, plans, nil
+	return history
 }
 
 // replies returns where in a history each step begins.
@@ -170,7 +181,13 @@ func beforeJoin(history []agent.Entry, plan *store.Plan) []agent.Entry {
 	return history
 }
 
-func done(r store.Result) bool { return r.Last.Close != nil && r.Last.Close.State == ledger.Done }
+// kept returns an item's answer, if it is done here or in the job that this one was forked from.
+func kept(r store.Result) *store.Kept {
+	if end := r.Last.Close; end != nil && end.State == ledger.Done {
+		return &store.Kept{Answer: end.Answer, Output: end.Output}
+	}
+	return r.Kept
+}
 
 func lastWithFailures(ctx context.Context, job *store.Job, plans []*store.Plan) (*store.Plan, error) {
 	for _, plan := range slices.Backward(plans) {
@@ -178,7 +195,7 @@ func lastWithFailures(ctx context.Context, job *store.Job, plans []*store.Plan) 
 			continue
 		}
 		for r, err := range job.Results(ctx, plan, 0, plan.Size) {
-			if err != nil || !done(r) {
+			if err != nil || kept(r) == nil {
 				return plan, err
 			}
 		}
@@ -202,9 +219,10 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 			if err != nil {
 				return err
 			}
-			if o.Failed && done(r) {
-				r.Kept = &store.Kept{Answer: r.Last.Close.Answer, Output: r.Last.Close.Output}
-			} else if r.Kept = nil; o.Message != "" {
+			if r.Kept = kept(r); !o.Failed {
+				r.Kept = nil
+			}
+			if r.Kept == nil && o.Message != "" {
 				r.Task += "\n\n" + o.Message
 			}
 			if err := p.Add(ctx, r.Item); err != nil {

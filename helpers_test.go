@@ -248,3 +248,12 @@ func background(f func() (usho.Job, error)) func() (usho.Job, error) {
 	go wait() //nolint:errcheck // the caller gets it
 	return wait
 }
+
+// solo is a team of one agent with some tools.
+func solo(m llm.Model, tools ...string) *team.Team {
+	return &team.Team{Model: team.Models{"test/c"}, Coordinator: team.Agent{Tools: tools}, Custom: map[string]llm.Model{"test/c": m}}
+}
+
+func write(path, content string) llm.Call {
+	return llmtest.Call("write_file", fmt.Sprintf(`{"path":%q,"content":%q}`, path, content))
+}

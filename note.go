@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -43,22 +44,30 @@ func (c *Client) writeNote(key string, n note) error {
 	return os.Rename(next, c.notePath(key, ".json"))
 }
 
-// readNote returns a job's note, and its grants: t, or else the team that it was started with.
-// A team that was made in Go can't be read again, so the job's spec stands in for it.
-func (c *Client) readNote(key string, t, spec *team.Team) (n note, _ *team.Team, err error) {
+func (c *Client) readNote(key string) (n note, err error) {
 	data, err := os.ReadFile(c.notePath(key, ".json"))
 	if err == nil {
 		err = json.Unmarshal(data, &n)
 	}
+	return n, err
+}
+
+// recall returns a local job's note, and its grants: t, or else the team that it last had.
+// A team that was made in Go can't be read again, so the job's spec stands in for it.
+func (c *Client) recall(job *store.Job, t *team.Team) (note, *team.Team, error) {
+	n, err := c.readNote(job.Key)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("the job was started on another machine or home: go on there, or repeat its run command with --id (%w)", err)
+	case t != nil:
+		n.Team = t.Source
+	case n.Team != "":
+		t, err = team.Load(n.Team)
+	}
 	if err != nil {
-		return n, nil, fail(ErrInvalid, "the job was started on another machine or home: go on there, or repeat its run command with --id (%w)", err)
+		return n, nil, failure{err, ErrInvalid}
 	}
-	if t == nil && n.Team != "" {
-		if t, err = team.Load(n.Team); err != nil {
-			return n, nil, failure{err, ErrInvalid}
-		}
-	}
-	return n, cmp.Or(t, spec), nil
+	return n, cmp.Or(t, job.Spec.Team), nil
 }
 
 func (c *Client) forget(key string) error {

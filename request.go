@@ -150,10 +150,17 @@ func limits(t team.Team, asked team.Limits, each bool) (team.Limits, error) {
 }
 
 // checkLimits checks new limits for a stored spec, which can't be checked whole without its grants.
-func checkLimits(spec *team.Team, asked team.Limits) error {
-	if len(spec.Prices) > 0 && asked.Cost > 0 {
-		asked.Cost = 0
+// Unchecked are the models that a cost limit has yet to be checked against.
+func checkLimits(spec *team.Team, asked, had team.Limits, unchecked ...string) error {
+	if had.Cost == 0 {
+		unchecked = modelsOf(spec, spec.Names(), true)
 	}
+	for _, model := range unchecked {
+		if _, ok := spec.Prices[model]; !ok && max(asked.Cost, had.Cost) > 0 && model != "" && !strings.HasPrefix(model, "ollama/") {
+			return fail(ErrInvalid, "limits.cost would not count %s, which is not under the team's prices", model)
+		}
+	}
+	asked.Cost = min(asked.Cost, 0)
 	_, err := limits(team.Team{}, asked, false)
 	return err
 }
@@ -166,9 +173,11 @@ func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entr
 			return nil, err
 		}
 		defer job.Release()
-		if entries, _, err = inheritance(ctx, job); err != nil {
+		journal := job.Journal(ledger.Root)
+		if err := journal.Read(ctx); err != nil {
 			return nil, err
 		}
+		entries = inheritance(job, journal)
 		if l, _ := job.Ledger(); l.End == nil {
 			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stopped})
 		}

@@ -52,7 +52,8 @@ type ResumeOptions struct {
 	Team *team.Team
 	// Limits that are set replace the job's.
 	Limits team.Limits
-	Yes    bool
+	// Yes approves every call, of a submitted job only while this call waits for it.
+	Yes bool
 	// Detach lifts the halt and returns at once, serving nothing.
 	Detach bool
 	Observer
@@ -80,11 +81,13 @@ func (c *Client) Resume(ctx context.Context, id string, o ResumeOptions) (Job, e
 	}
 	s := session{job: job, existed: true, limits: o.Limits, observer: o.Observer}
 	if job.Spec.Local {
-		if s.note, s.grants, err = c.readNote(job.Key, o.Team, job.Spec.Team); err != nil {
+		if s.note, s.grants, err = c.recall(job, o.Team); err != nil {
 			return Job{}, err
 		}
 	}
-	s.note.Yes = s.note.Yes || o.Yes
+	if s.note.Yes = s.note.Yes || o.Yes; s.note.Yes {
+		s.observer.OnApproval = approveAll
+	}
 	return c.attend(ctx, s, nil)
 }
 
@@ -94,7 +97,7 @@ func resume(ctx context.Context, job *store.Job, limits team.Limits) (*ledger.Le
 	if err != nil || l.End != nil || l.Halt == nil && limits == (team.Limits{}) {
 		return l, err
 	}
-	if err := checkLimits(job.Spec.Team, limits); err != nil {
+	if err := checkLimits(job.Spec.Team, limits, l.Limits); err != nil {
 		return nil, err
 	}
 	return job.Command(ctx, job.Spec.Pool, store.Work{Resume: &store.Resume{Epoch: l.Epoch, Limits: limits}})
@@ -123,9 +126,19 @@ func (c *Client) launch(ctx context.Context, d *draft, limits team.Limits, o Obs
 			view.Existed, view.Stored = true, true
 			return view, err
 		}
+		// A job stays in the workspace in which it began, wherever its command is repeated.
+		if was, err := c.readNote(job.Key); err == nil {
+			s.note.Dir, s.note.Yes = was.Dir, s.note.Yes || was.Yes
+		}
+	}
+	if s.note.Yes && job.Spec.Local {
+		s.observer.OnApproval = approveAll
 	}
 	return c.attend(ctx, s, held)
 }
+
+// approveAll answers the calls that were waiting already, or whose process has no Yes of its own.
+func approveAll(context.Context, Approval) (Decision, error) { return Decision{Approve: true}, nil }
 
 // rehearse finds what would stop a local job at once, before there is a job.
 func (c *Client) rehearse(spec *team.Team, s session) error {
@@ -166,9 +179,6 @@ func (c *Client) attend(ctx context.Context, s session, held *lock) (view Job, e
 		if err == nil {
 			_, err = resume(ctx, s.job, s.limits)
 		}
-	}
-	if s.note.Yes && s.job.Spec.Local { // for calls that were waiting already
-		s.observer.OnApproval = func(context.Context, Approval) (Decision, error) { return Decision{Approve: true}, nil }
 	}
 	var f *follower
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/pkg/llm"
@@ -282,5 +283,20 @@ func TestJobsFiltersAndPages(t *testing.T) {
 	}
 	if _, err := c.Job(ctx, "a"); !errors.Is(err, usho.ErrInvalid) {
 		t.Errorf("an ambiguous prefix: %v", err)
+	}
+}
+
+func TestTimeLeavesOutAJobThatNobodyServes(t *testing.T) {
+	ctx, c := setup(t)
+	tm := teamOf(relay(fanOut(2)), relay(touch), new(counter).tool(true))
+	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm}))
+	before := c.Spent(ctx, job.ID)
+	const idle = 300 * time.Millisecond
+	start := time.Now()
+	must(0, c.Approve(ctx, job.ID, job.Approvals[0].ID))
+	time.Sleep(idle)
+	must(0, c.Approve(ctx, job.ID, job.Approvals[1].ID))
+	if spent := c.Spent(ctx, job.ID) - before; spent > time.Since(start)-idle {
+		t.Errorf("%v were counted", spent)
 	}
 }

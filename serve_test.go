@@ -243,3 +243,15 @@ func TestASnapshotTravelsAndItsEditsComeBack(t *testing.T) {
 		t.Errorf("the user's tree was touched: %q", own)
 	}
 }
+
+func TestAForkHasOnlyTheEditsOfItsSteps(t *testing.T) {
+	ctx, c := setup(t)
+	tm := solo(llmtest.Script(llmtest.Use(write("good", "x")), llmtest.Use(write("bad", "x")), llmtest.Say("ok")), "write_file")
+	serve(t, c, usho.ServeOptions{Team: tm, Yes: true})
+	wait(ctx, c, must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Dir: t.TempDir(), Yes: true})).ID)
+	fork := must(c.Fork(ctx, "j", usho.ForkOptions{Step: 1})) // which now waits for an approval of step 2
+	if patch := must(c.Diff(ctx, fork.ID)); !strings.Contains(patch, "good") || strings.Contains(patch, "bad") {
+		t.Errorf("patch: %s", patch)
+	}
+	want(t, must(c.Resume(ctx, fork.ID, usho.ResumeOptions{Yes: true})), usho.Done)
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/usho/usho/internal/ledger"
 	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/team"
-	"github.com/usho/usho/worker"
 )
 
 // Tree is [Client.Job] with at most limit runs (0: all), each followed by those below it.
@@ -105,6 +104,8 @@ func (t *tree) result(r store.Result) Result {
 	copy(view.Values, r.Values)
 	if end := r.Last.Close; end.Ended() {
 		view.Answer, view.Output, view.Error = end.Answer, end.Output, end.Error
+	} else if r.Kept != nil {
+		view.Status, view.Answer, view.Output = Done, r.Kept.Answer, r.Kept.Output
 	}
 	return view
 }
@@ -209,9 +210,6 @@ func (t *tree) read(ctx context.Context, run string, item store.Item) (node, err
 		return node{}, err
 	}
 	n := node{Run{ID: run, Parent: ledger.Parent(run), Agent: item.Worker, Task: item.Task, Fold: item.Fold}, journal.Plans()}
-	if first := t.job.Spec.Plan; run == ledger.Root && first != nil && len(n.plans) == 0 {
-		n.plans = []*store.Plan{first}
-	}
 	for _, plan := range n.plans {
 		n.Subtasks += plan.Size
 	}
@@ -221,7 +219,7 @@ func (t *tree) read(ctx context.Context, run string, item store.Item) (node, err
 		if last = r; i == 0 {
 			n.Started = r.Time
 		} else { // the first record's entries may be another job's
-			usage.Add(worker.Usage(t.job.Spec.Team, r.Entries))
+			usage.Add(t.job.Spec.Usage(r.Entries))
 		}
 		if turns := len(n.Turns); r.Claim != nil && r.Claim.Takeover {
 			n.Turns[turns-1].End = journal.Records[i-1].Time

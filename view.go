@@ -12,6 +12,7 @@ import (
 	"github.com/usho/usho/internal/ledger"
 	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
 )
 
 // readers is how many reads a view has in flight.
@@ -163,7 +164,11 @@ func (v *viewer) view(ctx context.Context, l *ledger.Ledger) (Job, error) {
 		}
 		l, view = fresh, v.c.summary(fresh)
 	}
-	view.Task, view.Models = spec.Task, modelsOf(spec)
+	agents := spec.Team.Names()
+	if spec.Each {
+		agents = []string{spec.First()}
+	}
+	view.Task, view.Models = spec.Task, modelsOf(spec.Team, agents, false)
 	if l.End != nil {
 		last, err := v.job.Last(ctx, ledger.Root)
 		if err != nil {
@@ -188,14 +193,14 @@ func (v *viewer) view(ctx context.Context, l *ledger.Ledger) (Job, error) {
 	return view, v.c.checkQueued(ctx, l, &view)
 }
 
-func modelsOf(spec *store.Spec) (models []string) {
-	names := spec.Team.Names()
-	if spec.Each {
-		names = []string{spec.Plan.Groups[0].Worker}
-	}
-	for _, name := range names {
-		if a, _ := spec.Team.Agent(name); !slices.Contains(models, a.Model[0]) {
-			models = append(models, a.Model[0])
+// modelsOf lists the models that some agents ask first and, if asked to, their fallbacks.
+func modelsOf(t *team.Team, agents []string, fallbacks bool) (models []string) {
+	for _, name := range agents {
+		a, _ := t.Agent(name)
+		for i, model := range a.Model {
+			if (i == 0 || fallbacks) && !slices.Contains(models, model) {
+				models = append(models, model)
+			}
 		}
 	}
 	return models

@@ -92,7 +92,7 @@ func (f *follower) ask(ctx context.Context, a Approval, abort context.CancelCaus
 		if err == nil {
 			err = decide(ctx, f.job, a.ID, d)
 		}
-		if err != nil && asking.Err() == nil && !errors.Is(err, ErrConflict) {
+		if err != nil && asking.Err() == nil && !errors.Is(err, ErrConflict) && !errors.Is(err, ErrNotFound) { // it waits no more
 			abort(err)
 		}
 	}()

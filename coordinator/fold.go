@@ -4,16 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/team"
 )
 
 // minBatch is the least that one fold reads, in bytes, however little room its parent has left.
 const minBatch = 4096
 
-// Folder is the agent that folds results for another, whose own task was goal.
+// Folder is the agent that folds results for another, in a job whose task is goal.
 func Folder(parent team.Agent, goal string) team.Agent {
 	return team.Agent{
 		Model: parent.Model, Settings: parent.Settings,
@@ -61,7 +61,7 @@ func (f *folder) pack(ctx context.Context, id, part string) error {
 		part = id + " " + part
 	} else if limit := batch/2 - 128; len(part) > limit {
 		// Any two summaries must fit one batch, or the levels would never end.
-		part = fmt.Sprintf("%s [cut short: the rest is result %s]", part[:boundary(part, limit)], id)
+		part = fmt.Sprintf("%s [cut short: the rest is result %s]", part[:text.Boundary(part, limit)], id)
 	}
 	for part != "" {
 		if f.size+len(part) > batch {
@@ -69,7 +69,7 @@ func (f *folder) pack(ctx context.Context, id, part string) error {
 				return err
 			}
 		}
-		n := boundary(part, batch)
+		n := text.Boundary(part, batch)
 		f.parts, f.size = append(f.parts, part[:n]), f.size+n+len(gap)
 		if part = part[n:]; part != "" {
 			part = id + " (continued) " + part
@@ -85,15 +85,4 @@ func (f *folder) flush(ctx context.Context) error {
 	task := "Condense these results." + gap + strings.Join(f.parts, gap)
 	f.parts, f.size = nil, 0
 	return f.plan.Add(ctx, store.Item{Worker: f.agent, Task: task, Fold: true})
-}
-
-// boundary is the start of the character at an offset, or the end of a shorter text.
-func boundary(s string, at int) int {
-	if at >= len(s) {
-		return len(s)
-	}
-	for at > 0 && !utf8.RuneStart(s[at]) {
-		at--
-	}
-	return at
 }

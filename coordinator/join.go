@@ -102,5 +102,5 @@ func (t *Turn) Lookup(ctx context.Context, id string) (string, error) {
 			return "", err
 		}
 	}
-	return "", fmt.Errorf("no result has the id %q", id)
+	return "", fmt.Errorf("no result has the id %q; those of an earlier job or turn are not kept in this one", id)
 }

@@ -61,6 +61,9 @@ func (t *Turn) plan(ctx context.Context, step int, calls []llm.Call) (*store.Pla
 			total += len(tasks[i])
 		}
 	}
+	if ctx.Err() != nil { // which is no fault of the model's
+		return nil, context.Cause(ctx)
+	}
 	refusal, err := t.admit(ctx, total)
 	if err != nil {
 		return nil, err

@@ -119,7 +119,7 @@ func (t *turn) claim(ctx context.Context, takeover bool) (err error) {
 		entries = nil
 	}
 	err = t.write(ctx, store.Record{Entries: entries, Claim: &store.Claim{
-		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover, Fold: t.item.Fold,
+		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover,
 	}})
 	if err == nil && takeover {
 		t.Log.Info("took over a run", "job", t.job.Spec.ID, "run", t.seat.Run)

@@ -14,6 +14,8 @@ const probeEvery = time.Second
 
 // outage is a time in which this process takes no work, because a model that it needs is down.
 type outage struct {
+	answered sync.Map // the names of the models that ever have
+
 	mu    sync.Mutex
 	why   string
 	check func(context.Context) (over bool)
@@ -29,8 +31,11 @@ func (t *turn) standAside(ctx context.Context, cause string) bool {
 	if t.job.Spec.Local || t.Kit.Reachable(ctx, names) == nil {
 		return false
 	}
-	// A process that is the whole cluster halts the job instead, so that whoever waits for it is told.
-	if len(t.Pools) > 1 && slices.Contains(t.Pools, team.Coordinator) && !t.othersServe(ctx) {
+	// The last process of a pool halts the job instead, so that whoever waits for it is told, if it
+	// is the whole cluster or there is no sign that it was meant to have that model.
+	whole := len(t.Pools) > 1 && slices.Contains(t.Pools, team.Coordinator)
+	_, answered := t.outage.answered.Load(names[0])
+	if (whole || !answered && !t.Kit.Configured(names[0])) && !t.othersServe(ctx) {
 		return false
 	}
 	t.Log.Warn("taking no work until the model is back", "error", cause)

@@ -143,10 +143,13 @@ func (t *turn) workspace() (open kit.Opener, release func()) {
 }
 
 func (t *turn) allow(tl tool.Tool, call llm.Call, again bool) bool {
+	l, _ := t.job.Ledger()
+	if l.Denied(call.ID) { // since this turn began; the run parks, and its next turn reads why
+		return false
+	}
 	if spec := &t.job.Spec; t.Yes && (spec.Yes || spec.Local) {
 		return true
 	}
-	l, _ := t.job.Ledger()
 	return !again && (slices.Contains(l.Always, tl.Name) || t.Kit.Allows(tl, call))
 }
 

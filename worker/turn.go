@@ -2,15 +2,12 @@ package worker
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/usho/usho/internal/ledger"
 	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
-	"github.com/usho/usho/pkg/team"
 )
 
 // turn is one process's hold on one run, from its claim to its close. It is the loop's journal.
@@ -39,9 +36,11 @@ func (t *turn) Append(_ context.Context, entries ...agent.Entry) error {
 	for i, e := range entries {
 		if e.Kind == agent.KindFault {
 			entries[i].Text = t.Kit.Redact(e.Text)
+		} else if e.Kind == agent.KindReply && len(e.Usage) > 0 {
+			t.outage.answered.LoadOrStore(e.Usage[0].Model, true)
 		}
 	}
-	t.usage.Add(Usage(t.job.Spec.Team, entries))
+	t.usage.Add(t.job.Spec.Usage(entries))
 	t.offset = 0
 	if e := entries[0]; len(entries) == 1 && e.Kind == agent.KindReply && len(e.Message.Calls) == 0 {
 		t.answer = append(t.answer, e)
@@ -88,26 +87,6 @@ func (t *turn) replay() (h *agent.History, plan *store.Plan) {
 			settled = len(entries)
 		}
 	}
-	t.usage = Usage(t.job.Spec.Team, entries[settled:])
+	t.usage = t.job.Spec.Usage(entries[settled:])
 	return agent.NewHistory(t.job.Key, t.seat.Run, t, entries...), plan
-}
-
-// Usage adds up what entries used, at a team's prices.
-func Usage(t *team.Team, entries []agent.Entry) (u ledger.Usage) {
-	for _, e := range entries {
-		if e.Kind == agent.KindResult {
-			u.ToolCalls++
-		}
-		for call := range slices.Values(e.Usage) {
-			price, ok := t.Prices[call.Model]
-			if model, aliased := strings.CutPrefix(call.Model, "anthropic/"); !ok && aliased {
-				price = t.Prices["claude/"+model]
-			}
-			u.Add(ledger.Usage{Models: []ledger.ModelUsage{{
-				Model: call.Model, InputTokens: call.Input, OutputTokens: call.Output, ModelCalls: 1,
-				Cost: (float64(call.Input)*price.Input + float64(call.Output)*price.Output) / 1e6,
-			}}})
-		}
-	}
-	return u
 }

@@ -76,7 +76,7 @@ func (a *app) printOutcome(ctx context.Context, c *usho.Client, job usho.Job) er
 // explain says why a job stands where it does and what to do next, and returns its exit code.
 func (a *app) explain(job usho.Job) error {
 	resume := a.jobCommand("resume", job)
-	if job.Limit != "" {
+	if job.Limit == "tokens" || job.Limit == "time" || job.Limit == "cost" { // the limits that halt
 		resume = a.jobCommand("resume", job, "--limit", job.Limit+"=VALUE")
 	}
 	switch job.Status {
@@ -103,7 +103,9 @@ func (a *app) explain(job usho.Job) error {
 }
 
 func (a *app) explainDone(job usho.Job) error {
-	if job.Limit != "" {
+	if job.Limit == "repeats" {
+		a.warn("an agent was stopped for repeating the same call, so the answer may be incomplete")
+	} else if job.Limit != "" {
 		a.warn("the job reached its %s limit, so the answer may be incomplete; raise it with --limit %[1]s=VALUE", job.Limit)
 	}
 	if !job.Each {

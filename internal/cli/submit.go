@@ -108,8 +108,7 @@ func (a *app) warnOfIdlePools(ctx context.Context, c *usho.Client, req usho.Requ
 			known[p.Pool] = true
 		}
 	}
-	first, _ := req.Team.Agent(team.Coordinator) // a fan-out's first run is on this pool too
-	for _, agent := range append([]team.Agent{first}, agentsOf(req)...) {
+	for _, agent := range agentsOf(req) {
 		if !known[agent.Pool] {
 			known[agent.Pool] = true
 			a.warn("no process serves the pool %q, so the job will wait for one: %s", agent.Pool, a.serveHint(agent.Pool))

@@ -5,6 +5,8 @@ package kit
 import (
 	"context"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -70,7 +72,25 @@ func New(t *team.Team, env *secret.Env, todos basic.List) (*Kit, error) {
 	for name, cfg := range t.MCP {
 		k.servers[name] = mcp.New(name, cfg, t.Dir, env)
 	}
+	learnSecrets(t, env)
 	return k, nil
+}
+
+// learnSecrets hides a team's variables from the start, and not only once their tool has been used.
+func learnSecrets(t *team.Team, env *secret.Env) {
+	var values []string
+	for _, p := range t.Providers {
+		values = append(values, p.Key)
+	}
+	for _, c := range t.Tools {
+		values = slices.AppendSeq(values, maps.Values(c.Env))
+	}
+	for _, s := range t.MCP {
+		values = slices.AppendSeq(slices.AppendSeq(values, maps.Values(s.Env)), maps.Values(s.Headers))
+	}
+	for _, v := range values {
+		_, _ = env.Expand(v) // one that is not set is an error when it is needed
+	}
 }
 
 // Close stops the MCP servers.
@@ -135,6 +155,13 @@ func (k *Kit) Reachable(ctx context.Context, names []string) error {
 		return nil
 	}
 	return k.models.Reachable(ctx, names)
+}
+
+// Configured reports whether somebody set this process up for a model. Only Ollama needs no setting.
+func (k *Kit) Configured(model string) bool {
+	_, own := k.team.Providers["ollama"]
+	return own || !strings.HasPrefix(model, "ollama/") || os.Getenv("OLLAMA_HOST") != "" || slices.Contains(k.team.Model, model) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(k.team.Workers)), func(a team.Agent) bool { return slices.Contains(a.Model, model) })
 }
 
 // renamed counts a model written in Go under the name that the team, and so its prices, use.

@@ -1,6 +1,9 @@
 package ledger
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // maxAsks is how many calls may wait for a person before no more runs are started.
 const maxAsks = 256
@@ -28,6 +31,13 @@ func (l *Ledger) Ask(id string) *Ask {
 		return &l.Asks[i]
 	}
 	return nil
+}
+
+// Denied reports whether a call has been denied. An ask's id is its call's, with a suffix if it is not the first.
+func (l *Ledger) Denied(call string) bool {
+	return slices.ContainsFunc(l.Asks, func(a Ask) bool {
+		return a.Decision != nil && !a.Decision.Approve && (a.ID == call || strings.HasPrefix(a.ID, call+"-"))
+	})
 }
 
 // Undecided lists the asks that wait for a person.

@@ -162,3 +162,20 @@ func TestRunIDs(t *testing.T) {
 		}
 	}
 }
+
+func TestQuickFailuresDoNotCondemnAPlan(t *testing.T) {
+	for last, halts := range map[State]bool{Done: false, Failed: true} {
+		l := started(team.Limits{Parallel: 12})
+		l.Settle(1, delegated(Root, 1, 100))
+		for l.Advance(epoch); len(l.Seats) > 1; l.Advance(epoch) {
+			l.Settle(l.Seats[1].Turn, Outcome{State: Failed, Text: "refused " + l.Seats[1].Run})
+		}
+		if l.Halt != nil || l.Counts.Failed != 20 {
+			t.Fatalf("while one is under way: %+v", l)
+		}
+		l.Settle(l.Seats[0].Turn, Outcome{State: last, Text: "refused r-2-1"})
+		if l.Advance(epoch); (l.Halt != nil) != halts || (len(l.Seats) == 0) != halts {
+			t.Errorf("once it is %s: %+v", last, l)
+		}
+	}
+}

@@ -52,9 +52,9 @@ type Plan struct {
 	Parent Seat `json:"parent"`
 	Seated int  `json:"seated"`
 	Ended  int  `json:"ended"`
-	// Alike is the failure that every item so far has had. Hope says that there is none.
-	Alike string `json:"alike,omitempty"`
-	Hope  bool   `json:"hope,omitempty"`
+	// Alike is the failure that every item so far has had. Judged says that it is looked for no more.
+	Alike  string `json:"alike,omitempty"`
+	Judged bool   `json:"judged,omitempty"`
 }
 
 // Span says that the items before an index, and after the previous span, run on a pool.
@@ -117,7 +117,7 @@ func (l *Ledger) countDown(plan uint64, o Outcome) {
 	default:
 		l.Counts.Failed++
 	}
-	if !p.Hope {
+	if !p.Judged {
 		l.watchFailures(p, o)
 	}
 	if p.Ended == p.size() {
@@ -129,17 +129,20 @@ func (l *Ledger) countDown(plan uint64, o Outcome) {
 // particulars are what differs between two reports of the same failure.
 var particulars = regexp.MustCompile(`"[^"]*"|'[^']*'|\d+`)
 
+// doubtful reports that a plan starts no more items until one that is under way does better.
+// Failures come quickly, so the first to end are no fair sample.
+func (p *Plan) doubtful() bool { return !p.Judged && p.Ended >= hopeless }
+
 func (l *Ledger) watchFailures(p *Plan, o Outcome) {
 	if o.State == Done {
-		p.Hope, p.Alike = true, ""
+		p.Judged, p.Alike = true, ""
 		return
 	}
 	cause := particulars.ReplaceAllString(Short(o.Text), "")
-	if p.Hope = p.Ended > 1 && cause != p.Alike; p.Hope || p.Ended < hopeless {
-		p.Alike = cause
+	if p.Judged, p.Alike = p.Ended > 1 && cause != p.Alike, cause; !p.doubtful() || p.Ended < p.Seated {
 		return
 	}
-	p.Hope = true // whoever resumes has been told
+	p.Judged = true // whoever resumes has been told
 	if p.Seated < p.size() {
 		l.Halt = cmp.Or(l.Halt, &Halt{Error: fmt.Sprintf(
 			"the first %d subtasks all failed in the same way, so the rest were not started: %s", p.Ended, Short(o.Text))})
@@ -177,7 +180,7 @@ func (l *Ledger) next() (Seat, bool) {
 	}
 	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks; i-- {
 		p := &l.Plans[i]
-		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 {
+		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 && !p.doubtful() {
 			p.Seated++
 			return Seat{Run: Child(p.Prefix, p.Seated-1), Pool: p.Spans[span].Pool, Plan: p.ID, New: true}, true
 		}

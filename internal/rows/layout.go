@@ -78,6 +78,9 @@ func separator(in *lines, usual string) (string, error) {
 // at least twice as long. That is also how one column of text with commas can look, so it takes
 // one more sign to skip them.
 func countTitles(records []record) (int, error) {
+	if len(records) > 2 && isUpperHeader(records[0], records[1], records[2]) {
+		return 0, fmt.Errorf("lines %d and %d look like a header of two rows; keep one row that names every column", records[0].line, records[1].line)
+	}
 	longest := 0
 	for i, r := range records[:max(0, min(len(records)-1, maxTitles+1))] {
 		if i > 0 && len(r.cells) >= 2*longest && isHeader(r, records[i+1:]) {
@@ -93,6 +96,13 @@ func countTitles(records []record) (int, error) {
 		longest = max(longest, len(r.cells))
 	}
 	return 0, nil
+}
+
+// isUpperHeader reports whether r names groups of columns, as merged cells do: it has gaps, and the
+// row under it has only names where the data has figures.
+func isUpperHeader(r, under, data record) bool {
+	gaps := len(r.cells) > 1 && slices.Contains(r.cells[1:], "")
+	return gaps && !slices.Contains(under.cells, "") && !slices.ContainsFunc(under.cells, isData) && slices.ContainsFunc(data.cells, isData)
 }
 
 func isHeader(r record, below []record) bool {

@@ -83,6 +83,7 @@ func TestReadRefuses(t *testing.T) {
 		{"title or header.csv", "tags\na,b\nc,d\n", "line 1 or line 2 could be the header"},
 		{"note.csv", "a,b,c\nx,y,z\nSource: us\n", "line 3 has one value"},
 		{"total.csv", "a,b,c\nx,y,1\nTotal,,1\n", "line 3 looks like a total"},
+		{"merged.csv", "Item,,Cost\nid,name,price\n1,x,2\n", "a header of two rows"},
 		{"units.csv", "a,b\n,kg\nx,1\n", "line 2 looks like units"},
 		{"no header.csv", "1,x\n2,y\n", "line 1 should name the columns"},
 		{"addresses.csv", "a@example.com\nb@example.com\n", "add a header row"},

@@ -15,6 +15,9 @@ import (
 	"sync"
 )
 
+// Mask is what stands for a secret.
+const Mask = "[redacted]"
+
 // Env is the process's environment with a .env file behind it. It is safe for concurrent use.
 type Env struct {
 	file map[string]string
@@ -88,14 +91,14 @@ func (e *Env) ExpandAll(values map[string]string) (map[string]string, error) {
 	return expanded, nil
 }
 
-// Redact replaces every secret that e knows with [redacted].
+// Redact replaces every secret that e knows with [Mask].
 func (e *Env) Redact(s string) string {
 	e.mu.Lock()
 	if e.redactor == nil {
 		var pairs []string
 		// Longest first, so that a secret which starts with another goes whole.
 		for _, secret := range slices.SortedFunc(maps.Keys(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
-			pairs = append(pairs, secret, "[redacted]")
+			pairs = append(pairs, secret, Mask)
 		}
 		e.redactor = strings.NewReplacer(pairs...)
 	}

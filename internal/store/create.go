@@ -11,32 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/pkg/agent"
-	"github.com/usho/usho/pkg/team"
 )
 
 // draftLife is how long the rows and files of a job that was never created are kept.
 const draftLife = 24 * time.Hour
-
-// Spec is what a job was asked to do. It never changes, and holds no grant.
-type Spec struct {
-	ID       string      `json:"id"`
-	Task     string      `json:"task"`
-	TeamName string      `json:"team_name,omitempty"`
-	Team     *team.Team  `json:"team"`
-	Limits   team.Limits `json:"limits"`
-	Pool     string      `json:"pool"` // of the first run
-	Created  time.Time   `json:"created"`
-	Local    bool        `json:"local,omitempty"`
-	Yes      bool        `json:"yes,omitempty"`
-	Snapshot bool        `json:"snapshot,omitempty"`
-	// History is how the first run's journal begins.
-	History []agent.Entry `json:"history,omitempty"`
-	// Plan, if there is one, is the first run's first plan, made before the job.
-	Plan *Plan `json:"plan,omitempty"`
-	// Each says that there is nothing but that plan, and no coordinator.
-	Each bool `json:"each,omitempty"`
-}
 
 // Alias ties an id to a job.
 type Alias struct {
@@ -145,7 +123,7 @@ func (j *Job) finishCreating(ctx context.Context) error {
 // Remove deletes a job, which may be running or half removed. It needs no free space.
 func (s *Store) Remove(ctx context.Context, id, key string) error {
 	// Without its spec, nobody can open the job again.
-	if err := errors.Join(s.purge(ctx, s.journal, jobPrefix+key+".spec"), s.Sweep(ctx, key)); err != nil {
+	if err := errors.Join(s.purge(ctx, s.journal, jobPrefix+key+".spec"), s.sweep(ctx, key)); err != nil {
 		return err
 	}
 	var alias Alias
@@ -171,11 +149,11 @@ func (s *Store) SweepRemoved(ctx context.Context, key string) error {
 	} else if err != nil {
 		return err
 	}
-	return s.Sweep(ctx, key)
+	return s.sweep(ctx, key)
 }
 
-// Sweep deletes all that is stored under a key.
-func (s *Store) Sweep(ctx context.Context, key string) error {
+// sweep deletes all that is stored under a key.
+func (s *Store) sweep(ctx context.Context, key string) error {
 	err := errors.Join(
 		s.purge(ctx, s.ledgers, ledgerPrefix+key),
 		s.purge(ctx, s.work, workPrefix+"*."+key),

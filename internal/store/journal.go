@@ -36,7 +36,6 @@ type Claim struct {
 	Process  string `json:"process"`
 	Pool     string `json:"pool"`
 	Takeover bool   `json:"takeover,omitempty"`
-	Fold     bool   `json:"fold,omitempty"`
 }
 
 // Close ends a turn for good. It holds all that is needed to settle it.
@@ -104,12 +103,15 @@ func (j *Journal) Entries() (entries []agent.Entry) {
 	return entries
 }
 
-// Plans are those that the run has waited for, in order.
+// Plans are those that the run has waited for, in order, or the one that it was created to wait for.
 func (j *Journal) Plans() (plans []*Plan) {
 	for _, r := range j.Records {
 		if r.Close != nil && r.Close.Plan != nil {
 			plans = append(plans, r.Close.Plan)
 		}
+	}
+	if first := j.job.Spec.Plan; len(plans) == 0 && j.run == ledger.Root && first != nil {
+		return []*Plan{first}
 	}
 	return plans
 }

@@ -19,8 +19,8 @@ func (j *Job) Snapshot(ctx context.Context) io.Reader {
 	return j.store.newBlob(ctx, j.Key, "snapshot")
 }
 
-// CopyWorkspace gives a draft another job's snapshot and, if asked, its edits.
-func (j *Job) CopyWorkspace(ctx context.Context, from *Job, edits bool) error {
+// CopyWorkspace gives a draft another job's snapshot and the edits that it stored before a sequence.
+func (j *Job) CopyWorkspace(ctx context.Context, from *Job, before uint64) error {
 	if r := from.Snapshot(ctx); r != nil {
 		w := j.WriteSnapshot(ctx)
 		if _, err := io.Copy(w, r); err != nil {
@@ -30,9 +30,9 @@ func (j *Job) CopyWorkspace(ctx context.Context, from *Job, edits bool) error {
 			return err
 		}
 	}
-	for read, written := uint64(0), uint64(0); edits; {
+	for read, written := uint64(0), uint64(0); ; {
 		data, seq, err := from.Edits().Next(ctx, read)
-		if seq == 0 || err != nil {
+		if seq == 0 || seq >= before || err != nil {
 			return err
 		}
 		if written, _, err = j.Edits().Append(ctx, written, data); err != nil {
@@ -40,7 +40,6 @@ func (j *Job) CopyWorkspace(ctx context.Context, from *Job, edits bool) error {
 		}
 		read = seq
 	}
-	return nil
 }
 
 // Edits is the log of a job's changes to its snapshot, which all its runs share.

@@ -48,3 +48,12 @@ func Shorten(s string, runes int) string {
 	}
 	return string(line)
 }
+
+// Boundary moves an offset into s, and back to the start of a character.
+func Boundary(s string, at int) int {
+	at = max(0, min(at, len(s)))
+	for at > 0 && at < len(s) && !utf8.RuneStart(s[at]) {
+		at--
+	}
+	return at
+}

@@ -71,8 +71,11 @@ func (s *step) handle(ctx context.Context, p progress) error {
 			return err
 		}
 	}
-	if ok, err := s.permit(ctx, t, p); !ok || err != nil {
+	if ok, err := s.permit(ctx, t, &p); !ok || err != nil {
 		return err
+	}
+	if p.ask != nil {
+		ctx = tool.WithApproved(ctx, p.ask.Preview)
 	}
 	switch t.Effect {
 	case tool.Read:

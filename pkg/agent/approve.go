@@ -8,13 +8,15 @@ import (
 )
 
 // permit reports whether a call may run now. If not, it has been answered or is pending.
-func (s *step) permit(ctx context.Context, t tool.Tool, p progress) (bool, error) {
+// It leaves p.ask set only if the call runs on that approval.
+func (s *step) permit(ctx context.Context, t tool.Tool, p *progress) (bool, error) {
 	blocked := len(s.pending.Asks) > 0
 	if p.decision != nil && p.decision.Failed {
 		return false, s.fail(ctx, p.call, denied(p.decision.Text))
 	}
-	again := s.h.interrupted(p)
+	again := s.h.interrupted(*p)
 	if !t.Approve && !again || s.Allow != nil && s.Allow(t, p.call, again) {
+		p.ask = nil
 		return !blocked, nil
 	}
 	if p.ask != nil && p.decision == nil {

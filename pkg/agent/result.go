@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	texts "github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/tool"
 )
 
@@ -20,7 +20,7 @@ const (
 func result(call, text string, failed bool, room int) Entry {
 	text = validText(text)
 	if len(text) > maxResult {
-		text = text[:boundary(text, maxResult)] + fmt.Sprintf("\n[%d more bytes were dropped: a result holds 8 MiB]", len(text)-maxResult)
+		text = text[:texts.Boundary(text, maxResult)] + fmt.Sprintf("\n[%d more bytes were dropped: a result holds 8 MiB]", len(text)-maxResult)
 	}
 	e := Entry{Kind: KindResult, Call: call, Text: text, Failed: failed}
 	if len(text) > room {
@@ -46,20 +46,11 @@ func page(id, text string, from, to int) string {
 
 // pageEnd ends a page at the end of a line, if one is near.
 func pageEnd(text string, from, room int) int {
-	to := boundary(text, from+room)
+	to := texts.Boundary(text, from+room)
 	if i := strings.LastIndexByte(text[from:to], '\n'); to < len(text) && i > room*3/4 {
 		return from + i + 1
 	}
 	return to
-}
-
-// boundary moves an offset back to the start of a character.
-func boundary(text string, at int) int {
-	at = max(0, min(at, len(text)))
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
 }
 
 // validText is text as it comes back from JSON.
@@ -82,7 +73,7 @@ func (r *run) tools(room int) []tool.Tool {
 		if a.Offset < 0 || a.Offset > len(text) {
 			return "", fmt.Errorf("offset must be from 0 to %d", len(text))
 		}
-		from := boundary(text, a.Offset)
+		from := texts.Boundary(text, a.Offset)
 		return page(a.ID, text, from, pageEnd(text, from, room-footerRoom)), nil
 	}))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	texts "github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -128,7 +129,7 @@ func (r *run) summarise(ctx context.Context, transcript string, room int) (Entry
 	piece := max(r.budget()*3/5, minRoom)
 	for transcript != "" {
 		to := pageEnd(transcript, 0, piece)
-		req := summaryRequest(task[:boundary(task, piece/6)], e.Text, transcript[:to], room)
+		req := summaryRequest(task[:texts.Boundary(task, piece/6)], e.Text, transcript[:to], room)
 		req.Settings, req.OnEvent = r.Settings, r.onWait
 		reply, err := r.Model.Generate(ctx, req)
 		e.Usage, e.Notes = append(e.Usage, reply.Usage...), append(e.Notes, reply.Notes...)
@@ -141,7 +142,7 @@ func (r *run) summarise(ctx context.Context, transcript string, room int) (Entry
 		// Without a summary, the steps themselves are better than nothing.
 		e.Text = cmp.Or(strings.TrimSpace(reply.Message.Text), strings.TrimSpace(e.Text+"\n"+transcript[:to]))
 		if len(e.Text) > room {
-			e.Text = e.Text[:boundary(e.Text, room)] + summaryCut
+			e.Text = e.Text[:texts.Boundary(e.Text, room)] + summaryCut
 		}
 		transcript = transcript[to:]
 	}

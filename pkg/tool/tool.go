@@ -81,3 +81,17 @@ func CallID(ctx context.Context) string {
 	id, _ := ctx.Value(callIDKey{}).(string)
 	return id
 }
+
+type approvedKey struct{}
+
+// WithApproved returns a context for running a call that a person has approved.
+func WithApproved(ctx context.Context, p Preview) context.Context {
+	return context.WithValue(ctx, approvedKey{}, p)
+}
+
+// Approved returns what a person saw of the running call, if one was asked. A tool can check
+// under its own lock that the basis still holds.
+func Approved(ctx context.Context) (Preview, bool) {
+	p, ok := ctx.Value(approvedKey{}).(Preview)
+	return p, ok
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/workspace"
 	"github.com/usho/usho/pkg/tool"
 )
@@ -108,6 +109,9 @@ func apply(r rewriter, name string, old []byte, exists bool) (data []byte, diff 
 	if err != nil {
 		return nil, "", err
 	}
+	if strings.Count(after, secret.Mask) > strings.Count(before, secret.Mask) {
+		return nil, "", fmt.Errorf("%s stands for a value that is hidden from you, and must not be written: use edit_file on the text around it", secret.Mask)
+	}
 	if data, err = encoding.Encode(after); err != nil {
 		return nil, "", fmt.Errorf("%s keeps its encoding, and %w", name, err)
 	}
@@ -128,6 +132,9 @@ func change[Args rewriter](b toolbox) func(context.Context, Args) (string, error
 	return func(ctx context.Context, args Args) (string, error) {
 		var outcome string
 		err := b.ws.Update(ctx, args.file(), func(old []byte, exists bool) ([]byte, error) {
+			if approved, ok := tool.Approved(ctx); ok && approved.Basis != digest(old) {
+				return nil, fmt.Errorf("nothing was written: %s has just been changed by someone else, so read it again", args.file())
+			}
 			data, diff, err := apply(args, args.file(), old, exists)
 			switch {
 			case !exists:
@@ -161,6 +168,8 @@ func previewChange[Args rewriter](b toolbox) func(context.Context, Args) (tool.P
 		if err != nil {
 			return tool.Preview{}, b.suggest(ctx, name, err)
 		}
-		return tool.Preview{Text: diff, Basis: fmt.Sprintf("%x", sha256.Sum256(old))}, nil
+		return tool.Preview{Text: diff, Basis: digest(old)}, nil
 	}
 }
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
