@@ -1,7 +1,7 @@
 .PHONY: eval bench figures
 
 eval:
-	go run ./eval
+	go run ./eval $(ARGS)
 
 bench:
 	go run ./compare $(ARGS)

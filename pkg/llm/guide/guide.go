@@ -58,7 +58,9 @@ func failing(req llm.Request) bool {
 	}
 	invalid := 0
 	for _, msg := range slices.Backward(req.Messages) {
-		if msg.Role != llm.RoleAssistant {
+		if msg.Role == llm.RoleTool && !msg.IsError {
+			return false
+		} else if msg.Role != llm.RoleAssistant {
 			continue
 		}
 		if len(msg.Calls) == 0 || slices.ContainsFunc(msg.Calls, valid) {

@@ -37,7 +37,7 @@ func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
 	for name, plans := range map[string][]any{
 		"whole":           {plan(count, times)},
 		"a part left out": {plan(count), plan(times)},
-		"with junk":       {plan(count, count, times, "math: Add 250 to it.")},
+		"with junk":       {plan("store: To do:", count, count, times, "math: Add 250 to it.")},
 		"unknown worker":  {plan("clerk: Count the bolts."), plan(count, times)},
 	} {
 		t.Run(name, func(t *testing.T) {
