@@ -100,7 +100,8 @@ func mend(call llm.Call, tools []llm.Tool) (_ llm.Call, repairs []string, err er
 		call.Arguments = args.JSON()
 		repairs = append(repairs, "made a JSON object of the arguments of "+call.Name)
 	}
-	if !known {
+	wraps := func(m loose.Member) bool { return m.Key == tool.Name || slices.Contains(argumentKeys, m.Key) }
+	if !known || !slices.ContainsFunc(args, wraps) && schema.Validate(tool.Parameters, call.Arguments) == nil {
 		return call, repairs, nil
 	}
 	if fitted := fit(args, tool); !loose.Equal(fitted, call.Arguments) {
