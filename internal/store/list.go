@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/usho/usho/internal/ledger"
 )
@@ -51,14 +52,20 @@ func (s *Store) Ledgers(ctx context.Context) ([]*ledger.Ledger, error) {
 		return nil, err
 	}
 	ledgers := make([]*ledger.Ledger, 0, len(latest))
-	for _, m := range latest {
-		l := new(ledger.Ledger)
-		if err := m.decode(l); err != nil {
-			return nil, err
+	var g errgroup.Group
+	for chunk := range slices.Chunk(slices.Collect(maps.Values(latest)), 512) {
+		decoded := make([]ledger.Ledger, len(chunk))
+		for i := range decoded {
+			ledgers = append(ledgers, &decoded[i])
 		}
-		ledgers = append(ledgers, l)
+		g.Go(func() (err error) {
+			for i := 0; i < len(chunk) && err == nil; i++ {
+				err = chunk[i].decode(&decoded[i])
+			}
+			return err
+		})
 	}
-	return ledgers, nil
+	return ledgers, g.Wait()
 }
 
 // IDs returns the ids that start with a prefix.

@@ -93,6 +93,8 @@ func Open(ctx context.Context, nc *nats.Conn) (*Store, error) {
 }
 
 func (s *Store) ensure(ctx context.Context, stream *jetstream.Stream, cfg jetstream.StreamConfig) func() error {
+	// No message has an id, and a server that starts reads all that is within this window.
+	cfg.Duplicates = 100 * time.Millisecond
 	return func() error {
 		err := s.do(ctx, func(ctx context.Context) (err error) {
 			if *stream, err = s.js.Stream(ctx, cfg.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {

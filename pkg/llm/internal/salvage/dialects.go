@@ -117,7 +117,7 @@ func (r *reader) fromJSON(value json.RawMessage, sure bool) (calls []llm.Call) {
 // named reads NAME{…}, NAME({…}) or NAME(key=value, …).
 func (r *reader) named() ([]llm.Call, error) {
 	var m []string
-	if strings.ContainsAny(r.rest, "({[") { // far quicker than the pattern, and every answer comes this way
+	if strings.ContainsAny(r.rest, "({") { // far quicker than the pattern, and every answer comes this way
 		m = head().FindStringSubmatch(r.rest)
 	}
 	if m == nil {
