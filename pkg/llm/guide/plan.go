@@ -35,13 +35,14 @@ func (g *guide) leads() bool {
 // steps depend on others, so each gets the results of all before it.
 func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
 	var plan []step
-	if g.memo != nil {
-		plan = g.memo.Plan
-	} else if plan, msg, err = g.plan(ctx); err != nil {
-		return msg, err
+	if g.memo == nil {
+		plan, msg, err = g.plan(ctx)
+	} else {
+		plan, err = g.handOver(ctx)
+		plan = append(plan, g.memo.Plan...)
 	}
-	if len(plan) == 0 {
-		return msg, nil
+	if err != nil || len(plan) == 0 {
+		return msg, err
 	}
 	next, worker := plan[0], plan[0].Worker
 	if known := g.facts(); known != "" {
@@ -52,9 +53,52 @@ func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
 	return llm.Message{Calls: []llm.Call{{Name: worker, Arguments: args}}, State: memo{plan[1:]}.state()}, err
 }
 
+// handOver gives the latest step to a second worker, if the first found a number but made no use
+// of the step's own: it looked up a price, say, and could not multiply it.
+func (g *guide) handOver(ctx context.Context) ([]step, error) {
+	if len(g.done) == 0 {
+		return nil, nil
+	}
+	last := g.done[len(g.done)-1]
+	task := last.task()
+	second := slices.ContainsFunc(g.done[:len(g.done)-1], func(r result) bool { return r.task() == task })
+	if second || len(last.text) > maxBrief || len(invented(task, last.text)) == 0 || len(invented(g.facts(), task)) == 0 {
+		return nil, nil
+	}
+	others := slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return t.Name == last.Name || !isWorker(t) })
+	if len(others) == 0 {
+		return nil, nil
+	}
+	plan, _, err := g.steps(ctx, task, others)
+	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
+		return nil, err
+	}
+	if plan = g.staffed(plan); len(plan) == 0 {
+		return nil, nil
+	}
+	g.note("handed a step on to %s: %s left its numbers unused", plan[0].Worker, last.Name)
+	return []step{{Task: task, Worker: plan[0].Worker}}, nil
+}
+
+// task is the step that a delegation was for.
+func (r result) task() string {
+	var s step
+	_ = json.Unmarshal(r.Arguments, &s) // any other call has none
+	task, _, _ := strings.Cut(s.Task, givenHeading)
+	return task
+}
+
+// staffed leaves out the steps that are for no worker.
+func (g *guide) staffed(plan []step) []step {
+	return slices.DeleteFunc(plan, func(s step) bool {
+		_, known := salvage.Tool(g.req.Tools, s.Worker)
+		return !known
+	})
+}
+
 // plan returns the steps for workers, or else what the model replied in their place.
 func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err error) {
-	if plan, instead, err = g.steps(ctx, g.task); err != nil || len(plan) == 0 {
+	if plan, instead, err = g.steps(ctx, g.task, g.shown()); err != nil || len(plan) == 0 {
 		return nil, instead, err
 	}
 	var work string
@@ -63,7 +107,7 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 	}
 	if rest, sure := leftover(g.task, work); sure {
 		g.note("planned a part that was left out: %s", shorten(rest))
-		more, _, err := g.steps(ctx, rest)
+		more, _, err := g.steps(ctx, rest, g.shown())
 		if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 			return nil, instead, err
 		}
@@ -72,15 +116,12 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 	if len(plan) == 1 && len(g.earlier) == 0 && plan[0].EachFile+plan[0].EachRow == "" {
 		plan[0].Task = g.task // a retelling could only lose something
 	}
-	return slices.DeleteFunc(plan, func(s step) bool {
-		_, known := salvage.Tool(g.req.Tools, s.Worker)
-		return !known
-	}), instead, nil
+	return g.staffed(plan), instead, nil
 }
 
 // steps asks the model to split a task, and returns the steps that it did not make up.
-func (g *guide) steps(ctx context.Context, task string) (plan []step, instead llm.Message, err error) {
-	system, form, names := g.roster()
+func (g *guide) steps(ctx context.Context, task string, workers []llm.Tool) (plan []step, instead llm.Message, err error) {
+	system, form, names := g.roster(workers)
 	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(g.facts(), task)))}, form, func(reply llm.Message) (err error) {
 		list, isForm := items(reply.Text, "steps")
 		if plan = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &plan) == nil &&
@@ -113,9 +154,8 @@ func (g *guide) steps(ctx context.Context, task string) (plan []step, instead ll
 }
 
 // roster is the prompt and the form for a plan, and the names that it may use.
-func (g *guide) roster() (system string, form json.RawMessage, names []string) {
+func (g *guide) roster(workers []llm.Tool) (system string, form json.RawMessage, names []string) {
 	system = lines(planPrompt, g.req.System, "Your workers:")
-	workers := g.shown()
 	if _, taken := salvage.Tool(workers, general); !taken {
 		workers = append(workers, llm.Tool{Name: general, Description: generalDescription})
 	}

@@ -20,7 +20,7 @@ func worker(name, answer string) tool.Tool {
 func leading(replies ...any) *scene {
 	delegate := fixed("delegate", "", tool.Write, "[math: done] 6936")
 	delegate.ShownIn = llm.CallsNative
-	return &scene{info: small, replies: replies, Agent: agent.Agent{Tools: []tool.Tool{delegate, worker("store", "408 bolts"), worker("math", "6936")}}}
+	return &scene{info: small, replies: replies, Agent: agent.Agent{Tools: []tool.Tool{delegate, worker("store", "408 bolts"), worker("math", "408 * 17 = 6936")}}}
 }
 
 // plan writes steps, each given as "WORKER: TASK", as a guided model does.
@@ -50,6 +50,16 @@ func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
 				t.Errorf("the prompt is %q", s.asked[0].System)
 			}
 		})
+	}
+}
+
+func TestAStepWhoseNumbersWentUnusedIsHandedOn(t *testing.T) {
+	s := leading(plan("store: Count the bolts."), plan("math: Multiply."), "408, so 6936.")
+	s.play(t, "Count the bolts in 17 such stores.")
+	s.wantRan(t, `store{"task":"Count the bolts in 17 such stores."}`,
+		`math{"task":"Count the bolts in 17 such stores.\n\nResults of the earlier steps:\n408 bolts"}`)
+	if form := string(s.asked[1].Output); strings.Contains(form, "store") {
+		t.Errorf("the first worker could be chosen again: %s", form)
 	}
 }
 
