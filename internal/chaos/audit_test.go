@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
@@ -28,6 +29,7 @@ var (
 
 // tally counts what the faults did, to show that they hit something.
 type tally struct {
+	sync.Mutex
 	runs, steps int
 	takeovers   int
 	redone      int // steps that were in flight when their run changed hands
@@ -88,6 +90,8 @@ func (c *cluster) journals(ctx context.Context, id string) (map[string][]store.R
 // auditRun allows a step once, and once more for each takeover that found it unfinished. A write
 // it allows once, whatever happened.
 func (c *cluster) auditRun(t task, records []store.Record, sum *tally) error {
+	sum.Lock()
+	defer sum.Unlock()
 	var steps []agent.Entry
 	takeovers := map[int]int{}
 	for _, r := range records {
@@ -176,13 +180,22 @@ func (c *cluster) clear(ctx context.Context, tasks []task) error {
 	if err := empty(workStream); err != nil {
 		return err
 	}
-	var g errgroup.Group
-	g.SetLimit(16)
-	for _, t := range tasks {
-		g.Go(func() error { return c.client.Remove(ctx, t.Name) })
-	}
-	if err := g.Wait(); err != nil {
+	if err := each(tasks, func(t task) error { return c.client.Remove(ctx, t.Name) }); err != nil {
 		return err
 	}
 	return errors.Join(empty(journalStream), empty(ledgerStream), empty(workStream))
+}
+
+// each calls f for several tasks at a time, and returns every error.
+func each(tasks []task, f func(task) error) error {
+	var g errgroup.Group
+	g.SetLimit(32)
+	errs := make([]error, len(tasks))
+	for i, t := range tasks {
+		g.Go(func() error {
+			errs[i] = f(t)
+			return nil
+		})
+	}
+	return errors.Join(g.Wait(), errors.Join(errs...))
 }

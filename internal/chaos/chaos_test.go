@@ -52,10 +52,8 @@ func TestChaos(t *testing.T) {
 	ctx, cancel := context.WithTimeout(store.Persist(t.Context()), 3*patience)
 	defer cancel()
 	var sum tally
-	for _, task := range tasks {
-		if err := c.audit(ctx, task, &sum); err != nil {
-			t.Error(err)
-		}
+	if err := each(tasks, func(job task) error { return c.audit(ctx, job, &sum) }); err != nil {
+		t.Error(err)
 	}
 	t.Logf("%d runs and %d steps; %d takeovers, which redid %d unfinished steps and left %d writes with an unknown outcome",
 		sum.runs, sum.steps, sum.takeovers, sum.redone, sum.unknown)
