@@ -54,7 +54,7 @@ func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
 }
 
 func TestAStepWhoseNumbersWentUnusedIsHandedOn(t *testing.T) {
-	s := leading(plan("store: Count the bolts."), plan("math: Multiply."), "408, so 6936.")
+	s := leading(plan("store: Count the bolts in 17 stores."), plan("math: Multiply."), "408, so 6936.")
 	s.play(t, "Count the bolts in 17 such stores.")
 	s.wantRan(t, `store{"task":"Count the bolts in 17 such stores."}`,
 		`math{"task":"Count the bolts in 17 such stores.\n\nResults of the earlier steps:\n408 bolts"}`)

@@ -61,9 +61,14 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 		len(invented(g.task, numbers)) > 0 {
 		return "it has the numbers of the call before it, and the task has others"
 	}
+	fresh := tokens(lines(values(call.Arguments)...)).without(tokens(g.work()))
 	again := slices.ContainsFunc(g.done, func(r result) bool { return r.Name == call.Name && g.changed(r) && r.brief() })
-	if fresh := tokens(lines(values(call.Arguments)...)).without(tokens(g.work())); again && !tokens(source).holdsAny(fresh) {
+	if again && !tokens(source).holdsAny(fresh) {
 		return "it makes a change again, with nothing new from the task or a result"
+	}
+	settled := len(g.done) > 0 && !slices.ContainsFunc(g.done, func(r result) bool { return r.failed || !r.brief() })
+	if settled && len(fresh) == 0 && !tokens(g.req.System+" "+g.task).holdsAny(tokens(tool.Name+" "+tool.Description)) {
+		return "it has nothing new, and the task has no word of that tool"
 	}
 	return ""
 }
