@@ -4,11 +4,6 @@ name: usho
 x-usho: &usho
   image: usho:local
   pull_policy: never
-  build:
-    context: .
-    args:
-      PACKAGES: ${USHO_PACKAGES:-}
-      VERSION: ${USHO_VERSION:-}
   user: ${USHO_UID:-1000}
   init: true
   cap_drop: [ALL]
@@ -46,6 +41,11 @@ x-ollama: &ollama
 services:
   coordinator:
     <<: *usho
+    build: # here only, or each service would build the same image
+      context: .
+      args:
+        PACKAGES: ${USHO_PACKAGES:-}
+        VERSION: ${USHO_VERSION:-}
     command: [serve, --pool=coordinator, "--http=0.0.0.0:8080", "--team=${USHO_TEAM:-default}", "--model=${USHO_MODEL:-}"]
     ports: ["127.0.0.1:${USHO_HTTP_PORT:-8080}:8080"]
 
