@@ -17,7 +17,7 @@ import (
 func TestApprovalsWaitInTheJournal(t *testing.T) {
 	ctx, c := setup(t)
 	var writes counter
-	tm := teamOf(relay(fanOut(3)), relay(touch), writes.tool(true))
+	tm := teamOf(relay(fanOut(3)), relay(touch), writes.tool())
 	job := must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Limits: team.Limits{Parallel: 1}}))
 	if want(t, job, usho.Waiting); len(job.Approvals) != 3 || job.Approvals[0].Preview != "touch {}" || job.Approvals[0].Agent != "w" {
 		t.Fatalf("one seat is enough for all three to ask: %+v", job.Approvals)
@@ -50,7 +50,7 @@ func TestAlwaysAsksOnce(t *testing.T) {
 	var writes counter
 	asked := 0
 	job := must(c.Run(ctx, usho.Request{
-		Task: "go", Team: teamOf(relay(fanOut(8)), relay(touch, touch), writes.tool(true)), Limits: team.Limits{Parallel: 3},
+		Task: "go", Team: teamOf(relay(fanOut(8)), relay(touch, touch), writes.tool()), Limits: team.Limits{Parallel: 3},
 		Observer: usho.Observer{OnApproval: func(context.Context, usho.Approval) (usho.Decision, error) {
 			asked++
 			return usho.Decision{Approve: true, Always: true}, nil
@@ -65,7 +65,7 @@ func TestAlwaysAsksOnce(t *testing.T) {
 func TestAQuestionIsWithdrawnWhenAnotherDecides(t *testing.T) {
 	ctx, c := setup(t)
 	job := must(c.Run(ctx, usho.Request{
-		ID: "j", Task: "go", Team: teamOf(relay(fanOut(1)), relay(touch), new(counter).tool(true)),
+		ID: "j", Task: "go", Team: teamOf(relay(fanOut(1)), relay(touch), new(counter).tool()),
 		Observer: usho.Observer{OnApproval: func(asking context.Context, a usho.Approval) (usho.Decision, error) {
 			if err := c.Approve(ctx, "j", a.ID); err != nil {
 				t.Error(err)

@@ -100,7 +100,7 @@ func newTrial(id string, pooled bool) *trial {
 		}
 		return echo(ctx, req)
 	}
-	tr.team = teamOf(tr.calls.model(relay(fanOut(2))), tr.calls.model(worker), tr.touches.tool(true))
+	tr.team = teamOf(tr.calls.model(relay(fanOut(2))), tr.calls.model(worker), tr.touches.tool())
 	return tr
 }
 
@@ -121,9 +121,10 @@ func (tr *trial) journalled(ctx context.Context, c *usho.Client) map[string]int 
 	made, tasks, steps := map[string]int{}, map[string]string{}, map[string]int{}
 	for e := range c.Watch(ctx, tr.id, usho.WatchOptions{}) { // there may be no job yet
 		for _, entry := range e.Entries {
-			if entry.Kind == agent.KindTask {
+			switch entry.Kind {
+			case agent.KindTask:
 				tasks[e.Run] = entry.Text
-			} else if entry.Kind == agent.KindReply {
+			case agent.KindReply:
 				key := fmt.Sprint(tasks[e.Run], "/", steps[e.Run])
 				made[key] = tr.calls.n[key]
 				steps[e.Run]++
@@ -141,7 +142,8 @@ func TestAFaultAtEveryStoreOperation(t *testing.T) {
 				t.Parallel()
 				random, n := rand.New(rand.NewPCG(1, 2)), 1
 				server := brokertest.Server(t)
-				for ; faultAt(t, server, n, &tripwire{deliver: random.IntN(3) > 0, fatal: fatal}, pooled); n++ {
+				for faultAt(t, server, n, &tripwire{deliver: random.IntN(3) > 0, fatal: fatal}, pooled) {
+					n++
 				}
 				if n < 40 {
 					t.Errorf("a job made only %d operations", n)

@@ -211,13 +211,13 @@ func (c *counter) model(m llmtest.Func) llmtest.Func {
 	}
 }
 
-// tool is a write called touch, which counts its calls by their ids.
-func (c *counter) tool(approve bool) tool.Tool {
+// tool is a write called touch, which needs approval and counts its calls by their ids.
+func (c *counter) tool() tool.Tool {
 	t := tool.New("touch", "", tool.Write, func(ctx context.Context, _ struct{}) (string, error) {
 		c.add(tool.CallID(ctx))
 		return "touched", nil
 	})
-	t.Approve = approve
+	t.Approve = true
 	return t
 }
 

@@ -25,7 +25,7 @@ func storedTeams(mended bool) (asking, rows, editing, todo *team.Team) {
 	editing = teamOf(relay(llmtest.Call("write_file", `{"path":"a.txt","content":"new\n"}`)), echo)
 	todo = teamOf(relay(llmtest.Call("add_todo", `{"task":"buy milk"}`)), echo)
 	editing.Coordinator.Tools, todo.Coordinator.Tools = []string{"write_file"}, []string{"add_todo"}
-	return teamOf(relay(fanOut(2)), relay(touch), new(counter).tool(true)), teamOf(echo, flaky(&ok)), editing, todo
+	return teamOf(relay(fanOut(2)), relay(touch), new(counter).tool()), teamOf(echo, flaky(&ok)), editing, todo
 }
 
 var longTask = strings.Repeat("long ", 120_000)

@@ -288,7 +288,7 @@ func TestJobsFiltersAndPages(t *testing.T) {
 
 func TestTimeLeavesOutAJobThatNobodyServes(t *testing.T) {
 	ctx, c := setup(t)
-	tm := teamOf(relay(fanOut(2)), relay(touch), new(counter).tool(true))
+	tm := teamOf(relay(fanOut(2)), relay(touch), new(counter).tool())
 	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm}))
 	before := c.Spent(ctx, job.ID)
 	const idle = 300 * time.Millisecond

@@ -111,7 +111,7 @@ func TestARunThatKillsItsProcessesFails(t *testing.T) {
 func TestAWorkerGrantsOnlyItsOwn(t *testing.T) {
 	ctx, c, another := cluster(t)
 	var writes counter
-	tm := teamOf(relay(fanOut(1)), relay(touch), writes.tool(true))
+	tm := teamOf(relay(fanOut(1)), relay(touch), writes.tool())
 	stop := serve(t, another(), usho.ServeOptions{Team: teamOf(relay(fanOut(1)), relay(touch))})
 	must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Yes: true}))
 	want(t, wait(ctx, c, "j"), usho.Failed, `"touch"`, `the pool "workers"`)

@@ -143,9 +143,10 @@ func (c *Client) tree(ctx context.Context, id, run string) (*tree, error) {
 }
 
 func (t *tree) find(ctx context.Context, run string) (node, error) {
-	if run == ledger.Root {
+	switch run {
+	case ledger.Root:
 		return t.read(ctx, run, store.Item{Worker: team.Coordinator, Task: t.job.Spec.Task})
-	} else if run == "" {
+	case "":
 		return node{}, noRun(run)
 	}
 	parent, err := t.find(ctx, ledger.Parent(run))

@@ -66,9 +66,10 @@ func (t *turn) broadcast(e llm.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.job.Broadcast(store.Piece{Run: t.seat.Run, Agent: t.item.Worker, After: t.journal.Seq(), Offset: t.offset, Event: e})
-	if e.Kind == llm.EventText {
+	switch e.Kind {
+	case llm.EventText:
 		t.offset += len(e.Text)
-	} else if e.Kind == llm.EventDiscard {
+	case llm.EventDiscard:
 		t.offset = 0
 	}
 }
