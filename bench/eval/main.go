@@ -47,6 +47,7 @@ type trial struct {
 
 type options struct {
 	model, loops, only, bfcl, cache string
+	every                           int
 	verbose                         bool
 }
 
@@ -56,6 +57,7 @@ func main() {
 	flag.StringVar(&o.model, "model", cmp.Or(os.Getenv("MODEL"), "smollm2-tools"), "an Ollama model with native tool calls")
 	flag.StringVar(&o.loops, "loops", "usho,plain", "the loops to measure")
 	flag.StringVar(&o.only, "only", "", "run only the cases whose id matches this pattern")
+	flag.IntVar(&o.every, "every", 1, "run only every nth of those cases")
 	flag.StringVar(&o.bfcl, "bfcl", os.Getenv("BFCL"), "a file of BFCL cases")
 	flag.StringVar(&o.cache, "cache", filepath.Join(userCache, "usho-eval"), "where replies are kept")
 	flag.BoolVar(&o.verbose, "v", false, "show each request and reply")
@@ -142,5 +144,12 @@ func load(o options) ([]trial, error) {
 	if len(trials) == 0 {
 		return nil, fmt.Errorf("no case has an id that matches %q", o.only)
 	}
-	return trials, nil
+	if o.every < 1 {
+		return nil, errors.New("-every must be 1 or more")
+	}
+	var sample []trial
+	for group := range slices.Chunk(trials, o.every) {
+		sample = append(sample, group[0])
+	}
+	return sample, nil
 }
