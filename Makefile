@@ -36,4 +36,4 @@ up:
 	@USHO_VERSION="$(VERSION)" scripts/up.sh
 
 down:
-	docker compose --profile unused down
+	docker compose --profile '*' down
