@@ -2,6 +2,7 @@ package guide
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,6 +50,9 @@ func (g *guide) outcomes() (kept []result) {
 	return kept
 }
 
+// callHeading is how a worker's facts name their calls.
+var callHeading = regexp.MustCompile(`(?m)^\w+\(.*?\): `)
+
 // verify holds an answer to short results. It gives way to them if it has a number from nowhere,
 // and those that it leaves out are added. Of long results an answer is rightly a digest.
 func (g *guide) verify(answer string) string {
@@ -56,17 +60,18 @@ func (g *guide) verify(answer string) string {
 	if slices.ContainsFunc(results, func(r result) bool { return len(r.text) > 4*maxBrief }) {
 		return answer
 	}
-	if len(invented(listMarker.ReplaceAllString(answer, ""), g.source())) > 0 {
+	if unknown := invented(listMarker.ReplaceAllString(answer, ""), g.source()); len(unknown) > 0 &&
+		!worked(tokens(g.task+"\n"+g.facts()).numbers()).holdsAll(unknown) {
 		g.note("answered with the results: the model's answer had a number that is in none of them: %s", shorten(answer))
 		return facts(results)
 	}
 	told, asked := tokens(answer), tokens(g.task)
 	missing := slices.DeleteFunc(results, func(r result) bool {
-		news := tokens(done.ReplaceAllString(r.text, "")).without(asked)
+		news := tokens(callHeading.ReplaceAllString(done.ReplaceAllString(r.text, ""), "")).without(asked)
 		if numbers := news.numbers(); len(numbers) > 0 && !strings.Contains(r.text, "{") { // of a record, any one field will do
 			news = numbers
 		}
-		return !r.failed && (len(news) == 0 || told.holdsAny(news))
+		return !r.failed && !strings.Contains(r.text, "): error: ") && (len(news) == 0 || told.holdsAny(news))
 	})
 	if len(missing) == 0 {
 		return answer

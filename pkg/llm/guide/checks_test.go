@@ -73,10 +73,11 @@ func TestACommandMayRunAgainAfterAChange(t *testing.T) {
 
 func TestAnAnswerIsHeldToTheResults(t *testing.T) {
 	for reply, want := range map[string]string{
-		"It is 408.0.":     "It is 408.0.",
-		"1. It is 408.":    "1. It is 408.",
-		"It is 413.":       "12 * 34 = 408",
-		"I worked it out.": "I worked it out.\n\n12 * 34 = 408",
+		"It is 408.0.":              "It is 408.0.",
+		"1. It is 408.":             "1. It is 408.",
+		"408, or 420 with 12 more.": "408, or 420 with 12 more.",
+		"It is 413.":                "12 * 34 = 408",
+		"I worked it out.":          "I worked it out.\n\n12 * 34 = 408",
 	} {
 		s := calculating(small, form(product), reply)
 		if answer := s.play(t, sum); answer != want || s.shown != want {

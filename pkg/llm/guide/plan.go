@@ -69,7 +69,7 @@ func (g *guide) handOver(ctx context.Context) ([]step, error) {
 	if len(others) == 0 {
 		return nil, nil
 	}
-	plan, _, err := g.steps(ctx, task, others)
+	plan, _, err := g.steps(ctx, "", task, others)
 	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (g *guide) staffed(plan []step) []step {
 
 // plan returns the steps for workers, or else what the model replied in their place.
 func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err error) {
-	if plan, instead, err = g.steps(ctx, g.task, g.shown()); err != nil || len(plan) == 0 {
+	if plan, instead, err = g.steps(ctx, g.facts(), g.task, g.shown()); err != nil || len(plan) == 0 {
 		return nil, instead, err
 	}
 	var work string
@@ -107,7 +107,7 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 	}
 	if rest, sure := leftover(g.task, work); sure {
 		g.note("planned a part that was left out: %s", shorten(rest))
-		more, _, err := g.steps(ctx, rest, g.shown())
+		more, _, err := g.steps(ctx, g.facts(), rest, g.shown())
 		if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 			return nil, instead, err
 		}
@@ -120,9 +120,9 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 }
 
 // steps asks the model to split a task, and returns the steps that it did not make up.
-func (g *guide) steps(ctx context.Context, task string, workers []llm.Tool) (plan []step, instead llm.Message, err error) {
+func (g *guide) steps(ctx context.Context, known, task string, workers []llm.Tool) (plan []step, instead llm.Message, err error) {
 	system, form, names := g.roster(workers)
-	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(g.facts(), task)))}, form, func(reply llm.Message) (err error) {
+	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(known, task)))}, form, func(reply llm.Message) (err error) {
 		list, isForm := items(reply.Text, "steps")
 		if plan = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &plan) == nil &&
 			!slices.ContainsFunc(plan, func(s step) bool { return !slices.Contains(names, s.Worker) }) {

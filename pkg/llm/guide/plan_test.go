@@ -72,6 +72,14 @@ func TestAWorkerReadsEarlierResultsAsKnown(t *testing.T) {
 	}
 }
 
+func TestAWorkersFailedCallIsNotHidden(t *testing.T) {
+	s := leading(plan("store: Count the bolts."), "The stock is on record.")
+	s.Tools[1] = worker("store", "stock(bolts): error: no record")
+	if answer := s.play(t, "Count the bolts."); !strings.HasSuffix(answer, "error: no record") {
+		t.Errorf("answered %q", answer)
+	}
+}
+
 func TestASoleStepIsTheTaskItself(t *testing.T) {
 	s := leading(plan("store: Bolts"), "408")
 	s.play(t, "Count the small bolts.")

@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,6 +94,33 @@ var (
 	looseNumber = regexp.MustCompile(`\d[\d.,]*`)
 	listMarker  = regexp.MustCompile(`(?m)^\s*\d+[.)]\s`)
 )
+
+// maxOperands bounds the numbers that are combined. With more, almost any number is among the outcomes.
+const maxOperands = 12
+
+// worked returns the exact sums, differences, products and quotients of two of the numbers.
+func worked(numbers bag) bag {
+	outcomes := bag{}
+	if len(numbers) > maxOperands {
+		return outcomes
+	}
+	for x := range numbers {
+		for y := range numbers.without(bag{x: true}) {
+			a, _ := new(big.Rat).SetString(x)
+			b, _ := new(big.Rat).SetString(y)
+			if a == nil || b == nil || b.Sign() == 0 {
+				continue
+			}
+			for _, operation := range []func(z, a, b *big.Rat) *big.Rat{(*big.Rat).Add, (*big.Rat).Sub, (*big.Rat).Mul, (*big.Rat).Quo} {
+				z := operation(new(big.Rat), a, b)
+				if places, exact := z.FloatPrec(); exact {
+					outcomes[z.FloatString(places)] = true
+				}
+			}
+		}
+	}
+	return outcomes
+}
 
 // leftover returns the clauses of a task that the work leaves out: it lacks one of their
 // numbers, or all of their words. Sure says that some clause is no mere remark.
