@@ -18,11 +18,11 @@ x-usho: &usho
   environment:
     NATS_URL: nats://nats:4222
     OLLAMA_HOST: ${USHO_OLLAMA:-http://ollama:11434}
-    USHO_URL: http://localhost:${USHO_HTTP_PORT:-8080}
+    USHO_URL: http://127.0.0.1:${USHO_HTTP_PORT:-8080}
   extra_hosts: ["host.docker.internal:host-gateway"]
   working_dir: /team # where the team file, its programs and .env are
   volumes:
-    - ${USHO_DIR:-.}:/team:ro
+    - {type: bind, source: "${USHO_DIR:-.}", target: /team, read_only: true}
     - tokens:/run/secrets:ro
   healthcheck:
     test: [CMD, usho, health, --http, ":8080"]

@@ -65,7 +65,7 @@ type cluster struct {
 func start(t testing.TB, s shape) *cluster {
 	c := &cluster{t: t, dir: t.TempDir(), world: newWorld(t, s.step), team: scripted("", "")}
 	if *keep != "" {
-		c.dir = must(os.MkdirTemp(must(filepath.Abs(*keep)), "chaos"))
+		c.dir = must(os.MkdirTemp(must(filepath.Abs(*keep)), "chaos")) //nolint:usetesting // it outlives the test
 		t.Log("the stores and the logs are in", c.dir)
 	}
 	for range s.nodes {

@@ -69,9 +69,7 @@ func (l *load) retry(command func() (usho.Job, error)) error {
 	for {
 		_, err := command()
 		switch {
-		case err == nil || l.ctx.Err() != nil:
-			return nil
-		case errors.Is(err, usho.ErrNotFound) || errors.Is(err, usho.ErrInvalid) || errors.Is(err, usho.ErrConflict):
+		case err == nil, l.ctx.Err() != nil, errors.Is(err, usho.ErrNotFound), errors.Is(err, usho.ErrInvalid), errors.Is(err, usho.ErrConflict):
 			return err
 		case errors.Is(err, store.ErrFull):
 			l.refused.Add(1)
