@@ -105,13 +105,16 @@ func (g *guide) work() string {
 // out. Asked without a reason, a weak model invents work.
 func (g *guide) leadsOn() bool {
 	changed := slices.ContainsFunc(g.done, g.changed)
-	return slices.ContainsFunc(g.done, func(r result) bool {
-		return r.failed || !r.brief() && (!changed || len(r.text) > maxBrief) && !g.isCheck(r.Name)
-	}) ||
-		slices.ContainsFunc(g.shown(), func(t llm.Tool) bool {
-			unused := !slices.ContainsFunc(g.done, func(r result) bool { return r.Name == t.Name })
-			return unused && !g.isCheck(t.Name) && (!changed || g.names(t.Name))
-		})
+	for _, r := range g.done {
+		long := len(r.text) > maxBrief || !r.brief() && !changed
+		if r.failed || long && (!changed || !g.isCheck(r.Name)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.shown(), func(t llm.Tool) bool {
+		unused := !slices.ContainsFunc(g.done, func(r result) bool { return r.Name == t.Name })
+		return unused && (!changed || g.names(t.Name) && !g.isCheck(t.Name))
+	})
 }
 
 // names reports whether the instructions or the task name a tool.

@@ -62,6 +62,16 @@ func TestAnotherToolIsUsedOnlyForAReason(t *testing.T) {
 	}
 }
 
+func TestAListingLeadsOnToAChange(t *testing.T) {
+	const tick = `tick{"task":"milk"}`
+	s := &scene{info: small, replies: []any{form("show{}"), form(tick), "Ticked."}, Agent: agent.Agent{
+		Instructions: "After a change, check with show.",
+		Tools:        []tool.Tool{fixed("tick", "task", tool.Write, "Ticked."), fixed("show", "", tool.Read, "To do:\n- milk")},
+	}}
+	s.play(t, "Tick the milk that you show.")
+	s.wantRan(t, "show{}", tick, "show{}")
+}
+
 func TestACommandMayRunAgainAfterAChange(t *testing.T) {
 	const test, edit = `run{"command":"test"}`, `edit{"path":"a.go"}`
 	s := &scene{info: small, replies: []any{form(test), form(edit), form(test), form(test), "Edited."}, Agent: agent.Agent{

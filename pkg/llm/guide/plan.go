@@ -20,6 +20,9 @@ type step struct {
 	EachRow  string `json:"each_row,omitempty"`
 }
 
+// fansOut reports whether the step's task is a template for many items.
+func (s step) fansOut() bool { return s.EachFile+s.EachRow != "" }
+
 func isWorker(t llm.Tool) bool {
 	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
 }
@@ -45,7 +48,7 @@ func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
 		return msg, err
 	}
 	next, worker := plan[0], plan[0].Worker
-	if known := g.facts(); known != "" {
+	if known := g.facts(); known != "" && !next.fansOut() {
 		next.Task += givenHeading + known
 	}
 	next.Worker = ""
@@ -60,9 +63,9 @@ func (g *guide) handOver(ctx context.Context) ([]step, error) {
 		return nil, nil
 	}
 	last := g.done[len(g.done)-1]
-	task := last.task()
-	second := slices.ContainsFunc(g.done[:len(g.done)-1], func(r result) bool { return r.task() == task })
-	if second || len(last.text) > maxBrief || len(invented(task, last.text)) == 0 || len(invented(g.facts(), task)) == 0 {
+	task := last.step().Task
+	second := slices.ContainsFunc(g.done[:len(g.done)-1], func(r result) bool { return r.step().Task == task })
+	if second || last.step().fansOut() || len(last.text) > maxBrief || len(invented(task, last.text)) == 0 || len(invented(g.facts(), task)) == 0 {
 		return nil, nil
 	}
 	others := slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return t.Name == last.Name || !isWorker(t) })
@@ -80,12 +83,11 @@ func (g *guide) handOver(ctx context.Context) ([]step, error) {
 	return []step{{Task: task, Worker: plan[0].Worker}}, nil
 }
 
-// task is the step that a delegation was for.
-func (r result) task() string {
-	var s step
+// step is what a delegation asked for.
+func (r result) step() (s step) {
 	_ = json.Unmarshal(r.Arguments, &s) // any other call has none
-	task, _, _ := strings.Cut(s.Task, givenHeading)
-	return task
+	s.Task, _, _ = strings.Cut(s.Task, givenHeading)
+	return s
 }
 
 // staffed leaves out the steps that are for no worker.
@@ -113,7 +115,7 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 		}
 		plan = append(plan, slices.DeleteFunc(more, func(s step) bool { return slices.Contains(plan, s) })...)
 	}
-	if len(plan) == 1 && len(g.earlier) == 0 && plan[0].EachFile+plan[0].EachRow == "" {
+	if len(plan) == 1 && len(g.earlier) == 0 && !plan[0].fansOut() {
 		plan[0].Task = g.task // a retelling could only lose something
 	}
 	return g.staffed(plan), instead, nil

@@ -102,8 +102,8 @@ func TestANativeDelegationIsAccepted(t *testing.T) {
 }
 
 func TestAStepMayFanOut(t *testing.T) {
-	s := leading(`{"steps":[{"task":"Count {file}","worker":"store","each_file":"*.txt","each_row":"made-up.csv"}]}`, "408")
+	s := leading(`{"steps":[{"task":"Multiply.","worker":"math"},{"task":"Count {file}","worker":"store","each_file":"*.txt","each_row":"made-up.csv"}]}`, "408")
 	s.Tools[1].Parameters = []byte(`{"type":"object","properties":{"task":{},"each_file":{},"each_row":{}},"required":["task"]}`)
 	s.play(t, "Count each of *.txt")
-	s.wantRan(t, `store{"task":"Count {file}","each_file":"*.txt"}`)
+	s.wantRan(t, `math{"task":"Multiply."}`, `store{"task":"Count {file}","each_file":"*.txt"}`)
 }
