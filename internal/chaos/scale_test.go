@@ -10,11 +10,11 @@ import (
 
 // BenchmarkScale times the same jobs, from the first submit to the last answer, on one worker and on eight.
 func BenchmarkScale(b *testing.B) {
-	const jobs, width = 40, 8
+	const jobs, width = 100, 8
 	var alone float64
 	for _, workers := range []int{1, 8} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			c := start(b, shape{nodes: 3, coordinators: 1, workers: workers, slots: 4, step: 500 * time.Millisecond})
+			c := start(b, shape{nodes: 3, coordinators: 1, workers: workers, slots: 4, step: 250 * time.Millisecond})
 			l := c.newLoad()
 			var tasks []task
 			for b.Loop() {
