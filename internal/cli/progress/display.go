@@ -35,6 +35,7 @@ type Display struct {
 	meter    meter
 	tokens   int
 	failures int
+	lastWait usho.Event
 	reported time.Time
 	queue    []string // lines that are yet to be written
 	drawn    int      // live lines on the screen
@@ -121,7 +122,11 @@ func (d *Display) state(job usho.Job, now time.Time) {
 func (d *Display) tell(e usho.Event) {
 	told := facts(e)
 	if e.Stream != nil && e.Stream.Kind == llm.EventWait {
-		told = []fact{{label: "waits", text: e.Stream.Text, style: term.Yellow}}
+		// Sixty runs in one queue are one piece of news.
+		if last := d.lastWait; last.Stream != nil && last.Stream.Text == e.Stream.Text && last.Run != e.Run {
+			return
+		}
+		d.lastWait, told = e, []fact{{text: e.Stream.Text, label: "held up:", style: term.Yellow}}
 	}
 	if d.out.Terminal && d.wide() && e.Parent != "" { // the bar stands for these
 		if e.End == nil || e.End.Status != usho.Failed || d.failures == maxFailures {

@@ -34,6 +34,10 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 	g := &guide{model: m.Model, info: info, req: req, turn: read(req.Messages)}
 	g.weak = info.Small || req.Settings.Calls == llm.CallsGuided
 	switch {
+	case g.opensNatively():
+		if g.spent, err = m.Model.Generate(ctx, req); err != nil && !wantsGuidance(err) || err == nil && g.keepNative() {
+			return g.spent, err
+		}
 	case g.weak || !info.Tools || g.memo != nil:
 	case failing(req):
 		g.note("switched to guided calls: the last %d replies held no valid call", maxInvalid)
@@ -45,6 +49,24 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 	}
 	g.spent.Message, err = g.next(ctx)
 	return g.spent, err
+}
+
+// opensNatively leaves the first move to a small model's own calls, where nothing says that a tool
+// is needed: a form makes it call one even when none fits. Results are what it needs help with.
+func (g *guide) opensNatively() bool {
+	needed := func(t llm.Tool) bool { return isWorker(t) || g.names(t.Name) }
+	return g.info.Small && g.info.Tools && g.req.Settings.Calls != llm.CallsGuided && !g.req.Subtask && g.req.CanCall() &&
+		len(g.done)+len(g.asides) == 0 && !slices.ContainsFunc(g.req.Tools, needed)
+}
+
+// keepNative holds a native reply to the checks on guided calls, and reports whether any of it is left.
+func (g *guide) keepNative() bool {
+	msg := &g.spent.Message
+	if kept := g.sift(msg.Calls); len(kept) < len(msg.Calls) {
+		msg.Calls, msg.State = kept, nil
+		return len(kept) > 0
+	}
+	return true
 }
 
 // maxInvalid is how many native replies in a row may hold only invalid calls.

@@ -128,7 +128,7 @@ func calc(a, b int, operation string) string {
 }
 
 func calculating(info llm.Info, replies ...any) *scene {
-	return &scene{Agent: agent.Agent{Tools: []tool.Tool{basic.Calculator()}}, info: info, replies: replies}
+	return &scene{Agent: agent.Agent{Instructions: "Use the calculator.", Tools: []tool.Tool{basic.Calculator()}}, info: info, replies: replies}
 }
 
 const sum = "What is 12 times 34?"
@@ -155,6 +155,23 @@ func TestTheModeFollowsTheSettingAndTheModel(t *testing.T) {
 			t.Errorf("%+v: guided is %v", c, guided)
 		}
 	}
+}
+
+func TestASmallModelOpensNativelyWhenNoToolIsNamed(t *testing.T) {
+	s := calculating(small, "Paris.")
+	s.Instructions = ""
+	if answer := s.play(t, "What is the capital of France?"); answer != "Paris." || len(s.asked[0].Tools) == 0 {
+		t.Errorf("%q from %+v", answer, s.asked[0])
+	}
+	s = calculating(small, native, "408")
+	s.Instructions = ""
+	if s.play(t, sum); len(s.asked[1].Tools) > 0 {
+		t.Error("the answer was not guided")
+	}
+	s = calculating(small, native, form(), "Hello.")
+	s.Instructions = ""
+	s.play(t, "Hello!")
+	s.wantRan(t)
 }
 
 func TestTheFormHoldsAReplyToTheTools(t *testing.T) {
