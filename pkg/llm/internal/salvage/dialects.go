@@ -117,7 +117,8 @@ func (r *reader) fromJSON(value json.RawMessage, sure bool) (calls []llm.Call) {
 // named reads NAME{…}, NAME({…}) or NAME(key=value, …).
 func (r *reader) named() ([]llm.Call, error) {
 	var m []string
-	if strings.ContainsAny(r.rest, "({") { // far quicker than the pattern, and every answer comes this way
+	// Each line of every answer comes this way, and this is far quicker than the pattern.
+	if near := r.rest[:min(len(r.rest), maxHead)]; strings.Contains(near, "(") || strings.Contains(near, "{") {
 		m = head().FindStringSubmatch(r.rest)
 	}
 	if m == nil {
@@ -206,3 +207,6 @@ func isValue(text string) bool {
 	_, ok := loose.Whole(text)
 	return ok
 }
+
+// maxHead is how far from the start of a call, in bytes, its arguments may begin.
+const maxHead = 512
