@@ -78,7 +78,7 @@ func (g *guide) calls(ctx context.Context, turns []llm.Message) (msg llm.Message
 	switch {
 	case err != nil || native:
 	case len(msg.Calls) > 0:
-		msg = llm.Message{Calls: g.sift(msg.Calls)}
+		msg = llm.Message{Calls: g.whole(g.sift(msg.Calls))}
 	case g.weak && len(g.done) > 0:
 		msg = llm.Message{} // its answer must be checked
 	default:

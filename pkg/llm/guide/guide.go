@@ -62,6 +62,9 @@ func (g *guide) opensNatively() bool {
 // keepNative holds a native reply to the checks on guided calls, and reports whether any of it is left.
 func (g *guide) keepNative() bool {
 	msg := &g.spent.Message
+	if slices.ContainsFunc(msg.Calls, func(call llm.Call) bool { return !valid(g.req, call) }) {
+		return false // a form gets this right sooner than an error would
+	}
 	if kept := g.sift(msg.Calls); len(kept) < len(msg.Calls) {
 		msg.Calls, msg.State = kept, nil
 		return len(kept) > 0
@@ -72,12 +75,13 @@ func (g *guide) keepNative() bool {
 // maxInvalid is how many native replies in a row may hold only invalid calls.
 const maxInvalid = 3
 
+func valid(req llm.Request, call llm.Call) bool {
+	tool, ok := salvage.Tool(req.Tools, call.Name)
+	return ok && schema.Validate(tool.Parameters, call.Arguments) == nil
+}
+
 // failing reports whether the latest replies are all calls that no tool could take.
 func failing(req llm.Request) bool {
-	valid := func(call llm.Call) bool {
-		tool, ok := salvage.Tool(req.Tools, call.Name)
-		return ok && schema.Validate(tool.Parameters, call.Arguments) == nil
-	}
 	invalid := 0
 	for _, msg := range slices.Backward(req.Messages) {
 		if msg.Role == llm.RoleTool && !msg.IsError {
@@ -85,7 +89,7 @@ func failing(req llm.Request) bool {
 		} else if msg.Role != llm.RoleAssistant {
 			continue
 		}
-		if len(msg.Calls) == 0 || slices.ContainsFunc(msg.Calls, valid) {
+		if len(msg.Calls) == 0 || slices.ContainsFunc(msg.Calls, func(call llm.Call) bool { return valid(req, call) }) {
 			return false
 		}
 		if invalid++; invalid == maxInvalid {

@@ -172,6 +172,19 @@ func TestASmallModelOpensNativelyWhenNoToolIsNamed(t *testing.T) {
 	s.Instructions = ""
 	s.play(t, "Hello!")
 	s.wantRan(t)
+	s = calculating(small, llmtest.Use(llmtest.Call("calculator", `{"a":{}}`)), form(product), "408")
+	s.Instructions = ""
+	s.play(t, sum)
+	s.wantRan(t, product)
+}
+
+func TestALoneWorkerGetsTheTaskInItsOwnWords(t *testing.T) {
+	s := calculating(small, form(`clerk{"task":"do_it"}`), form(), "Filed.")
+	clerk := fixed("clerk", "task", tool.Write, "Filed.")
+	clerk.ShownIn = llm.CallsGuided
+	s.Tools = append(s.Tools, clerk)
+	s.play(t, "File the report.")
+	s.wantRan(t, `clerk{"task":"File the report."}`)
 }
 
 func TestTheFormHoldsAReplyToTheTools(t *testing.T) {

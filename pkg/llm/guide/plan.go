@@ -56,6 +56,17 @@ func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
 	return llm.Message{Calls: []llm.Call{{Name: worker, Arguments: args}}, State: memo{plan[1:]}.state()}, err
 }
 
+// whole gives the task in its own words to a worker that is asked to do all of it, as plan does.
+func (g *guide) whole(calls []llm.Call) []llm.Call {
+	if !g.weak || len(calls) != 1 || len(g.done)+len(g.earlier) > 0 {
+		return calls
+	}
+	if tool, _ := salvage.Tool(g.req.Tools, calls[0].Name); isWorker(tool) && !(result{Call: calls[0]}).step().fansOut() {
+		calls[0].Arguments, _ = json.Marshal(step{Task: g.task}) // strings always marshal
+	}
+	return calls
+}
+
 // handOver gives the latest step to a second worker, if the first found a number but made no use
 // of the step's own: it looked up a price, say, and could not multiply it.
 func (g *guide) handOver(ctx context.Context) ([]step, error) {
