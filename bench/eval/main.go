@@ -27,7 +27,10 @@ import (
 )
 
 // Both loops have the same limits and settings.
-const steps = 6
+const (
+	steps        = 6
+	instructions = "You are a helpful assistant. Use the tools where they help." // of a single agent
+)
 
 var settings = llm.Settings{Temperature: new(0.0), MaxOutput: 320}
 

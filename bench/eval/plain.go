@@ -48,7 +48,7 @@ func (p plain) answer(ctx context.Context, task string, t *team.Team) (string, e
 
 func plainRequest(task string, tools []tool.Tool) llm.Request {
 	req := llm.Request{
-		System:   "You are a helpful assistant. Use the tools where they help.",
+		System:   instructions + "\nAnswer in the language of the task.", // as usho's agents are told
 		Messages: []llm.Message{{Role: llm.RoleUser, Text: task}},
 		Settings: settings,
 	}

@@ -21,7 +21,7 @@ type product struct {
 
 // calls runs an agent until it waits for its tools, which have no Run.
 func (p product) calls(ctx context.Context, task string, tools []tool.Tool) ([]llm.Call, error) {
-	a := agent.Agent{Model: guide.Wrap(repair.Wrap(p.model)), Settings: settings, Steps: steps, Tools: tools}
+	a := agent.Agent{Model: guide.Wrap(repair.Wrap(p.model)), Instructions: instructions, Settings: settings, Steps: steps, Tools: tools}
 	outcome, err := a.Ask(ctx, task)
 	return outcome.Calls, err
 }

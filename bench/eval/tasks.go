@@ -3,47 +3,76 @@ package main
 import (
 	"bytes"
 	"context"
-	_ "embed"
-	"encoding/json"
+	"embed"
 	"fmt"
+	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/usho/usho/pkg/team"
 )
 
-//go:embed tasks.jsonl
-var tasks []byte
+//go:embed teams/*.yaml
+var teamFiles embed.FS
 
-// task is a job for one of the teams. Its id starts with its kind.
+// setting is a team, its tools and its tasks.
+type setting struct {
+	// HeldBack marks the teams that guidance was not developed on.
+	HeldBack     bool `yaml:"held_back"`
+	Instructions string
+	Workers      map[string]team.Agent
+	Tools        []madeUp
+	Tasks        []task
+}
+
 type task struct {
-	ID, Team, Task string
+	// Kind is parts (which are independent), chain (a step needs another's result) or none (no tool is needed).
+	Kind, Task string
 	// Want are patterns that the answer must hold, each as a whole word or number.
 	Want []string
 	// Effects are patterns for the changes that the job must make: one each, and no other.
 	Effects []string
 }
 
-func teamTrials() ([]trial, error) {
-	var trials []trial
-	for line := range bytes.Lines(tasks) {
-		var t task
-		if err := json.Unmarshal(line, &t); err != nil {
+// teamTrials have ids such as tuned-office-chain-17.
+func teamTrials() (trials []trial, err error) {
+	files, _ := fs.Glob(teamFiles, "teams/*.yaml") // the pattern is valid
+	for _, file := range files {
+		data, err := teamFiles.ReadFile(file)
+		if err != nil {
 			return nil, err
 		}
-		kind, _, _ := strings.Cut(t.ID, "-")
-		suite := "team"
-		if kind == "held" {
-			suite, kind = "held back", ""
+		var s setting
+		decoder := yaml.NewDecoder(bytes.NewReader(data))
+		decoder.KnownFields(true)
+		if err := decoder.Decode(&s); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		trials = append(trials, trial{id: t.ID, suite: suite, kind: kind, run: t.run})
+		suite := "tuned"
+		if s.HeldBack {
+			suite = "held"
+		}
+		for i, t := range s.Tasks {
+			trials = append(trials, trial{
+				id:    fmt.Sprintf("%s-%s-%s-%02d", suite, strings.TrimSuffix(path.Base(file), ".yaml"), t.Kind, i+1),
+				suite: suite, kind: t.Kind,
+				run: func(ctx context.Context, l loop) error { return s.run(ctx, l, t) },
+			})
+		}
 	}
 	return trials, nil
 }
 
-func (t task) run(ctx context.Context, l loop) error {
-	spec := teams[t.Team]
+func (s setting) run(ctx context.Context, l loop, t task) error {
+	spec := team.Team{Coordinator: team.Agent{Instructions: s.Instructions}, Workers: s.Workers}
 	var w world
-	spec.Funcs = w.tools()
+	for _, m := range s.Tools {
+		spec.Funcs = append(spec.Funcs, w.tool(m))
+	}
 	answer, err := l.answer(ctx, t.Task, &spec)
 	if err != nil {
 		return err
