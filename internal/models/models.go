@@ -139,7 +139,7 @@ func (r *Registry) provider(name string) (provider, error) {
 	if !ok {
 		return provider{}, fmt.Errorf("providers.%s.api must be one of %s", name, list(slices.Collect(maps.Keys(apis))))
 	}
-	p := provider{api: api, Endpoint: llm.Endpoint{Name: name, URL: own.URL, Context: own.Context}}
+	p := provider{api: api, Endpoint: llm.Endpoint{Name: name, URL: own.URL, Context: own.Context, Stall: own.Stall}}
 	urlSource := "providers." + name + ".url"
 	if p.URL == "" && base.api != "" {
 		p.URL, urlSource = base.address(), base.urlVar

@@ -3,6 +3,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // Model is a language model. It is safe for concurrent use.
@@ -136,4 +137,6 @@ type Endpoint struct {
 	Key     string
 	KeyName string // the variable that Key comes from, for error messages
 	Context int    // the window in tokens; zero: the provider's default
+	// Stall is how long a model may go without output. Zero leaves it to the provider.
+	Stall time.Duration
 }

@@ -51,6 +51,7 @@ func (c *checker) provider(at, name string, p Provider) {
 	c.url(child(at, "url"), p.URL)
 	c.notNegative(child(at, "context"), int64(p.Context))
 	c.notNegative(child(at, "concurrency"), int64(p.Concurrency))
+	c.notNegative(child(at, "stall"), int64(p.Stall))
 }
 
 func (c *checker) url(at, raw string) {

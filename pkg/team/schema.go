@@ -119,6 +119,7 @@ func descriptions() map[string]string {
 		"Provider.key":         "The API key, best given as ${VAR}.",
 		"Provider.context":     "The models' window, in tokens.",
 		"Provider.concurrency": "Calls at once from one process. Default: 4 for Ollama, else 32.",
+		"Provider.stall":       "How long a model may go without output, as 20s.",
 
 		"Command.description": "What the tool does, for the model.",
 		"Command.command":     "The program and its arguments. No shell reads them. Paths are relative to the team file.",

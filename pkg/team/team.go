@@ -84,6 +84,8 @@ type Provider struct {
 	Key         string `yaml:"key"`
 	Context     int    `yaml:"context"`
 	Concurrency int    `yaml:"concurrency"`
+	// Stall is how long a model may go without output.
+	Stall time.Duration `yaml:"stall"`
 }
 
 // Command is a tool that is a program: arguments as JSON on stdin, the result on stdout.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"google.golang.org/genai"
 
@@ -38,6 +39,9 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 
 func (m model) stream(ctx context.Context, req llm.Request, contents []*genai.Content, config *genai.GenerateContentConfig) (llm.Reply, error) {
 	ctx, x := m.Begin(ctx, req)
+	if req.CanCall() {
+		x.Idle = 2 * time.Minute // a call is sent whole
+	}
 	// Whatever is left unset here, the SDK takes from the environment. So it gets a stand-in
 	// for the key, which the exchange replaces or removes.
 	x.Header["X-Goog-Api-Key"] = nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/wire"
 )
 
 // rest is how long a model that is down is passed over, so that not every step waits for it.
@@ -39,11 +40,6 @@ type outage struct {
 	until time.Time
 	told  atomic.Bool // some request has emitted it
 }
-
-// fallbackKey tells a retrying model, through whatever wraps it, not to try for long.
-type fallbackKey struct{}
-
-func hasFallback(ctx context.Context) bool { return ctx.Value(fallbackKey{}) != nil }
 
 func (f fallback) Info(ctx context.Context) (info llm.Info, err error) {
 	err = f.try(ctx, func(*outage, string) {}, func(ctx context.Context, m llm.Model) error {
@@ -95,7 +91,7 @@ func (f fallback) try(ctx context.Context, tell func(o *outage, next string), as
 	for i, m := range queue {
 		mctx := ctx
 		if i != up-1 { // only the last that may be up is worth a long wait
-			mctx = context.WithValue(ctx, fallbackKey{}, true)
+			mctx = wire.WithFallback(ctx)
 		}
 		err := ask(mctx, m.Model)
 		o := m.note(err)

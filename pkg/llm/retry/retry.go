@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/wire"
 )
 
 const (
@@ -163,7 +164,7 @@ func (b *backoff) next(ctx context.Context, err error, took time.Duration) (dela
 	switch {
 	case e.Fault == llm.FaultUnreachable && !b.endpoint.answered.Load():
 		return delay, b.spent <= patienceIfAbsent
-	case hasFallback(ctx): // the next attempt may well take as long as this one
+	case wire.HasFallback(ctx): // the next attempt may well take as long as this one
 		return delay, b.spent+took <= patienceIfFallback
 	case asked > patienceIfAsked:
 		return delay, false

@@ -15,6 +15,8 @@ import (
 
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/wire"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/llm/retry"
 )
 
 func fails(t *testing.T, m llm.Model, fault llm.Fault, text string) (retryAfter time.Duration) {
@@ -116,19 +118,22 @@ func TestEndlessReply(t *testing.T) {
 	fails(t, s.model(), llm.FaultRequest, "larger than")
 }
 
+func keepAlive(a api) func(http.ResponseWriter, *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for ; r.Context().Err() == nil; time.Sleep(7 * time.Second) {
+			send(w, choose(a.name == "ollama", "{}\n", "\n\n"))
+		}
+	}
+}
+
 func TestStall(t *testing.T) {
 	each(t, func(t *testing.T, a api) {
-		keepAlive := choose(a.name == "ollama", "{}\n", "\n\n")
 		for name, c := range map[string]struct {
 			turn     turn
 			min, max time.Duration
 		}{
-			"in mid-reply": {turn{text: "It is", instead: hang}, time.Minute, 5 * time.Minute},
-			"only keep-alives": {turn{instead: func(w http.ResponseWriter, r *http.Request) {
-				for ; r.Context().Err() == nil; time.Sleep(7 * time.Second) {
-					send(w, keepAlive)
-				}
-			}}, wire.Patience, wire.Patience},
+			"in mid-reply":     {turn{text: "It is", instead: hang}, time.Minute, 5 * time.Minute},
+			"only keep-alives": {turn{instead: keepAlive(a)}, wire.Patience, wire.Patience},
 		} {
 			t.Run(name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
@@ -137,6 +142,35 @@ func TestStall(t *testing.T) {
 					if took := time.Since(start); took < c.min || took > c.max {
 						t.Errorf("noticed after %v, want %v to %v", took, c.min, c.max)
 					}
+					time.Sleep(time.Minute) // for the handler to end
+				})
+			})
+		}
+	})
+}
+
+func TestAStallGivesWayToTheNextModel(t *testing.T) {
+	each(t, func(t *testing.T, a api) {
+		for name, c := range map[string]struct {
+			turn        turn
+			stall, want time.Duration
+		}{
+			"in mid-reply":          {turn{text: "It is", instead: hang}, 0, 15 * time.Second},
+			"as the user says":      {turn{instead: hang}, 7 * time.Second, 7 * time.Second},
+			"with only keep-alives": {turn{instead: keepAlive(a)}, 0, wire.Patience / 4},
+		} {
+			t.Run(name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					s := a.serveInMemory(t, c.turn)
+					s.stall = c.stall
+					next := llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) { return llmtest.Say("Here."), nil })
+					req, start, slow := request(), time.Now(), false
+					req.Tools = nil
+					req.OnEvent = func(e llm.Event) { slow = slow || strings.Contains(e.Text, "nothing for 30s") }
+					reply := generate(t, retry.Fallback(retry.Wrap(s.model()), next), req)
+					equal(t, "text", reply.Message.Text, "Here.")
+					equal(t, "wait", time.Since(start), c.want)
+					equal(t, "the wait was shown", slow, c.want > 30*time.Second)
 					time.Sleep(time.Minute) // for the handler to end
 				})
 			})

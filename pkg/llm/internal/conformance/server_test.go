@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -67,6 +68,7 @@ type server struct {
 	t     *testing.T
 	url   string
 	turns []turn
+	stall time.Duration
 
 	mu   sync.Mutex
 	seen []seen
@@ -81,7 +83,7 @@ func (a api) serve(t *testing.T, turns ...turn) *server {
 }
 
 func (s *server) model() llm.Model {
-	return s.open(llm.Endpoint{Name: s.name, URL: s.url, Key: key, KeyName: keyName}, "m")
+	return s.open(llm.Endpoint{Name: s.name, URL: s.url, Key: key, KeyName: keyName, Stall: s.stall}, "m")
 }
 
 func (s *server) requests() []seen {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,9 +15,6 @@ import (
 )
 
 const (
-	// Patience is how long a model may go without output: it may have to load, read a long
-	// prompt on a CPU, or think in private. Keep-alives do not extend it.
-	Patience = 10 * time.Minute
 	// maxReply bounds a reply's text, reasoning and arguments together, in bytes.
 	maxReply = 16 << 20
 	// maxStream bounds the response, in which each token comes with its own envelope.
@@ -28,16 +23,6 @@ const (
 
 	bytesPerToken = 4
 )
-
-// Transport carries every exchange, so that connections are reused.
-var Transport http.RoundTripper = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-	ForceAttemptHTTP2:   true,
-	TLSHandshakeTimeout: 10 * time.Second,
-	MaxIdleConnsPerHost: 64,
-	IdleConnTimeout:     90 * time.Second,
-}
 
 // Exchange is one request and its streamed reply. It sits below an SDK as its transport,
 // because the SDKs notice no stall, bound no size and drop much of what an error says.
@@ -62,10 +47,7 @@ type Exchange struct {
 	parent context.Context
 	ctx    context.Context
 	abort  context.CancelCauseFunc
-	stall  *time.Timer
-
-	mu         sync.Mutex // an SDK may read the body on a goroutine of its own
-	lastOutput time.Time
+	watch
 
 	text, thinking strings.Builder
 	sent, size     int // the bytes of the request and of the reply
@@ -74,9 +56,9 @@ type Exchange struct {
 // Begin starts an exchange, and returns the context to make its request with.
 // It must be ended with [Exchange.End].
 func (t *Target) Begin(ctx context.Context, req llm.Request) (context.Context, *Exchange) {
-	x := &Exchange{Header: http.Header{}, Idle: time.Minute, target: t, req: req, parent: ctx, lastOutput: time.Now()}
+	x := &Exchange{Header: http.Header{}, Idle: time.Minute, target: t, req: req, parent: ctx}
 	x.ctx, x.abort = context.WithCancelCause(ctx)
-	x.stall = time.AfterFunc(Patience, func() { x.Fail(llm.FaultOutage, "the reply stalled") })
+	x.startWatch()
 	return x.ctx, x
 }
 
@@ -132,7 +114,7 @@ type body struct {
 
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.x.heard()
+	b.x.heard(false)
 	if b.x.Tap != nil {
 		_, _ = b.x.Tap.Write(p[:n])
 	}
@@ -149,24 +131,12 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// heard puts off the stall.
-func (x *Exchange) heard() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.ctx.Err() == nil {
-		x.stall.Reset(min(x.Idle, Patience-time.Since(x.lastOutput)))
-	}
-}
-
 // Output counts n more bytes of the reply. Text and Thinking count their own.
 func (x *Exchange) Output(n int) {
 	if n == 0 {
 		return
 	}
-	x.mu.Lock()
-	x.lastOutput = time.Now()
-	x.mu.Unlock()
-	x.heard()
+	x.heard(true)
 	if x.size += n; x.size > maxReply {
 		x.Fail(llm.FaultRequest, "the reply is larger than %d MiB; set max_output", maxReply>>20)
 	}
@@ -182,7 +152,7 @@ func (x *Exchange) add(to *strings.Builder, kind llm.EventKind, s string) {
 	if s != "" {
 		x.Output(len(s))
 		to.WriteString(s)
-		x.req.Emit(kind, s)
+		x.emit(kind, s)
 	}
 }
 
@@ -198,7 +168,7 @@ func (x *Exchange) Reported(said string) {
 
 // End returns the reply, or else the first failure, given the SDK's own error.
 func (x *Exchange) End(err error) (llm.Reply, error) {
-	defer x.stall.Stop()
+	defer x.stopWatch()
 	defer x.abort(nil)
 
 	if x.Complete && x.Usage.Input+x.Usage.Output == 0 { // a server that counts nothing must not defeat a budget
