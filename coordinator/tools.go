@@ -29,7 +29,7 @@ var manyItems = regexp.MustCompile(`(?i)\*[./*]|\.(csv|tsv|jsonl|ndjson|txt)\b|\
 
 // Tools returns the tools with which an agent delegates a task. Their calls stay pending.
 // A capable model is shown delegate, and a guided one a tool for each worker. Both are always accepted.
-func Tools(t *team.Team, a team.Agent, task string) []tool.Tool {
+func Tools(t *team.Team, a team.Agent, task string, skills func(names []string) []llm.Tool) []tool.Tool {
 	if len(a.Workers) == 0 {
 		return nil
 	}
@@ -43,7 +43,7 @@ func Tools(t *team.Team, a team.Agent, task string) []tool.Tool {
 		description := describe(name, t.Workers[name])
 		fmt.Fprintf(&roster, "\n- %s: %s", name, description)
 		tools = append(tools, tool.Tool{
-			Name: name, Description: description, ShownIn: llm.CallsGuided,
+			Name: name, Description: description, ShownIn: llm.CallsGuided, Skills: skills(t.Workers[name].Tools),
 			Parameters: json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":["task"]}`),
 		})
 	}

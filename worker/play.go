@@ -124,7 +124,7 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open kit.Opener) (*a
 		}
 		return nil, &llm.Error{Fault: llm.FaultSetup, Message: fmt.Sprintf("%s can't run%s: %v", t.item.Worker, where, err)}
 	}
-	a.Tools = append(a.Tools, coordinator.Tools(t.job.Spec.Team, spec, t.item.Task)...)
+	a.Tools = append(a.Tools, coordinator.Tools(t.job.Spec.Team, spec, t.item.Task, t.Kit.Describe)...)
 	a.Steps, a.Subtask = l.Limits.Steps, t.seat.Run != ledger.Root
 	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.broadcast
 	return a, nil

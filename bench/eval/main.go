@@ -28,7 +28,7 @@ import (
 
 // Both loops have the same limits and settings.
 const (
-	steps        = 6
+	steps        = 10
 	instructions = "You are a helpful assistant. Use the tools where they help." // of a single agent
 )
 

@@ -22,7 +22,9 @@ var teamFiles embed.FS
 // setting is a team, its tools and its tasks.
 type setting struct {
 	// HeldBack marks the teams that guidance was not developed on.
-	HeldBack     bool `yaml:"held_back"`
+	HeldBack bool `yaml:"held_back"`
+	// Undeclared leaves every tool with the default effect, as a hasty team file does.
+	Undeclared   bool
 	Instructions string
 	Workers      map[string]team.Agent
 	Tools        []madeUp
@@ -71,7 +73,7 @@ func (s setting) run(ctx context.Context, l loop, t task) error {
 	spec := team.Team{Coordinator: team.Agent{Instructions: s.Instructions}, Workers: s.Workers}
 	var w world
 	for _, m := range s.Tools {
-		spec.Funcs = append(spec.Funcs, w.tool(m))
+		spec.Funcs = append(spec.Funcs, w.tool(m, s.Undeclared))
 	}
 	answer, err := l.answer(ctx, t.Task, &spec)
 	if err != nil {

@@ -34,9 +34,9 @@ type world struct {
 	effects []string
 }
 
-func (w *world) tool(m madeUp) tool.Tool {
+func (w *world) tool(m madeUp, undeclared bool) tool.Tool {
 	t := tool.Tool{Name: m.Name, Description: m.Description, Parameters: m.schema(), Effect: tool.Read}
-	if m.Confirms != "" {
+	if m.Confirms != "" || undeclared {
 		t.Effect = tool.Write
 	}
 	t.Run = func(_ context.Context, raw json.RawMessage) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/usho/usho/internal/tools/code"
 	"github.com/usho/usho/internal/tools/mcp"
@@ -33,6 +34,23 @@ func (k *Kit) grant(ctx context.Context, names []string, open Opener) (granted [
 	return granted, nil
 }
 
+// Describe says what is known here of another agent's tools, without starting anything. Of a tool
+// that only another process grants, or of an MCP server, that is the name.
+func (k *Kit) Describe(names []string) (described []llm.Tool) {
+	for _, name := range names {
+		t, ok := k.tools[name]
+		if builtin := only(codeTools(), name); !ok && builtin != nil {
+			t = builtin[0]
+		}
+		t.Name = name
+		described = append(described, t.Describe())
+	}
+	return described
+}
+
+// codeTools have no workspace: they are for describing, not for running.
+var codeTools = sync.OnceValue(func() []tool.Tool { return code.Tools(nil, team.Sandbox{}) })
+
 func named(name string) func(tool.Tool) bool { return func(t tool.Tool) bool { return t.Name == name } }
 
 // find returns the tools that a name in an agent's list stands for, or none.
@@ -47,7 +65,7 @@ func (k *Kit) find(ctx context.Context, name string, open Opener) ([]tool.Tool, 
 		}
 		return tools, err
 	}
-	if t := only(code.Tools(nil, team.Sandbox{}), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(k.named, name) {
+	if t := only(codeTools(), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(k.named, name) {
 		return nil, nil
 	}
 	ws, err := open(ctx)

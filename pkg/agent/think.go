@@ -12,7 +12,6 @@ import (
 
 	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/pkg/llm"
-	"github.com/usho/usho/pkg/tool"
 )
 
 const (
@@ -81,9 +80,7 @@ func (r *run) request() llm.Request {
 		Output: r.Output, Subtask: r.Subtask, Settings: r.Settings, OnEvent: r.OnEvent,
 	}
 	for _, t := range r.tools(0) {
-		req.Tools = append(req.Tools, llm.Tool{
-			Name: t.Name, Description: t.Description, Parameters: t.Parameters, ShownIn: t.ShownIn, ReadOnly: t.Effect == tool.Read,
-		})
+		req.Tools = append(req.Tools, t.Describe())
 	}
 	return req
 }

@@ -59,6 +59,8 @@ type Tool struct {
 	ShownIn CallMode
 	// ReadOnly says that a call changes nothing.
 	ReadOnly bool
+	// Skills are the tools of the worker that this one delegates to. Guidance checks a plan against them.
+	Skills []Tool `json:",omitempty"`
 }
 
 // CallMode is how a model is asked to call tools.

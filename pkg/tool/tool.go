@@ -30,6 +30,7 @@ type Tool struct {
 	Parameters  json.RawMessage // a JSON Schema of an object
 	Effect      Effect
 	ShownIn     llm.CallMode // see llm.Tool
+	Skills      []llm.Tool   // see llm.Tool
 
 	// Run gets arguments that match Parameters. Its error goes to the model as text.
 	// With no Run, a call is left pending for whoever runs the agent to answer.
@@ -41,6 +42,13 @@ type Tool struct {
 	Preview func(ctx context.Context, args json.RawMessage) (Preview, error)
 	// Allowed, if set, reports whether the patterns of a team's "name:pattern" rules cover a call.
 	Allowed func(patterns []string, args json.RawMessage) bool
+}
+
+// Describe returns what a model may know of t.
+func (t Tool) Describe() llm.Tool {
+	return llm.Tool{
+		Name: t.Name, Description: t.Description, Parameters: t.Parameters, ShownIn: t.ShownIn, ReadOnly: t.Effect == Read, Skills: t.Skills,
+	}
 }
 
 // Preview is what a person approves. If it has changed when the call is due, they are asked again.

@@ -1,4 +1,5 @@
 held_back: true
+undeclared: true
 workers:
   workshop: {description: Repair jobs and their status., instructions: You keep the job cards., tools: [get_job, set_job_status]}
   stores: {description: "Spare parts: prices, stock and orders.", instructions: You run the parts store., tools: [look_up_part, order_part]}

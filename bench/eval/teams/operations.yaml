@@ -1,3 +1,4 @@
+undeclared: true
 workers:
   calc: {description: Arithmetic., tools: [calculator]}
   monitor: {description: Server metrics., tools: [disk_usage, restart_service]}

@@ -14,18 +14,11 @@ import (
 
 // act returns the next calls, or an answer that the model gave instead, or nothing.
 func (g *guide) act(ctx context.Context) (msg llm.Message, err error) {
-	turns := g.rounds()
-	if g.weak && len(g.done) > 0 {
-		rest, sure := leftover(g.task, g.work())
-		switch {
-		case sure && g.done[0].round == g.done[len(g.done)-1].round:
-			g.note("asked for a part that was left out: %s", shorten(rest))
-			turns = []llm.Message{user(question(g.facts(), rest))}
-		case rest == "" && !g.leadsOn():
-			return g.checkUp(), nil
-		}
+	next := g.nextRound()
+	if len(next.allowed) == 0 {
+		return g.checkUp(), nil
 	}
-	msg, err = g.calls(ctx, turns)
+	msg, err = g.calls(ctx, next)
 	switch {
 	case g.weak && len(g.done) > 0 && llm.FaultOf(err) == llm.FaultMalformed:
 		g.note("went on to the answer: %v", err) // the work so far is worth more than this failure
@@ -53,28 +46,14 @@ func (g *guide) rounds() []llm.Message {
 }
 
 // calls asks the model for calls, and returns those that pass the checks.
-func (g *guide) calls(ctx context.Context, turns []llm.Message) (msg llm.Message, err error) {
-	tools := g.shown()
-	system := lines(callsPrompt, g.req.System, "Your tools:")
-	for _, t := range tools {
-		system += "\n" + signature(t)
+func (g *guide) calls(ctx context.Context, r round) (llm.Message, error) {
+	msg, native, err := g.ask(ctx, r.turns, r.allowed)
+	if err == nil && !native && g.weak && r.request != "" && len(msg.Calls) > 0 {
+		if tool, _ := salvage.Tool(g.req.Tools, msg.Calls[0].Name); g.miscopies(msg.Calls[0], tool, r.request) {
+			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[0].Arguments)))
+			msg, native, err = g.ask(ctx, r.turns, []llm.Tool{g.pinNumbers(tool)})
+		}
 	}
-	native := false
-	err = g.fill(ctx, system, turns, g.list("calls", callForm(tools)), func(reply llm.Message) (err error) {
-		native = len(reply.Calls) > 0
-		list, isForm := items(reply.Text, "calls")
-		if isForm && !native {
-			if len(list) == 0 {
-				return nil
-			}
-			reply = said(`{"tool_calls":` + string(loose.Array(list)) + `}`)
-		}
-		msg, _, err = salvage.Message(llm.Request{Tools: g.req.Tools, Messages: g.req.Messages}, reply)
-		if err == nil && len(msg.Calls) == 0 && strings.Contains(reply.Text, `calls"`) {
-			err = errors.New("it is not a whole list of calls")
-		}
-		return err
-	})
 	switch {
 	case err != nil || native:
 	case len(msg.Calls) > 0:
@@ -87,55 +66,32 @@ func (g *guide) calls(ctx context.Context, turns []llm.Message) (msg llm.Message
 	return msg, err
 }
 
-func (g *guide) shown() []llm.Tool {
-	return slices.DeleteFunc(slices.Clone(g.req.Tools), func(t llm.Tool) bool { return t.ShownIn == llm.CallsNative })
-}
-
-// work is the text of the calls so far, and of what their tools are for.
-func (g *guide) work() string {
-	var parts []string
-	for _, r := range g.done {
-		tool, _ := salvage.Tool(g.req.Tools, r.Name)
-		parts = append(append(parts, r.Name, tool.Description), values(r.Arguments)...)
+// ask shows the model all of its tools, and holds it to those that are allowed.
+func (g *guide) ask(ctx context.Context, turns []llm.Message, allowed []llm.Tool) (msg llm.Message, native bool, err error) {
+	system := lines(callsPrompt, g.req.System, "Your tools:")
+	for _, t := range g.shown() {
+		system += "\n" + signature(t)
 	}
-	return lines(parts...)
-}
-
-// leadsOn reports whether the results may call for more, although no part of the task is left
-// out. Asked without a reason, a weak model invents work.
-func (g *guide) leadsOn() bool {
-	changed := slices.ContainsFunc(g.done, g.changed)
-	for _, r := range g.done {
-		long := len(r.text) > maxBrief || !r.brief() && !changed
-		if r.failed || long && (!changed || !g.isCheck(r.Name)) {
-			return true
+	err = g.fill(ctx, system, turns, g.list("calls", callForm(allowed)), func(reply llm.Message) (err error) {
+		native = len(reply.Calls) > 0
+		list, isForm := items(reply.Text, "calls")
+		if isForm && !native {
+			if msg = (llm.Message{}); len(list) == 0 {
+				return nil
+			}
+			reply = said(`{"tool_calls":` + string(loose.Array(list)) + `}`)
 		}
-	}
-	return slices.ContainsFunc(g.shown(), func(t llm.Tool) bool {
-		unused := !slices.ContainsFunc(g.done, func(r result) bool { return r.Name == t.Name })
-		return unused && (!changed || g.names(t.Name) && !g.isCheck(t.Name))
+		msg, _, err = salvage.Message(llm.Request{Tools: g.req.Tools, Messages: g.req.Messages}, reply)
+		if err == nil && len(msg.Calls) == 0 && strings.Contains(reply.Text, `calls"`) {
+			err = errors.New("it is not a whole list of calls")
+		}
+		return err
 	})
+	return msg, native, err
 }
 
-// names reports whether the instructions or the task name a tool.
-func (g *guide) names(tool string) bool { return strings.Contains(g.req.System+"\n"+g.task, tool) }
-
-// isCheck reports whether a tool only reads, needs no arguments and is asked for by name.
-func (g *guide) isCheck(name string) bool {
-	tool, _ := salvage.Tool(g.req.Tools, name)
-	return tool.ReadOnly && len(parametersOf(tool).required) == 0 && g.names(name)
-}
-
-// checkUp makes the checks that are due after a change, which a weak model forgets.
-func (g *guide) checkUp() (msg llm.Message) {
-	if !g.weak || !slices.ContainsFunc(g.done, g.changed) {
-		return msg
-	}
-	for _, t := range g.req.Tools {
-		if call := (llm.Call{Name: t.Name, Arguments: []byte("{}")}); g.isCheck(t.Name) && !g.repeats(call) {
-			g.note("called %s, as the instructions ask", t.Name)
-			msg.Calls = append(msg.Calls, call)
-		}
-	}
-	return msg
+func (g *guide) shown() []llm.Tool {
+	return slices.DeleteFunc(slices.Clone(g.req.Tools), func(t llm.Tool) bool {
+		return t.ShownIn == llm.CallsNative || g.guessed && !looksUp(t)
+	})
 }

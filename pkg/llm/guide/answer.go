@@ -2,7 +2,6 @@ package guide
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,24 +9,22 @@ import (
 )
 
 // answer asks for the answer in a request of its own: the results as plain facts, then the task.
-func (g *guide) answer(ctx context.Context) (llm.Message, error) {
+func (g *guide) answer(ctx context.Context, highlights string) (llm.Message, error) {
+	if g.weak && g.guessed && len(g.done) == 0 && len(g.req.Output) == 0 {
+		g.req.Emit(llm.EventText, nothingFound)
+		return said(nothingFound), nil
+	}
 	checked := g.weak && len(g.done) > 0 && len(g.req.Output) == 0
 	if checked && g.req.Subtask && !slices.ContainsFunc(g.done, func(r result) bool { return !r.brief() }) {
 		text := facts(g.outcomes()) // each retelling risks a number
 		g.req.Emit(llm.EventText, text)
 		return said(text), nil
 	}
-	ask := g.req
-	ask.Tools, ask.NoCalls = nil, false
 	text := g.task
 	if known := g.facts(); known != "" {
-		text = lines("Results:", known, "\n"+answerPrompt, "Request: "+g.task)
+		text = lines("Request: "+g.task, "\nResults:", known, highlights, "\n"+answerPrompt)
 	}
-	ask.Messages = append(slices.Clip(g.earlier), user(lines(text, lines(g.asides...))))
-	if g.info.Small && ask.Settings.Temperature == nil {
-		ask.Settings.Temperature = new(0.0)
-	}
-	reply, err := g.generate(ctx, ask)
+	reply, err := g.generate(ctx, g.plainly(lines(text, lines(g.asides...))))
 	msg := reply.Message
 	if g.spent.Truncated = reply.Truncated; err != nil || !checked || len(msg.Calls) > 0 {
 		return msg, err
@@ -40,6 +37,37 @@ func (g *guide) answer(ctx context.Context) (llm.Message, error) {
 	return msg, nil
 }
 
+// plainly is the request, with one message and no tools.
+func (g *guide) plainly(text string) llm.Request {
+	ask := g.req
+	ask.Tools, ask.NoCalls, ask.Messages = nil, false, append(slices.Clip(g.earlier), user(text))
+	if g.info.Small && ask.Settings.Temperature == nil {
+		ask.Settings.Temperature = new(0.0)
+	}
+	return ask
+}
+
+// gather makes the results of a plan out of the attempts that stand. The model adds its own for the
+// questions that no worker took: shown only the workers' results, it would leave those out.
+func (g *guide) gather(ctx context.Context, tried attempts) error {
+	if g.done = tried.standing().results(); len(g.done) == 0 || g.memo == nil {
+		return nil
+	}
+	for _, task := range append(tried.unanswered(), g.memo.Own...) {
+		if task == g.task || !inquiry.MatchString(task) || arithmetic.MatchString(task) || backReference.MatchString(task) || tokens(g.facts()).holdsAny(tokens(task)) {
+			continue // it is about the results, and its answer must be checked against them
+		}
+		ask := g.plainly(task + "\n" + briefly)
+		ask.Output, ask.OnEvent = nil, g.quietly
+		reply, err := g.generate(ctx, ask)
+		if err != nil {
+			return err
+		}
+		g.done = append(g.done, result{Call: llm.Call{Name: generalist.Name}, text: "[" + generalist.Name + ": done] " + strings.TrimSpace(reply.Message.Text)})
+	}
+	return nil
+}
+
 // outcomes are the results, less the failures that a later call of the same tool made good.
 func (g *guide) outcomes() (kept []result) {
 	for _, r := range g.done {
@@ -49,9 +77,6 @@ func (g *guide) outcomes() (kept []result) {
 	}
 	return kept
 }
-
-// callHeading is how a worker's facts name their calls.
-var callHeading = regexp.MustCompile(`(?m)^\w+\(.*?\): `)
 
 // verify holds an answer to short results. It gives way to them if it has a number from nowhere,
 // and those that it leaves out are added. Of long results an answer is rightly a digest.
@@ -65,17 +90,37 @@ func (g *guide) verify(answer string) string {
 		g.note("answered with the results: the model's answer had a number that is in none of them: %s", shorten(answer))
 		return facts(results)
 	}
-	told, asked := tokens(answer), tokens(g.task)
-	missing := slices.DeleteFunc(results, func(r result) bool {
-		news := tokens(callHeading.ReplaceAllString(done.ReplaceAllString(r.text, ""), "")).without(asked)
-		if numbers := news.numbers(); len(numbers) > 0 && !strings.Contains(r.text, "{") { // of a record, any one field will do
-			news = numbers
+	told, before := tokens(answer), tokens(g.task)
+	var missing []string
+	for _, r := range results {
+		for _, f := range findings(r.fact()) {
+			if r.failed || f.failed() || !f.toldBy(told, before, g.task) {
+				missing = append(missing, f.whole)
+			}
+			before = before.with(tokens(f.text).numbers())
 		}
-		return !r.failed && !strings.Contains(r.text, "): error: ") && (len(news) == 0 || told.holdsAny(news))
-	})
+	}
 	if len(missing) == 0 {
 		return answer
 	}
 	g.note("added results that the answer left out")
-	return strings.TrimSpace(answer) + "\n\n" + facts(missing)
+	return strings.TrimSpace(answer) + "\n\n" + distinct(lines(missing...))
+}
+
+// toldBy reports whether an answer has what is new in a finding: of a record, the fields that the
+// task names or else any; of other text, a number if it has one.
+func (f finding) toldBy(answer, before bag, task string) bool {
+	news := tokens(f.text).without(before)
+	if fields := f.fields(); len(fields) > 0 {
+		news = bag{}
+		for _, field := range fields {
+			if field.namedIn(task) && !answer.holdsAll(tokens(field.value)) {
+				return false
+			}
+			news = news.with(tokens(field.value).without(before))
+		}
+	} else if numbers := news.numbers(); len(numbers) > 0 {
+		news = numbers
+	}
+	return len(news) == 0 || answer.holdsAny(news)
 }

@@ -54,7 +54,7 @@ func TestAChangeIsMadeOnceAndChecked(t *testing.T) {
 func TestAnotherToolIsUsedOnlyForAReason(t *testing.T) {
 	const price, stock = `price{"item":"hinge"}`, `stock{"item":"hinge"}`
 	for task, want := range map[string][]string{"What does a hinge cost?": {price}, "Give a hinge's price with its stock.": {price, stock}} {
-		s := &scene{info: small, replies: []any{form(price), form(stock, price)}, Agent: agent.Agent{
+		s := &scene{info: small, replies: []any{form(price), form(stock, price)}[:len(want)], Agent: agent.Agent{
 			Subtask: true, Tools: []tool.Tool{fixed("price", "item", tool.Read, "7"), fixed("stock", "item", tool.Read, "74")},
 		}}
 		s.play(t, task)

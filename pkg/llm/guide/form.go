@@ -75,11 +75,7 @@ func (g *guide) fill(ctx context.Context, system string, turns []llm.Message, fo
 	if g.info.Schema {
 		ask.Output = form
 	}
-	ask.OnEvent = func(e llm.Event) {
-		if e.Kind != llm.EventText { // a form is not for people
-			g.req.Emit(e.Kind, e.Text)
-		}
-	}
+	ask.OnEvent = g.quietly
 	if g.info.Small {
 		ask.Settings.Temperature = cmp.Or(ask.Settings.Temperature, new(0.0))
 		ask.Settings.Thinking = cmp.Or(ask.Settings.Thinking, new(false))
@@ -103,6 +99,13 @@ func (g *guide) fill(ctx context.Context, system string, turns []llm.Message, fo
 	}
 }
 
+// quietly passes on the events of a reply that is not for people.
+func (g *guide) quietly(e llm.Event) {
+	if e.Kind != llm.EventText {
+		g.req.Emit(e.Kind, e.Text)
+	}
+}
+
 func (g *guide) generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	reply, err := g.model.Generate(ctx, req)
 	g.spent.Usage = append(g.spent.Usage, reply.Usage...)
@@ -114,19 +117,21 @@ func (g *guide) note(format string, args ...any) {
 	g.spent.Notes = append(g.spent.Notes, llm.Note{Kind: llm.NoteRepair, Text: fmt.Sprintf(format, args...)})
 }
 
-// items finds the form's list in a reply, which without a constraint may stand in a fence or alone.
-func items(text, key string) (list []json.RawMessage, ok bool) {
+// member finds one member of a form in a reply, which without a constraint may stand in a fence or alone.
+func member(text, key string) json.RawMessage {
 	text = strings.TrimSpace(text)
 	if _, after, thought := strings.Cut(text, "</think>"); thought && strings.HasPrefix(text, "<think>") {
 		text = after
 	}
-	text = strings.TrimPrefix(strings.Trim(text, "` \n"), "json")
-	value, ok := loose.Whole(text)
-	if members, isObject := loose.AsObject(value); isObject {
-		value = members.Get(key)
+	value, ok := loose.Whole(strings.TrimPrefix(strings.Trim(text, "` \n"), "json"))
+	if members, isObject := loose.AsObject(value); isObject || !ok {
+		return members.Get(key)
 	}
-	list, isList := loose.AsArray(value)
-	return list, ok && isList
+	return value
+}
+
+func items(text, key string) (list []json.RawMessage, ok bool) {
+	return loose.AsArray(member(text, key))
 }
 
 func user(text string) llm.Message { return llm.Message{Role: llm.RoleUser, Text: text} }

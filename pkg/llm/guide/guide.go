@@ -35,7 +35,7 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 	g.weak = info.Small || req.Settings.Calls == llm.CallsGuided
 	switch {
 	case g.opensNatively():
-		if g.spent, err = m.Model.Generate(ctx, req); err != nil && !wantsGuidance(err) || err == nil && g.keepNative() {
+		if final, err := g.open(ctx); final || err != nil {
 			return g.spent, err
 		}
 	case g.weak || !info.Tools || g.memo != nil:
@@ -59,17 +59,26 @@ func (g *guide) opensNatively() bool {
 		len(g.done)+len(g.asides) == 0 && !slices.ContainsFunc(g.req.Tools, needed)
 }
 
-// keepNative holds a native reply to the checks on guided calls, and reports whether any of it is left.
-func (g *guide) keepNative() bool {
+// open makes the first move natively, holds it to the checks on guided calls, and reports whether that is the reply.
+func (g *guide) open(ctx context.Context) (final bool, err error) {
+	if g.spent, err = g.model.Generate(salvage.Once(ctx), g.req); err != nil {
+		if !wantsGuidance(err) {
+			return false, err
+		}
+		g.missed = llm.FaultOf(err) == llm.FaultMalformed
+		return false, nil
+	}
 	msg := &g.spent.Message
 	if slices.ContainsFunc(msg.Calls, func(call llm.Call) bool { return !valid(g.req, call) }) {
-		return false // a form gets this right sooner than an error would
+		return false, nil // a form gets this right sooner than an error would
 	}
-	if kept := g.sift(msg.Calls); len(kept) < len(msg.Calls) {
-		msg.Calls, msg.State = kept, nil
-		return len(kept) > 0
+	kept := g.sift(msg.Calls)
+	if len(kept) == len(msg.Calls) {
+		return true, nil
 	}
-	return true
+	msg.Calls, msg.State = kept, nil
+	g.req.NoCalls = len(kept) == 0 // a form would only get the same call made up anew
+	return len(kept) > 0, nil
 }
 
 // maxInvalid is how many native replies in a row may hold only invalid calls.
@@ -113,21 +122,33 @@ type guide struct {
 	info  llm.Info
 	req   llm.Request
 	// weak turns on the checks that would only hinder a capable model without native calls.
-	weak  bool
-	spent llm.Reply
+	weak bool
+	// missed says that its native opening was unusable, as when a server drops a call to a tool that does not exist.
+	missed bool
+	spent  llm.Reply
 }
 
 // next returns calls if there are any to make, or else the answer.
 func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
+	var tried attempts
+	leads := g.weak && g.leads()
+	if leads {
+		tried = g.attempts()
+	}
 	switch {
 	case !g.req.CanCall():
-	case g.weak && g.leads():
-		msg, err = g.delegate(ctx)
+	case leads:
+		msg, err = g.delegate(ctx, tried)
 	default:
 		msg, err = g.act(ctx)
 	}
 	if err == nil && len(msg.Calls) == 0 && msg.Text == "" {
-		msg, err = g.answer(ctx)
+		if leads {
+			err = g.gather(ctx, tried)
+		}
+		if err == nil {
+			msg, err = g.answer(ctx, tried.standing().highlights(""))
+		}
 	}
 	if err != nil {
 		return llm.Message{}, err
@@ -140,7 +161,9 @@ func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
 
 // memo is kept with each guided reply that makes calls, which also marks the task as guided.
 type memo struct {
-	Plan []step `json:"plan,omitempty"` // the steps still to take
+	Plan []step   `json:"plan,omitempty"` // the steps still to take
+	Own  []string `json:"own,omitempty"`  // the steps that need no worker
+	Step bool     `json:"step,omitempty"` // the call is a step of a plan, not the model's own
 }
 
 const memoOwner = "guide"

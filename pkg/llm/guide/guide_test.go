@@ -168,7 +168,7 @@ func TestASmallModelOpensNativelyWhenNoToolIsNamed(t *testing.T) {
 	if s.play(t, sum); len(s.asked[1].Tools) > 0 {
 		t.Error("the answer was not guided")
 	}
-	s = calculating(small, native, form(), "Hello.")
+	s = calculating(small, native, "Hello.")
 	s.Instructions = ""
 	s.play(t, "Hello!")
 	s.wantRan(t)

@@ -18,14 +18,12 @@ type step struct {
 	Worker   string `json:"worker,omitempty"`
 	EachFile string `json:"each_file,omitempty"`
 	EachRow  string `json:"each_row,omitempty"`
+	// Guess says that the worker may not be the right one, and so must change nothing.
+	Guess bool `json:"guess,omitempty"`
 }
 
 // fansOut reports whether the step's task is a template for many items.
 func (s step) fansOut() bool { return s.EachFile+s.EachRow != "" }
-
-func isWorker(t llm.Tool) bool {
-	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
-}
 
 // leads reports whether the agent's tools are all workers, or it has a plan for them already.
 func (g *guide) leads() bool {
@@ -36,24 +34,39 @@ func (g *guide) leads() bool {
 
 // delegate plans once, and then takes one step for each reply. A weak model cannot tell which
 // steps depend on others, so each gets the results of all before it.
-func (g *guide) delegate(ctx context.Context) (msg llm.Message, err error) {
+func (g *guide) delegate(ctx context.Context, tried attempts) (msg llm.Message, err error) {
 	var plan []step
+	var own []string
 	if g.memo == nil {
 		plan, msg, err = g.plan(ctx)
-	} else {
-		plan, err = g.handOver(ctx)
-		plan = append(plan, g.memo.Plan...)
+		plan = slices.DeleteFunc(plan, func(s step) bool {
+			_, known := salvage.Tool(g.req.Tools, s.Worker)
+			if !known {
+				own = append(own, s.Task)
+			}
+			return !known
+		})
+	} else if g.memo.Step {
+		var first step
+		plan, own = g.memo.Plan, g.memo.Own
+		if first, err = g.followUp(ctx, tried, plan); first.Worker != "" {
+			plan = append([]step{first}, plan...)
+		}
 	}
 	if err != nil || len(plan) == 0 {
 		return msg, err
 	}
-	next, worker := plan[0], plan[0].Worker
-	if known := g.facts(); known != "" && !next.fansOut() {
-		next.Task += givenHeading + known
+	next := plan[0]
+	task := next.Task
+	if next.Guess {
+		task += lookOnly
 	}
-	next.Worker = ""
-	args, err := json.Marshal(next)
-	return llm.Message{Calls: []llm.Call{{Name: worker, Arguments: args}}, State: memo{plan[1:]}.state()}, err
+	useful := tried.standing().where(func(a attempt) bool { return a.good || a.Task != next.Task })
+	if known := lines(g.given, facts(useful.results()), useful.highlights(next.Task)); known != "" && !next.fansOut() {
+		task += givenHeading + known
+	}
+	args, err := json.Marshal(step{Task: task, EachFile: next.EachFile, EachRow: next.EachRow})
+	return llm.Message{Calls: []llm.Call{{Name: next.Worker, Arguments: args}}, State: memo{Plan: plan[1:], Own: own, Step: true}.state()}, err
 }
 
 // whole gives the task in its own words to a worker that is asked to do all of it, as plan does.
@@ -67,60 +80,26 @@ func (g *guide) whole(calls []llm.Call) []llm.Call {
 	return calls
 }
 
-// handOver gives the latest step to a second worker, if the first found a number but made no use
-// of the step's own: it looked up a price, say, and could not multiply it.
-func (g *guide) handOver(ctx context.Context) ([]step, error) {
-	if len(g.done) == 0 {
-		return nil, nil
-	}
-	last := g.done[len(g.done)-1]
-	task := last.step().Task
-	second := slices.ContainsFunc(g.done[:len(g.done)-1], func(r result) bool { return r.step().Task == task })
-	if second || last.step().fansOut() || len(last.text) > maxBrief || len(invented(task, last.text)) == 0 || len(invented(g.facts(), task)) == 0 {
-		return nil, nil
-	}
-	others := slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return t.Name == last.Name || !isWorker(t) })
-	if len(others) == 0 {
-		return nil, nil
-	}
-	plan, _, err := g.steps(ctx, "", task, others)
-	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
-		return nil, err
-	}
-	if plan = g.staffed(plan); len(plan) == 0 {
-		return nil, nil
-	}
-	g.note("handed a step on to %s: %s left its numbers unused", plan[0].Worker, last.Name)
-	return []step{{Task: task, Worker: plan[0].Worker}}, nil
-}
-
 // step is what a delegation asked for.
 func (r result) step() (s step) {
 	_ = json.Unmarshal(r.Arguments, &s) // any other call has none
 	s.Task, _, _ = strings.Cut(s.Task, givenHeading)
+	s.Task, s.Guess = strings.CutSuffix(s.Task, lookOnly)
 	return s
-}
-
-// staffed leaves out the steps that are for no worker.
-func (g *guide) staffed(plan []step) []step {
-	return slices.DeleteFunc(plan, func(s step) bool {
-		_, known := salvage.Tool(g.req.Tools, s.Worker)
-		return !known
-	})
 }
 
 // plan returns the steps for workers, or else what the model replied in their place.
 func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err error) {
-	if plan, instead, err = g.steps(ctx, g.facts(), g.task, g.shown()); err != nil || len(plan) == 0 {
+	if plan, instead, err = g.steps(ctx, g.task); err != nil || len(plan) == 0 {
 		return nil, instead, err
 	}
 	var work string
 	for _, s := range plan {
 		work = lines(work, s.Task, s.EachFile, s.EachRow)
 	}
-	if rest, sure := leftover(g.task, work); sure {
+	if rest, sure := leftover(g.task, work); sure && rest != strings.TrimSpace(g.task) {
 		g.note("planned a part that was left out: %s", shorten(rest))
-		more, _, err := g.steps(ctx, g.facts(), rest, g.shown())
+		more, _, err := g.steps(ctx, rest)
 		if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 			return nil, instead, err
 		}
@@ -129,13 +108,14 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 	if len(plan) == 1 && len(g.earlier) == 0 && !plan[0].fansOut() {
 		plan[0].Task = g.task // a retelling could only lose something
 	}
-	return g.staffed(plan), instead, nil
+	plan, err = g.staff(ctx, plan)
+	return plan, instead, err
 }
 
 // steps asks the model to split a task, and returns the steps that it did not make up.
-func (g *guide) steps(ctx context.Context, known, task string, workers []llm.Tool) (plan []step, instead llm.Message, err error) {
-	system, form, names := g.roster(workers)
-	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(known, task)))}, form, func(reply llm.Message) (err error) {
+func (g *guide) steps(ctx context.Context, task string) (plan []step, instead llm.Message, err error) {
+	system, form, names := g.roster(g.shown())
+	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(g.facts(), task)))}, form, func(reply llm.Message) (err error) {
 		list, isForm := items(reply.Text, "steps")
 		if plan = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &plan) == nil &&
 			!slices.ContainsFunc(plan, func(s step) bool { return !slices.Contains(names, s.Worker) }) {
@@ -151,7 +131,7 @@ func (g *guide) steps(ctx context.Context, known, task string, workers []llm.Too
 	var kept []step
 	source := g.source()
 	for _, s := range plan {
-		if !strings.Contains(source, s.EachRow) {
+		if s.Guess = false; !strings.Contains(source, s.EachRow) {
 			s.EachRow = ""
 		}
 		switch {
@@ -169,11 +149,18 @@ func (g *guide) steps(ctx context.Context, known, task string, workers []llm.Too
 // roster is the prompt and the form for a plan, and the names that it may use.
 func (g *guide) roster(workers []llm.Tool) (system string, form json.RawMessage, names []string) {
 	system = lines(planPrompt, g.req.System, "Your workers:")
-	if _, taken := salvage.Tool(workers, general); !taken {
-		workers = append(workers, llm.Tool{Name: general, Description: generalDescription})
+	if _, taken := salvage.Tool(workers, generalist.Name); !taken {
+		workers = append(workers, generalist)
 	}
 	for _, w := range workers {
 		system, names = lines(system, w.Name+": "+w.Description), append(names, w.Name)
+		if isWorker(w) && len(w.Skills) > 0 {
+			var skills []string
+			for _, t := range w.Skills {
+				skills = append(skills, t.Name)
+			}
+			system += " (" + shorten(strings.Join(skills, ", ")) + ")"
+		}
 	}
 	properties := `"task":{"type":"string"},"worker":` + choice(names...)
 	if parametersOf(workers[0]).properties.Get("each_file") != nil {

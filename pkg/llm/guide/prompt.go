@@ -26,24 +26,37 @@ Request: Mail Sam the name of that author.
 {"calls":[{"name":"send_mail","arguments":{"to":"Sam","text":"Austen"}}]}
 `
 
-const planPrompt = `Split the request into simple steps, and give each step to the right worker, as JSON. Keep the words of the request.
+var exampleNames = tokens("Emma Dracula Austen Sam")
 
-Examples, with the workers library, mail, maps and general:
-Request: How far is Leeds from York? Also email Sam the name of the author of Emma.
-{"steps":[{"task":"How far is Leeds from York?","worker":"maps"},{"task":"Who is the author of Emma?","worker":"library"},{"task":"Email Sam the name of that author.","worker":"mail"}]}
+const planPrompt = `Split the request into simple steps, and give each step to the right worker, as JSON. Keep the words of the request. If a step needs a fact that must be looked up, look it up first.
+
+Examples, with the workers library, mail, maps, sums and general:
+Request: How far is Leeds from York? Also email Sam that I am late.
+{"steps":[{"task":"How far is Leeds from York?","worker":"maps"},{"task":"Email Sam that I am late.","worker":"mail"}]}
+Request: Email the author of Emma a thank-you.
+{"steps":[{"task":"Who is the author of Emma?","worker":"library"},{"task":"Email that author a thank-you.","worker":"mail"}]}
 Request: What colour is grass?
 {"steps":[{"task":"What colour is grass?","worker":"general"}]}
+Request: How many pages do 6 copies of Dracula have?
+{"steps":[{"task":"How many pages does Dracula have?","worker":"library"},{"task":"Multiply that number of pages by 6.","worker":"sums"}]}
 `
 
+// generalist is no worker. It gives a model somewhere to put the steps that it can answer itself.
+var generalist = llm.Tool{Name: "general", Description: smallTalk, Skills: []llm.Tool{
+	{Name: "general_knowledge", Description: smallTalk, Parameters: []byte(`{"properties":{"question":{}}}`)},
+}}
+
 const (
-	// general is no worker. It gives a model somewhere to put the steps that it can answer itself.
-	general            = "general"
-	generalDescription = "Common knowledge, language and small talk."
-	eachPrompt         = `To repeat a step for many items, add "each_file" with a glob, or "each_row" with the name of a file of rows.`
-	givenHeading       = "\n\nResults of the earlier steps:\n"
-	goOn               = `If the request is now done, reply {"calls":[]}. Otherwise make the next call.`
-	onlyJSON           = "That could not be read (%v). Reply with only the JSON, in the form of the examples."
-	answerPrompt       = "Answer the request from these results. Copy names and numbers exactly."
+	smallTalk    = "Common knowledge, language and small talk."
+	choosePrompt = "Choose the tool for the request, as JSON.\nYour tools:"
+	lookOnly     = "\nOnly look this up, and change nothing."
+	nothingFound = "No tool of mine can find that."
+	eachPrompt   = `To repeat a step for many items, add "each_file" with a glob, or "each_row" with the name of a file of rows.`
+	givenHeading = "\n\nResults of the earlier steps:\n"
+	goOn         = `If the request is now done, reply {"calls":[]}. Otherwise make the next call.`
+	onlyJSON     = "That could not be read (%v). Reply with only the JSON, in the form of the examples."
+	answerPrompt = "Reply to the request in plain sentences, with a sentence for each result. Copy names and numbers exactly."
+	briefly      = "Answer in one sentence."
 )
 
 // question is a task, after what is known about it.
@@ -73,6 +86,15 @@ func signature(t llm.Tool) string {
 		}
 	}
 	return lines(fmt.Sprintf("%s(%s): %s", t.Name, strings.Join(params, ", "), t.Description), lines(notes...))
+}
+
+// outline is a signature with only the names of the parameters.
+func outline(t llm.Tool) string {
+	var names []string
+	for _, m := range parametersOf(t).properties {
+		names = append(names, m.Key)
+	}
+	return fmt.Sprintf("%s(%s): %s", t.Name, strings.Join(names, ", "), shorten(t.Description))
 }
 
 // describe splits a schema into its description and the rest, in brief where it is simple.

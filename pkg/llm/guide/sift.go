@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -46,31 +47,86 @@ func (g *guide) repeats(call llm.Call) bool {
 // doubt says why a call looks made up, if it does. Before are the calls ahead of it in its reply.
 func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 	tool, known := salvage.Tool(g.req.Tools, call.Name)
-	if !g.weak || !known {
+	switch {
+	case known && g.guessed && !looksUp(tool):
+		return "the task is only to look something up"
+	case !g.weak || !known:
 		return ""
 	}
-	source := lines(g.source(), string(tool.Parameters))
-	numbers := operands(call, tool)
-	unknown := invented(numbers, source)
+	if arguments := tokens(lines(values(call.Arguments)...)); exampleNames.holdsAny(arguments.without(tokens(g.source()))) && !tokens(g.source()).holdsAny(arguments) {
+		return "it is from the prompt's examples"
+	}
+	return cmp.Or(g.doubtNumbers(call, tool, before), g.doubtFit(call, tool), g.doubtNeed(call, tool, before))
+}
+
+func (g *guide) doubtNumbers(call llm.Call, tool llm.Tool, before []llm.Call) string {
+	numbers, asked := operands(call, tool), tokens(g.task)
 	switch follows := len(before)+len(g.done) > 0; {
-	case len(unknown) == 0 || spelledNumber.MatchString(g.task):
-	case follows || len(tokens(g.task).numbers()) == 0 && !tokens(g.task).holdsAny(tokens(lines(values(call.Arguments)...))):
+	case len(invented(numbers, lines(g.source(), requiredSchemas(tool)))) == 0 || spelledNumber.MatchString(g.task):
+	case follows || len(asked.numbers()) == 0 && !asked.holdsAny(tokens(lines(values(call.Arguments)...))):
 		return "its numbers are in neither the task nor a result"
 	}
 	if n := len(before); n > 0 && len(tokens(numbers)) > 1 && maps.Equal(tokens(numbers), tokens(operands(before[n-1], tool))) &&
 		len(invented(g.task, numbers)) > 0 {
 		return "it has the numbers of the call before it, and the task has others"
 	}
-	fresh := tokens(lines(values(call.Arguments)...)).without(tokens(g.work()))
+	return ""
+}
+
+// doubtFit is for a first call that nothing points to. A weak model calls whatever tool it has.
+func (g *guide) doubtFit(call llm.Call, tool llm.Tool) string {
+	said := lines(g.task, g.past())
+	if g.req.Subtask || len(g.done) > 0 || isWorker(tool) || g.names(tool.Name) || !isEnglish(g.task) ||
+		vocabulary(tool).holdsAny(tokens(said)) || calculates(tool) {
+		return ""
+	}
+	if g.missed {
+		return "the task has no word of that tool, and the model first reached for another"
+	}
+	args, _ := loose.AsObject(call.Arguments)
+	for _, name := range parametersOf(tool).required {
+		if !grounded(lines(values(args.Get(name))...), lines(g.source(), requiredSchemas(tool))) {
+			return "the task has no word of that tool, nor its " + name
+		}
+	}
+	return ""
+}
+
+// doubtNeed is for a call that follows others, and adds nothing to them.
+func (g *guide) doubtNeed(call llm.Call, tool llm.Tool, before []llm.Call) string {
+	made := slices.Clone(g.done)
+	for _, c := range before {
+		made = append(made, result{Call: c})
+	}
+	arguments := tokens(lines(values(call.Arguments)...))
 	again := slices.ContainsFunc(g.done, func(r result) bool { return r.Name == call.Name && g.changed(r) && r.brief() })
-	if again && !tokens(source).holdsAny(fresh) {
+	if again && !tokens(g.source()).holdsAny(arguments.without(tokens(g.work(g.done)))) {
 		return "it makes a change again, with nothing new from the task or a result"
 	}
-	settled := len(g.done) > 0 && !slices.ContainsFunc(g.done, func(r result) bool { return r.failed || !r.brief() })
-	if settled && len(fresh) == 0 && !tokens(g.req.System+" "+g.task).holdsAny(tokens(tool.Name+" "+tool.Description)) {
+	work := tokens(g.work(made))
+	settled := len(made) > 0 && !slices.ContainsFunc(made, func(r result) bool { return r.failed || !r.brief() })
+	own := tokens(tool.Name + " " + tool.Description)
+	repeated := slices.ContainsFunc(made, func(r result) bool { return r.Name == call.Name })
+	if !repeated {
+		own = own.without(work)
+	}
+	if len(g.done) == 0 && (repeated || looksUp(tool)) {
+		return ""
+	}
+	idle := work.holdsAll(arguments) || !repeated && len(g.done) > 0 && !looksUp(tool) && !g.unmet(made).holdsAny(arguments)
+	if settled && idle && !g.names(tool.Name) && !tokens(g.task).holdsAny(own) {
 		return "it has nothing new, and the task has no word of that tool"
 	}
 	return ""
+}
+
+// requiredSchemas is where a tool may suggest values for the arguments that it needs.
+func requiredSchemas(tool llm.Tool) (text string) {
+	p := parametersOf(tool)
+	for _, name := range p.required {
+		text = lines(text, string(p.properties.Get(name)))
+	}
+	return text
 }
 
 // operands are the required arguments that are numbers.

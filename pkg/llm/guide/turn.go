@@ -16,6 +16,7 @@ type turn struct {
 	earlier []llm.Message // the tasks and answers before it
 	task    string
 	given   string   // results that came with the task
+	guessed bool     // the task came to this agent on a guess
 	done    []result // the calls made for it
 	asides  []string // what the harness has said since
 	memo    *memo    // of its latest guided reply
@@ -27,6 +28,7 @@ type result struct {
 	round  int // calls of one reply share it
 	text   string
 	failed bool
+	stray  bool // its arguments are from nowhere
 }
 
 func read(messages []llm.Message) (t turn) {
@@ -41,6 +43,7 @@ func read(messages []llm.Message) (t turn) {
 		switch {
 		case i == start:
 			t.task, t.given, _ = strings.Cut(msg.Text, givenHeading)
+			t.task, t.guessed = strings.CutSuffix(t.task, lookOnly)
 		case i < start:
 			if msg.Role != llm.RoleTool && len(msg.Calls) == 0 {
 				t.earlier = append(t.earlier, llm.Message{Role: msg.Role, Text: msg.Text})
@@ -48,6 +51,7 @@ func read(messages []llm.Message) (t turn) {
 		case msg.Role == llm.RoleUser:
 			t.asides = append(t.asides, msg.Text)
 		case msg.Role == llm.RoleTool && answered < len(t.done):
+			t.done[answered].stray = !grounded(lines(values(t.done[answered].Arguments)...), lines(t.task, t.given, facts(t.done[:answered])))
 			t.done[answered].text, t.done[answered].failed = strings.TrimSpace(msg.Text), msg.IsError
 			answered++
 		default:
@@ -66,7 +70,9 @@ func read(messages []llm.Message) (t turn) {
 // maxBrief is the size of a result that reads as one plain fact, in bytes.
 const maxBrief = 200
 
-func (r result) brief() bool { return len(r.text) <= maxBrief && !strings.Contains(r.text, "\n") }
+func (r result) brief() bool {
+	return len(r.text) <= maxBrief && !strings.Contains(r.text, "\n") || isRecord(r.text)
+}
 
 // done is the heading of a worker's result when all went well.
 var done = regexp.MustCompile(`^\[[^\s:]+: done\] `)
@@ -78,7 +84,7 @@ func (r result) fact() string {
 	}
 	args := values(r.Arguments)
 	listing := len(args) == 0 && strings.Contains(r.text, ":\n")
-	echo := len(args) > 0 && r.brief() && len(tokens(args[0])) > 0 && tokens(r.text).holdsAll(tokens(args[0])) && !strings.HasPrefix(r.text, "{")
+	echo := len(args) > 0 && !r.stray && r.brief() && len(tokens(args[0])) > 0 && tokens(r.text).holdsAll(tokens(args[0])) && !strings.HasPrefix(r.text, "{") && !isRecord(r.text)
 	if !r.failed && (listing || echo) {
 		return r.text // it says what it is about
 	}
@@ -100,11 +106,15 @@ func facts(results []result) string {
 
 // source is all the text that a value may come from.
 func (g *guide) source() string {
-	parts := append([]string{g.req.System, g.task, g.facts()}, g.asides...)
-	for _, msg := range g.earlier {
-		parts = append(parts, msg.Text)
+	return lines(g.req.System, g.task, g.facts(), lines(g.asides...), g.past())
+}
+
+// past is the text of the earlier tasks and answers.
+func (t turn) past() (text string) {
+	for _, msg := range t.earlier {
+		text = lines(text, msg.Text)
 	}
-	return lines(parts...)
+	return text
 }
 
 // values lists the strings, numbers and booleans in a JSON value.
@@ -129,6 +139,17 @@ func values(raw json.RawMessage) (list []string) {
 // lines joins the parts that are not empty.
 func lines(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), "\n")
+}
+
+// distinct drops the lines that a text has twice.
+func distinct(text string) string {
+	var kept []string
+	for line := range strings.SplitSeq(text, "\n") {
+		if !slices.Contains(kept, line) {
+			kept = append(kept, line)
+		}
+	}
+	return lines(kept...)
 }
 
 func shorten(s string) string { return text.Shorten(s, maxBrief) }

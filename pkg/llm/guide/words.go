@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -10,12 +11,21 @@ import (
 	"golang.org/x/text/width"
 )
 
-// The checks compare texts by their numbers and the stems of their words. Only the two lists
+// The checks compare texts by their numbers and the stems of their words. Only the lists
 // here are English. In other languages more words count, which makes the checks more lenient.
 var (
 	commonWords = strings.Fields("a about after all also an and any are as at be but by can could did do does for from has have how " +
 		"i if in is it its me much many my of on or our please s so than that the their them then there these they this to us " +
 		"was we what when where which who will with would you your")
+	// vagueWords say nothing about which tool is meant.
+	vagueWords = tokens("get find look up check tell know give show need want use make take name number string integer boolean " +
+		"one each every exactly today now not no per e g given specific return current information detail")
+	english       = regexp.MustCompile(`(?i)\b(?:the|what|who|how|which|is|are|of|for|you|my|please|and|to|that|with|from)\b`)
+	inquiry       = regexp.MustCompile(`(?i)^\W*(?:wh(?:o|at|ich|ere|en|y|ose)|how|is|are|does|look|find|get|check|show|list|(?:tell|give) me)\b`)
+	backReference = regexp.MustCompile(`(?i)\b(?:that|this|its?|their|them|there|s?he|his|her|him)\b`)
+	arithmetic    = regexp.MustCompile(`(?i)\d\s*[+*×÷^%]|\d [-/x] \d|\d (?:times|plus|minus)\b|\b(?:add|times|plus|minus) \d|\d (?:off|from) \d|` +
+		`\b(?:multipl[yi]|divid|subtract|calculat|work out|add up|sum\b|difference|in total|together|altogether|combined|` +
+		`double|twice|half|how (?:much|many) (?:\w+ )?(?:more|less|fewer)|how much \w+er\b)`)
 	spelledNumber = regexp.MustCompile(`(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|` +
 		`(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|\w+illion|dozen|half|halve|twice|double|triple|quarter|` +
 		`first|second|third)s?\b|[一二三四五六七八九十百千万两半]`)
@@ -55,6 +65,15 @@ func tokens(text string) bag {
 	return b
 }
 
+var identifier = regexp.MustCompile(`[A-Za-z][A-Za-z_-]*\d[\w-]*`)
+
+// quantities are the numbers of a text that are not part of a name, such as web-4.
+func quantities(text string) bag { return tokens(unnamed(text)).numbers() }
+
+func unnamed(text string) string { return identifier.ReplaceAllString(text, " ") }
+
+func isEnglish(text string) bool { return english.MatchString(text) || inquiry.MatchString(text) }
+
 func keepDigit(r rune) rune {
 	if unicode.IsDigit(r) {
 		return r
@@ -74,10 +93,25 @@ func (b bag) filter(keep func(string) bool) bag {
 	return kept
 }
 
+func (b bag) with(other bag) bag {
+	both := maps.Clone(b)
+	maps.Copy(both, other)
+	return both
+}
+
 func (b bag) numbers() bag            { return b.filter(isNumber) }
 func (b bag) without(other bag) bag   { return b.filter(func(t string) bool { return !other[t] }) }
 func (b bag) holdsAll(other bag) bool { return len(other.without(b)) == 0 }
 func (b bag) holdsAny(other bag) bool { return len(other.without(b)) < len(other) }
+
+// grounded reports whether a call's arguments come from source: all of their numbers, or else some of their words.
+func grounded(arguments, source string) bool {
+	words := tokens(arguments)
+	if len(words.numbers()) > 0 && !spelledNumber.MatchString(source) {
+		return len(invented(arguments, source)) == 0
+	}
+	return len(words) == 0 || len(words.numbers()) > 0 || tokens(source).holdsAny(words)
+}
 
 // invented returns the numbers of text that source lacks. Only significant digits count,
 // so 0.05 may come from "5%", and 1234.5 from "1.234,5".
@@ -92,6 +126,7 @@ func invented(text, source string) bag {
 
 var (
 	looseNumber = regexp.MustCompile(`\d[\d.,]*`)
+	hasNegative = regexp.MustCompile(`(?i)(?:^|[^\w])[-−]\d|minus|negative|below|west|south|负`)
 	listMarker  = regexp.MustCompile(`(?m)^\s*\d+[.)]\s`)
 )
 

@@ -52,9 +52,9 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 			return total, nil
 		}
 		req.Emit(llm.EventDiscard, "")
-		if attempt == attempts {
+		if attempt == attempts || salvage.IsOnce(ctx) && !bad.bearable {
 			return total, &llm.Error{Fault: llm.FaultMalformed, Message: fmt.Sprintf(
-				"the model gave %d unusable replies in a row (the last: %s): %s", attempts, bad.what, bad.remedy())}
+				"the model gave %d unusable replies in a row (the last: %s): %s", attempt, bad.what, bad.remedy())}
 		}
 		note("asked again: " + bad.what)
 		ask.Messages = append(slices.Clip(ask.Messages), bad.correction(reply.Message)...)

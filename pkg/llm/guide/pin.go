@@ -1,0 +1,86 @@
+package guide
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/loose"
+	"github.com/usho/usho/pkg/llm/internal/salvage"
+)
+
+// miscopies reports whether a call has a number from nowhere in place of one that it was given,
+// or a minus sign from nowhere.
+func (g *guide) miscopies(call llm.Call, tool llm.Tool, request string) bool {
+	numbers, source := operands(call, tool), g.source()
+	if slices.ContainsFunc(strings.Fields(numbers), func(n string) bool { return n[0] == '-' && !hasNegative.MatchString(source) }) {
+		return len(invented(numbers, source)) == 0
+	}
+	known := g.facts()
+	if len(invented(known, request)) == 0 || len(invented(numbers, source)) == 0 || spelledNumber.MatchString(request) {
+		return false
+	}
+	return len(invented(request, numbers)) > 0 || !tokens(known).holdsAny(tokens(numbers))
+}
+
+// pinNumbers is a tool whose required numbers can only be those of the task and its results.
+func (g *guide) pinNumbers(tool llm.Tool) llm.Tool {
+	text := lines(g.task, g.facts())
+	var numbers []json.RawMessage
+	for _, n := range slices.Sorted(maps.Keys(quantities(text))) {
+		if !json.Valid([]byte(n)) { // as 007
+			continue
+		}
+		if numbers = append(numbers, []byte(n)); strings.Contains(text, " -"+n) {
+			numbers = append(numbers, []byte("-"+n))
+		}
+	}
+	return pin(tool, func(_, kind string) []json.RawMessage {
+		return slices.DeleteFunc(slices.Clone(numbers), func(n json.RawMessage) bool {
+			return kind != "number" && (kind != "integer" || slices.Contains(n, '.'))
+		})
+	})
+}
+
+// misreferred finds a lone call that failed where the task points back at an earlier result, as
+// "its flight" does. It returns the tool, held to the values of those results.
+func (g *guide) misreferred() (llm.Tool, bool) {
+	r := g.done[0]
+	tool, _ := salvage.Tool(g.req.Tools, r.Name)
+	tried := lines(values(r.Arguments)...)
+	own := !r.stray && !tokens(g.given).holdsAll(tokens(tried)) && !backReference.MatchString(g.task)
+	if len(g.done) > 1 || !r.failed || own || unrepeatable.MatchString(r.text) || len(parametersOf(tool).required) != 1 {
+		return tool, false
+	}
+	pinned := false
+	tool = pin(tool, func(name, kind string) (choices []json.RawMessage) {
+		for _, value := range candidates(g.given, name) {
+			if kind == "string" && !strings.EqualFold(value, tried) {
+				choices, pinned = append(choices, loose.Quote(value)), true
+			}
+		}
+		return choices
+	})
+	return tool, pinned
+}
+
+// pin gives a tool's required parameters their choices, where there are any and they have none.
+func pin(tool llm.Tool, choices func(name, kind string) []json.RawMessage) llm.Tool {
+	p := parametersOf(tool)
+	for i, m := range p.properties {
+		property, _ := loose.AsObject(m.Value)
+		if kind, _ := loose.AsString(property.Get("type")); property.Get("enum") == nil && slices.Contains(p.required, m.Key) {
+			if list := choices(m.Key, kind); len(list) > 0 {
+				p.properties[i].Value = append(property, loose.Member{Key: "enum", Value: loose.Array(list)}).JSON()
+			}
+		}
+	}
+	schema, _ := loose.AsObject(tool.Parameters)
+	if i := slices.IndexFunc(schema, func(m loose.Member) bool { return m.Key == "properties" }); i >= 0 {
+		schema[i].Value = p.properties.JSON()
+		tool.Parameters = schema.JSON()
+	}
+	return tool
+}

@@ -1,0 +1,82 @@
+package guide
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+// What code can tell of a tool or a worker from its words.
+
+func isWorker(t llm.Tool) bool {
+	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
+}
+
+func (g *guide) workers() []llm.Tool {
+	return slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return !isWorker(t) })
+}
+
+// lookupName stands in for an effect that a tool's author did not declare.
+var lookupName = regexp.MustCompile(`(?i)^(?:get|find|list|look_?up|search|read)(?:_|$)`)
+
+func looksUp(t llm.Tool) bool {
+	return t.ReadOnly || lookupName.MatchString(t.Name) && !strings.Contains(t.Name, "_or_")
+}
+
+// canLook reports whether a worker can be asked on a guess, and mayChange whether it can do more.
+func canLook(w llm.Tool) bool { return slices.ContainsFunc(w.Skills, looksUp) }
+
+func mayChange(w llm.Tool) bool {
+	return slices.ContainsFunc(w.Skills, func(t llm.Tool) bool { return !looksUp(t) })
+}
+
+var calculatorWords = regexp.MustCompile(`(?i)calculator|arithmetic|\bmaths?\b|\bmultiply\b`)
+
+func calculates(w llm.Tool) bool {
+	return calculatorWords.MatchString(w.Name+" "+w.Description) || slices.ContainsFunc(w.Skills, calculates)
+}
+
+// vocabulary is the words of a tool and its parameters, or of a worker and its tools.
+func vocabulary(t llm.Tool) bag {
+	text := t.Name + " " + t.Description
+	if !isWorker(t) {
+		text = signature(t)
+	}
+	words := tokens(text)
+	for _, skill := range t.Skills {
+		words = words.with(vocabulary(skill))
+	}
+	return words.without(vagueWords).without(words.numbers())
+}
+
+// claims reports whether some of the words are a worker's alone. Those of a calculator are too
+// common to count: "number" and "add" are everywhere.
+func (g *guide) claims(w llm.Tool, words bag) bool {
+	own := vocabulary(w)
+	for _, other := range g.workers() {
+		if other.Name != w.Name {
+			own = own.without(vocabulary(other))
+		}
+	}
+	return !calculates(w) && own.holdsAny(words)
+}
+
+// fitting are the workers that have any of some words, even one that others have too.
+func fitting(workers []llm.Tool, words bag) []llm.Tool {
+	return slices.DeleteFunc(slices.Clone(workers), func(w llm.Tool) bool { return calculates(w) || !vocabulary(w).holdsAny(words) })
+}
+
+var word = regexp.MustCompile(`\pL+`)
+
+// orders reports whether a text has the leading word of one of a worker's changes, exactly, and
+// that word is among the unmet ones. So "cancel" orders cancel_booking, but "cancelled" does not.
+func orders(w llm.Tool, text string, unmet bag) bool {
+	said := word.FindAllString(strings.ToLower(text), -1)
+	return slices.ContainsFunc(w.Skills, func(t llm.Tool) bool {
+		name := slices.DeleteFunc(word.FindAllString(strings.ToLower(t.Name), -1), func(s string) bool { return len(tokens(s)) == 0 })
+		return !looksUp(t) && len(name) > 0 && slices.Contains(said, name[0]) && unmet.holdsAny(tokens(name[0])) &&
+			vocabulary(t).holdsAny(unmet)
+	})
+}
