@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/tool"
 )
 
@@ -113,6 +114,29 @@ func TestAWorkerHandsBackBriefResultsAndDigestsLongOnes(t *testing.T) {
 		want := map[int]string{1: "read(notes): none", 3: "It has 200 lines."}[len(replies)]
 		if answer := s.play(t, "Read the notes."); answer != want {
 			t.Errorf("answered %q, want %q", answer, want)
+		}
+	}
+}
+
+func TestAFirstCallNeedsSomethingInTheTaskThatPointsToIt(t *testing.T) {
+	for _, c := range []struct {
+		task, animal string
+		missed, runs bool
+	}{
+		{"Who is the keeper of the otter?", "otter", false, true},
+		{"Who feeds the otter?", "otter", false, true},
+		{"Who wrote the Iliad?", "lion", false, false},
+		{"Who is the keeper of the otter?", "otter", true, true},
+		{"Who wrote the Iliad?", "Iliad", true, false},
+	} {
+		args := `{"animal":"` + c.animal + `"}`
+		replies := []any{llmtest.Use(llmtest.Call("get_keeper", args)), "Done."}
+		if c.missed { // a server drops a call to a tool that does not exist, and leaves an empty reply
+			replies = []any{"", form("get_keeper" + args), "Done."}
+		}
+		s := &scene{info: small, replies: replies, Agent: agent.Agent{Tools: []tool.Tool{fixed("get_keeper", "animal", tool.Read, "Ida")}}}
+		if s.play(t, c.task); (len(s.ran) > 0) != c.runs {
+			t.Errorf("%+v: ran %q", c, s.ran)
 		}
 	}
 }

@@ -295,3 +295,17 @@ func FuzzReplies(f *testing.F) {
 		}
 	})
 }
+
+// FuzzFindings has workers answer anything: a plan must still come to an end.
+func FuzzFindings(f *testing.F) {
+	f.Add("Which shift has the keeper?", "get_keeper(otter): error: none", `get_shift(Ida): {"a": 007, "b": "c"}`)
+	f.Add("Page 2 times 3.", "The a of b is C.\nkey: value\nother: 1.50", "2 * 3 = 6")
+	f.Fuzz(func(t *testing.T, task, first, second string) {
+		says := slices.Repeat([]string{first, second}, 10)
+		s := zoo(t, answers{"pens": says, "rota": says[1:], "radio": says, "sums": says}, slices.Repeat([]any{plan("rota: Look.", "radio: Page.")}, 100)...)
+		s.Model, s.Steps = guide.Wrap(repair.Wrap(s)), 100
+		if _, _ = s.Ask(t.Context(), task); len(s.asked) > 60 {
+			t.Fatalf("the model was asked %d times", len(s.asked))
+		}
+	})
+}

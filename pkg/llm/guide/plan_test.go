@@ -54,13 +54,10 @@ func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
 }
 
 func TestAStepWhoseNumbersWentUnusedIsHandedOn(t *testing.T) {
-	s := leading(plan("store: Count the bolts in 17 stores."), plan("math: Multiply."), "408, so 6936.")
+	s := leading(plan("store: Count the bolts in 17 stores."), "408, so 6936.")
 	s.play(t, "Count the bolts in 17 such stores.")
 	s.wantRan(t, `store{"task":"Count the bolts in 17 such stores."}`,
 		`math{"task":"Count the bolts in 17 such stores.\n\nResults of the earlier steps:\n408 bolts"}`)
-	if form := string(s.asked[1].Output); strings.Contains(form, "store") {
-		t.Errorf("the first worker could be chosen again: %s", form)
-	}
 }
 
 func TestAWorkerReadsEarlierResultsAsKnown(t *testing.T) {
@@ -102,8 +99,8 @@ func TestANativeDelegationIsAccepted(t *testing.T) {
 }
 
 func TestAStepMayFanOut(t *testing.T) {
-	s := leading(`{"steps":[{"task":"Multiply.","worker":"math"},{"task":"Count {file}","worker":"store","each_file":"*.txt","each_row":"made-up.csv"}]}`, "408")
+	s := leading(`{"steps":[{"task":"Multiply 408 by 17.","worker":"math"},{"task":"Count {file}","worker":"store","each_file":"*.txt","each_row":"made-up.csv"}]}`, "408")
 	s.Tools[1].Parameters = []byte(`{"type":"object","properties":{"task":{},"each_file":{},"each_row":{}},"required":["task"]}`)
-	s.play(t, "Count each of *.txt")
-	s.wantRan(t, `math{"task":"Multiply."}`, `store{"task":"Count {file}","each_file":"*.txt"}`)
+	s.play(t, "Multiply 408 by 17. Count each of *.txt")
+	s.wantRan(t, `math{"task":"Multiply 408 by 17."}`, `store{"task":"Count {file}","each_file":"*.txt"}`)
 }
