@@ -48,10 +48,11 @@ func (g *guide) rounds() []llm.Message {
 // calls asks the model for calls, and returns those that pass the checks.
 func (g *guide) calls(ctx context.Context, r round) (llm.Message, error) {
 	msg, native, err := g.ask(ctx, r.turns, r.allowed)
-	if err == nil && !native && g.weak && r.request != "" && len(msg.Calls) > 0 {
-		if tool, _ := salvage.Tool(g.req.Tools, msg.Calls[0].Name); g.miscopies(msg.Calls[0], tool, r.request) {
-			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[0].Arguments)))
-			msg, native, err = g.ask(ctx, r.turns, []llm.Tool{g.pinNumbers(tool)})
+	i := slices.IndexFunc(msg.Calls, func(call llm.Call) bool { return !g.repeats(call) })
+	if err == nil && !native && g.weak && r.request != "" && i >= 0 {
+		if tool, _ := salvage.Tool(g.req.Tools, msg.Calls[i].Name); g.miscopies(msg.Calls[i], tool, r.request) {
+			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
+			msg, native, err = g.ask(ctx, r.turns, g.pinNumbers(tool, r.request))
 		}
 	}
 	switch {

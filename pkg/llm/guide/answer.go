@@ -26,10 +26,17 @@ func (g *guide) answer(ctx context.Context, highlights string) (llm.Message, err
 	}
 	reply, err := g.generate(ctx, g.plainly(lines(text, lines(g.asides...))))
 	msg := reply.Message
-	if g.spent.Truncated = reply.Truncated; err != nil || !checked || len(msg.Calls) > 0 {
+	if g.spent.Truncated = reply.Truncated; err != nil || len(msg.Calls) > 0 {
 		return msg, err
 	}
-	if text := g.verify(msg.Text); text != msg.Text {
+	switch text = msg.Text; {
+	case checked:
+		text = g.verify(text)
+	case g.dropped && g.req.Subtask && len(g.done)+len(g.req.Output) == 0 && len(g.strayNumbers(text)) > 0:
+		g.note("gave no answer: the model's had a number from no tool: %s", shorten(text))
+		text = nothingFound
+	}
+	if text != msg.Text {
 		g.req.Emit(llm.EventDiscard, "")
 		g.req.Emit(llm.EventText, text)
 		msg = said(text)
@@ -85,8 +92,7 @@ func (g *guide) verify(answer string) string {
 	if slices.ContainsFunc(results, func(r result) bool { return len(r.text) > 4*maxBrief }) {
 		return answer
 	}
-	if unknown := invented(listMarker.ReplaceAllString(answer, ""), g.source()); len(unknown) > 0 &&
-		!worked(tokens(g.task+"\n"+g.facts()).numbers()).holdsAll(unknown) {
+	if len(g.strayNumbers(answer)) > 0 {
 		g.note("answered with the results: the model's answer had a number that is in none of them: %s", shorten(answer))
 		return facts(results)
 	}
@@ -105,6 +111,11 @@ func (g *guide) verify(answer string) string {
 	}
 	g.note("added results that the answer left out")
 	return strings.TrimSpace(answer) + "\n\n" + distinct(lines(missing...))
+}
+
+// strayNumbers are those of an answer that are neither known nor one exact operation on two known ones.
+func (g *guide) strayNumbers(answer string) bag {
+	return invented(listMarker.ReplaceAllString(answer, ""), g.source()).without(worked(tokens(g.task + "\n" + g.facts()).numbers()))
 }
 
 // toldBy reports whether an answer has what is new in a finding: of a record, the fields that the

@@ -140,3 +140,13 @@ func TestAFirstCallNeedsSomethingInTheTaskThatPointsToIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerThatMadeUpItsCallMayNotMakeUpTheNumber(t *testing.T) {
+	for reply, want := range map[string]string{"It is $120.": "No tool of mine can find that.", "I need a price.": "I need a price."} {
+		s := calculating(small, form(calc(10, 12, "multiply")), reply)
+		s.Subtask = true
+		if answer := s.play(t, "Work out the total."); answer != want || s.shown != want {
+			t.Errorf("%q became %q, streamed as %q", reply, answer, s.shown)
+		}
+	}
+}

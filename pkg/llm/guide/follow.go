@@ -3,6 +3,7 @@ package guide
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/salvage"
@@ -29,22 +30,25 @@ type attempt struct {
 type attempts []attempt
 
 func (g *guide) attempts() (list attempts) {
-	known := lines(g.req.System, g.task, g.given, g.past())
+	var found string
 	for _, r := range g.done {
 		a := attempt{result: r, step: r.step()}
 		a.Worker = r.Name
-		source := lines(a.Task, known)
+		source := lines(a.Task, g.req.System, g.task, g.given, g.past(), found)
 		w, _ := salvage.Tool(g.req.Tools, r.Name)
 		claimed := g.claims(w, tokens(a.Task)) || calculates(w)
 		if a.Guess && !claimed {
 			source = a.Task // or any earlier result would do to look up
 		}
 		a.good = !r.failed && slices.ContainsFunc(findings(r.fact()), func(f finding) bool {
-			return !f.failed() && f.text != nothingFound && grounded(f.arguments, source)
+			evades := strings.Contains(found, f.whole) && !tokens(found).holdsAll(namesIn(a.Task))
+			return !f.failed() && !evades && grounded(f.arguments, source)
 		})
-		a.idle = !claimed && a.onlyFailed() && !slices.ContainsFunc(findings(r.fact()), func(f finding) bool { return grounded(f.arguments, source) })
+		a.idle = !claimed && a.onlyFailed() && !slices.ContainsFunc(findings(r.fact()), func(f finding) bool {
+			return f.tool != "" && grounded(f.arguments, source)
+		})
 		if list = append(list, a); a.good {
-			known = lines(known, r.fact())
+			found = lines(found, r.fact())
 		}
 	}
 	return list
@@ -194,7 +198,7 @@ func (g *guide) handOn(task string, all, tried attempts, rest []step) step {
 
 // guess asks another worker to look, when a step's own found nothing.
 func (g *guide) guess(ctx context.Context, tried attempts) (step, error) {
-	others := slices.DeleteFunc(g.workers(), func(w llm.Tool) bool { return !canLook(w) || calculates(w) || len(tried.by(w.Name)) > 0 })
+	others := slices.DeleteFunc(g.workers(), func(w llm.Tool) bool { return !canLook(w) || isCalculator(w) || len(tried.by(w.Name)) > 0 })
 	if guesses := len(tried.guesses()); len(tried.good()) > 0 || guesses == len(tried) || guesses >= maxGuesses || len(others) == 0 ||
 		unrepeatable.MatchString(tried[0].text) {
 		return step{}, nil

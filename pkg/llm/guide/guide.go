@@ -125,7 +125,9 @@ type guide struct {
 	weak bool
 	// missed says that its native opening was unusable, as when a server drops a call to a tool that does not exist.
 	missed bool
-	spent  llm.Reply
+	// dropped says that it wanted a tool, and made up the call.
+	dropped bool
+	spent   llm.Reply
 }
 
 // next returns calls if there are any to make, or else the answer.

@@ -36,6 +36,14 @@ func (g *guide) nextRound() round {
 		g.note("asked again, with only the known values to choose from: %s", shorten(g.done[0].fact()))
 		return round{turns: []llm.Message{user(question(g.given, g.task))}, allowed: []llm.Tool{tool}}
 	}
+	if detour := g.detour(); len(detour) > 0 {
+		g.note("asked for %s, as %s found nothing", detour[0].Name, g.done[0].Name)
+		return round{turns: []llm.Message{user(question(g.given, g.task))}, allowed: detour}
+	}
+	if tool, ok := g.afterDetour(); ok {
+		g.note("asked for %s again, with what has been found since", tool.Name)
+		return round{turns: []llm.Message{user(question(lines(g.given, facts(g.done[len(g.done)-1:])), g.task))}, allowed: []llm.Tool{tool}}
+	}
 	rest, sure := leftover(g.task, lines(g.work(g.done), g.usedElsewhere()))
 	switch {
 	case g.guessed || g.flails():
@@ -47,6 +55,31 @@ func (g *guide) nextRound() round {
 		return open
 	}
 	return round{turns: afresh(g.task), allowed: slices.DeleteFunc(open.allowed, func(t llm.Tool) bool { return !g.due(t) })}
+}
+
+// detour is the other lookups that the task has words of, when all lookups so far have failed.
+// Left to itself, a weak model tries the same tool again.
+func (g *guide) detour() []llm.Tool {
+	words := tokens(g.task)
+	for _, r := range g.done {
+		tool, _ := salvage.Tool(g.req.Tools, r.Name)
+		if !r.failed || !r.brief() || r.Name != g.done[0].Name || !looksUp(tool) || unrepeatable.MatchString(r.text) {
+			return nil
+		}
+		words = words.without(vocabulary(tool))
+	}
+	return slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return !looksUp(t) || isCalculator(t) || !vocabulary(t).holdsAny(words) })
+}
+
+// afterDetour is the lookup that failed at first, held to the values that another has just found.
+func (g *guide) afterDetour() (llm.Tool, bool) {
+	first, last := g.done[0], g.done[len(g.done)-1]
+	tool, _ := salvage.Tool(g.req.Tools, first.Name)
+	if last.failed || last.Name == first.Name || last.round == first.round || !looksUp(tool) || len(parametersOf(tool).required) != 1 ||
+		unrepeatable.MatchString(first.text) || slices.ContainsFunc(g.done[:len(g.done)-1], func(r result) bool { return !r.failed }) {
+		return tool, false
+	}
+	return pinValues(tool, last.fact(), lines(values(first.Arguments)...))
 }
 
 var numberType = regexp.MustCompile(`"(?:number|integer)"`)

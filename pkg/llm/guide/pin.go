@@ -25,23 +25,41 @@ func (g *guide) miscopies(call llm.Call, tool llm.Tool, request string) bool {
 	return len(invented(request, numbers)) > 0 || !tokens(known).holdsAny(tokens(numbers))
 }
 
-// pinNumbers is a tool whose required numbers can only be those of the task and its results.
-func (g *guide) pinNumbers(tool llm.Tool) llm.Tool {
-	text := lines(g.task, g.facts())
-	var numbers []json.RawMessage
+// pinNumbers is the forms of a tool whose required numbers can only be those of the task and its
+// results. Where it takes two and the request has one, that one must be used.
+func (g *guide) pinNumbers(tool llm.Tool, request string) (forms []llm.Tool) {
+	var numeric []string
+	pin(tool, func(name, kind string) []json.RawMessage {
+		if kind == "number" || kind == "integer" {
+			numeric = append(numeric, name)
+		}
+		return nil
+	})
+	if len(numeric) != 2 || len(quantities(request)) != 1 {
+		numeric = []string{""}
+	}
+	for _, fromRequest := range numeric {
+		forms = append(forms, pin(tool, func(name, kind string) []json.RawMessage {
+			if name == fromRequest {
+				return numbersOf(request, kind)
+			}
+			return numbersOf(lines(g.task, g.facts()), kind)
+		}))
+	}
+	return forms
+}
+
+// numbersOf are the numbers in a text that a parameter of some type can take.
+func numbersOf(text, kind string) (numbers []json.RawMessage) {
 	for _, n := range slices.Sorted(maps.Keys(quantities(text))) {
-		if !json.Valid([]byte(n)) { // as 007
+		if !json.Valid([]byte(n)) || kind != "number" && (kind != "integer" || strings.Contains(n, ".")) { // 007 is not valid
 			continue
 		}
 		if numbers = append(numbers, []byte(n)); strings.Contains(text, " -"+n) {
 			numbers = append(numbers, []byte("-"+n))
 		}
 	}
-	return pin(tool, func(_, kind string) []json.RawMessage {
-		return slices.DeleteFunc(slices.Clone(numbers), func(n json.RawMessage) bool {
-			return kind != "number" && (kind != "integer" || slices.Contains(n, '.'))
-		})
-	})
+	return numbers
 }
 
 // misreferred finds a lone call that failed where the task points back at an earlier result, as
@@ -54,9 +72,13 @@ func (g *guide) misreferred() (llm.Tool, bool) {
 	if len(g.done) > 1 || !r.failed || own || unrepeatable.MatchString(r.text) || len(parametersOf(tool).required) != 1 {
 		return tool, false
 	}
-	pinned := false
+	return pinValues(tool, g.given, tried)
+}
+
+// pinValues is a tool whose required strings can only be values of some results, and not one that was tried.
+func pinValues(tool llm.Tool, results, tried string) (_ llm.Tool, pinned bool) {
 	tool = pin(tool, func(name, kind string) (choices []json.RawMessage) {
-		for _, value := range candidates(g.given, name) {
+		for _, value := range candidates(results, name) {
 			if kind == "string" && !strings.EqualFold(value, tried) {
 				choices, pinned = append(choices, loose.Quote(value)), true
 			}

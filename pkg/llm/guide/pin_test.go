@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/usho/usho/internal/schema"
@@ -31,18 +32,37 @@ func TestAMiscopiedNumberIsChosenFromTheKnownOnes(t *testing.T) {
 		s.play(t, "Take 99 off that."+earlier+"408 bolts")
 		s.wantRan(t, right)
 		s.wantPinned(t, 1, right, wrong)
+		s.wantPinned(t, 1, calc(99, 408, "subtract"), calc(408, 408, "subtract"))
 	}
+}
+
+// knowing is a lookup that has one record.
+func knowing(name, parameter, key, record string) tool.Tool {
+	t := fixed(name, parameter, tool.Read, "")
+	t.Run = func(_ context.Context, args json.RawMessage) (string, error) {
+		if !strings.Contains(string(args), `"`+key+`"`) {
+			return "", errors.New("no record")
+		}
+		return record, nil
+	}
+	return t
+}
+
+func TestAFailedLookupGoesByWayOfAnotherThatTheTaskSpeaksOf(t *testing.T) {
+	const wrong, keeper, shift = `get_shift{"person":"otter"}`, `get_keeper{"animal":"otter"}`, `get_shift{"person":"Ida"}`
+	s := &scene{info: small, replies: []any{form(wrong), form(keeper), form(shift)}, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{
+		knowing("get_shift", "person", "Ida", "nights"), knowing("get_keeper", "animal", "otter", "Ida"),
+	}}}
+	if answer := s.play(t, "Which shift has the keeper of the otter?"); answer != "get_keeper(otter): Ida\nget_shift(Ida): nights" {
+		t.Errorf("answered %q", answer)
+	}
+	s.wantPinned(t, 1, keeper, shift)
+	s.wantPinned(t, 2, shift, wrong)
 }
 
 func TestAReferenceThatFailedIsChosenFromTheEarlierResults(t *testing.T) {
 	const right, wrong = `get_shift{"person":"Ida"}`, `get_shift{"person":"otter"}`
-	shift := fixed("get_shift", "person", tool.Read, "")
-	shift.Run = func(_ context.Context, args json.RawMessage) (string, error) {
-		if shift.Name+string(args) != right {
-			return "", errors.New("no record")
-		}
-		return "nights", nil
-	}
+	shift := knowing("get_shift", "person", "Ida", "nights")
 	s := &scene{info: small, replies: []any{form(wrong), form(right)}, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{shift}}}
 	if answer := s.play(t, "Which shift has that person?"+earlier+`get_keeper(otter): {"person": "Ida", "pen": "B"}`); answer != "get_shift(Ida): nights" {
 		t.Errorf("answered %q", answer)

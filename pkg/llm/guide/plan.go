@@ -93,20 +93,8 @@ func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err
 	if plan, instead, err = g.steps(ctx, g.task); err != nil || len(plan) == 0 {
 		return nil, instead, err
 	}
-	var work string
-	for _, s := range plan {
-		work = lines(work, s.Task, s.EachFile, s.EachRow)
-	}
-	if rest, sure := leftover(g.task, work); sure && rest != strings.TrimSpace(g.task) {
-		g.note("planned a part that was left out: %s", shorten(rest))
-		more, _, err := g.steps(ctx, rest)
-		if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
-			return nil, instead, err
-		}
-		plan = append(plan, slices.DeleteFunc(more, func(s step) bool { return slices.Contains(plan, s) })...)
-	}
-	if len(plan) == 1 && len(g.earlier) == 0 && !plan[0].fansOut() {
-		plan[0].Task = g.task // a retelling could only lose something
+	if plan, err = g.mend(ctx, plan); err != nil {
+		return nil, instead, err
 	}
 	plan, err = g.staff(ctx, plan)
 	return plan, instead, err

@@ -28,7 +28,15 @@ func isRecord(text string) bool { return len(text) <= maxRecord && fieldsOnly.Ma
 // finding is one call's part of a worker's answer. What the worker says in its own words has no tool.
 type finding struct{ whole, tool, arguments, text string }
 
-func (f finding) failed() bool { return f.tool != "" && strings.HasPrefix(f.text, "error: ") }
+func (f finding) failed() bool {
+	return f.tool != "" && strings.HasPrefix(f.text, "error: ") || f.text == nothingFound
+}
+
+// namesIn are the proper names of a sentence, whose first word may be any word.
+func namesIn(sentence string) bag {
+	_, rest, _ := strings.Cut(sentence, " ")
+	return tokens(lines(properName.FindAllString(rest, -1)...))
+}
 
 func findings(answer string) (list []finding) {
 	end := len(answer)

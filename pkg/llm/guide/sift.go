@@ -18,6 +18,7 @@ func (g *guide) sift(calls []llm.Call) (kept []llm.Call) {
 		}
 		if why := g.doubt(call, kept); why != "" {
 			g.note("dropped a call to %s(%s): %s", call.Name, shorten(compact(call.Arguments)), why)
+			g.dropped = true
 			continue
 		}
 		kept = append(kept, call)

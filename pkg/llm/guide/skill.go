@@ -34,8 +34,16 @@ func mayChange(w llm.Tool) bool {
 
 var calculatorWords = regexp.MustCompile(`(?i)calculator|arithmetic|\bmaths?\b|\bmultiply\b`)
 
+// isCalculator reports whether a tool or a worker does sums and nothing else.
+func isCalculator(t llm.Tool) bool {
+	if len(t.Skills) == 0 {
+		return calculatorWords.MatchString(t.Name + " " + t.Description)
+	}
+	return !slices.ContainsFunc(t.Skills, func(skill llm.Tool) bool { return !isCalculator(skill) })
+}
+
 func calculates(w llm.Tool) bool {
-	return calculatorWords.MatchString(w.Name+" "+w.Description) || slices.ContainsFunc(w.Skills, calculates)
+	return calculatorWords.MatchString(w.Name+" "+w.Description) || slices.ContainsFunc(w.Skills, isCalculator)
 }
 
 // vocabulary is the words of a tool and its parameters, or of a worker and its tools.
@@ -46,7 +54,9 @@ func vocabulary(t llm.Tool) bag {
 	}
 	words := tokens(text)
 	for _, skill := range t.Skills {
-		words = words.with(vocabulary(skill))
+		if !isCalculator(skill) || isCalculator(t) {
+			words = words.with(vocabulary(skill))
+		}
 	}
 	return words.without(vagueWords).without(words.numbers())
 }
@@ -60,12 +70,12 @@ func (g *guide) claims(w llm.Tool, words bag) bool {
 			own = own.without(vocabulary(other))
 		}
 	}
-	return !calculates(w) && own.holdsAny(words)
+	return !isCalculator(w) && own.holdsAny(words)
 }
 
 // fitting are the workers that have any of some words, even one that others have too.
 func fitting(workers []llm.Tool, words bag) []llm.Tool {
-	return slices.DeleteFunc(slices.Clone(workers), func(w llm.Tool) bool { return calculates(w) || !vocabulary(w).holdsAny(words) })
+	return slices.DeleteFunc(slices.Clone(workers), func(w llm.Tool) bool { return isCalculator(w) || !vocabulary(w).holdsAny(words) })
 }
 
 var word = regexp.MustCompile(`\pL+`)

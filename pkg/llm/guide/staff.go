@@ -44,8 +44,11 @@ func (g *guide) reassign(ctx context.Context, s step, follows bool) (step, error
 	switch {
 	case !known:
 		planned = generalist
-		rivals = slices.DeleteFunc(workers, func(w llm.Tool) bool { return !g.claims(w, words) && !canLook(w) })
-	case len(rivals) == 0 && (calculates(planned) || mayChange(planned) && inquiry.MatchString(s.Task)):
+		if !slices.ContainsFunc(rivals, canLook) {
+			rivals = slices.DeleteFunc(workers, func(w llm.Tool) bool { return !g.claims(w, words) && !canLook(w) })
+		}
+	case len(rivals) > 0, !isCalculator(planned) && canLook(planned) && vocabulary(planned).holdsAny(words):
+	case isCalculator(planned) || mayChange(planned) && inquiry.MatchString(s.Task):
 		rivals = append(slices.DeleteFunc(workers, func(w llm.Tool) bool { return w.Name == planned.Name }), generalist)
 	}
 	if len(rivals) == 0 {
@@ -55,7 +58,7 @@ func (g *guide) reassign(ctx context.Context, s step, follows bool) (step, error
 	if err != nil || w.Name == "" {
 		return s, err
 	}
-	s.Guess = !known && canLook(w) && !calculates(w) && !g.claims(w, words)
+	s.Guess = !known && canLook(w) && !isCalculator(w) && !g.claims(w, words)
 	return g.move(s, w.Name), nil
 }
 
@@ -70,7 +73,7 @@ func (g *guide) move(s step, worker string) step {
 // groundwork is the lookups that a step speaks of, and that must come first because a change
 // can't be made again: "Mail Ana's manager" needs the manager.
 func (g *guide) groundwork(s step, w llm.Tool, before []step) (first []step) {
-	if s.Guess || s.fansOut() || !mayChange(w) || calculates(w) || canLook(w) && inquiry.MatchString(s.Task) {
+	if s.Guess || s.fansOut() || !mayChange(w) || isCalculator(w) || canLook(w) && inquiry.MatchString(s.Task) {
 		return nil
 	}
 	for _, other := range g.workers() {

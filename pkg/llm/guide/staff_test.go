@@ -152,3 +152,21 @@ func TestAnAnswerMustHaveTheFieldThatWasAskedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerWithACalculatorKeepsItsOtherWork(t *testing.T) {
+	for _, task := range []string{"Who is the keeper of the otter?", "How much water does the keeper give?"} {
+		s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}}, plan("pens: "+task), "Ida.")
+		s.Tools[0].Skills = append(s.Tools[0].Skills, basic.Calculator().Describe())
+		s.play(t, task+" The otter, I mean.")
+		s.wantAsked(t, "pens")
+	}
+}
+
+func TestAnEarlierResultDoesNotAnswerAStepAboutAnotherName(t *testing.T) {
+	const first, second, found = "Who is the keeper of the otter?", "When is Bo in?", "get_keeper(otter): Ida"
+	s := zoo(t, answers{"pens": {found, found, found}, "rota": {"get_shift(Bo): nights"}}, plan("pens: "+first, "pens: "+second), "Ida, and nights.")
+	if answer := s.play(t, first+" "+second); answer != "Ida, and nights." {
+		t.Errorf("answered %q", answer)
+	}
+	s.wantAsked(t, "pens", "pens", "rota?", "pens?")
+}

@@ -70,9 +70,9 @@ func read(messages []llm.Message) (t turn) {
 // maxBrief is the size of a result that reads as one plain fact, in bytes.
 const maxBrief = 200
 
-func (r result) brief() bool {
-	return len(r.text) <= maxBrief && !strings.Contains(r.text, "\n") || isRecord(r.text)
-}
+func isShort(text string) bool { return len(text) <= maxBrief && !strings.Contains(text, "\n") }
+
+func (r result) brief() bool { return isShort(r.text) || isRecord(r.text) }
 
 // done is the heading of a worker's result when all went well.
 var done = regexp.MustCompile(`^\[[^\s:]+: done\] `)

@@ -25,7 +25,12 @@ var (
 	backReference = regexp.MustCompile(`(?i)\b(?:that|this|its?|their|them|there|s?he|his|her|him)\b`)
 	arithmetic    = regexp.MustCompile(`(?i)\d\s*[+*×÷^%]|\d [-/x] \d|\d (?:times|plus|minus)\b|\b(?:add|times|plus|minus) \d|\d (?:off|from) \d|` +
 		`\b(?:multipl[yi]|divid|subtract|calculat|work out|add up|sum\b|difference|in total|together|altogether|combined|` +
-		`double|twice|half|how (?:much|many) (?:\w+ )?(?:more|less|fewer)|how much \w+er\b)`)
+		`double|twice|half|how (?:much|many) (?:\w+ )?(?:more|less|fewer)|how much \w+er\b.*\bthan\b)`)
+	// statement is a sentence that gives a figure, and wish one that may ask for work all the same.
+	statement = regexp.MustCompile(`(?i)^(?:the|an?|each|every|our|my|there|it|we|i|they|if|at|given|assuming|suppose)\b[^?]*\d[^?]*$|^(?:\S+ ){1,3}(?:costs?|is|are) \D?\d[^?]*$`)
+	wish      = regexp.MustCompile(`(?i)\b(?:needs?|wants?|like|should|must|please|to be)\b`)
+	// nextQuestion is where a second question starts.
+	nextQuestion  = regexp.MustCompile(`(?i)(?:,? and|\?(?: and| also,?)?) ((?:wh(?:o|at|ich|ere|en|ose)|how)\b)`)
 	spelledNumber = regexp.MustCompile(`(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|` +
 		`(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|\w+illion|dozen|half|halve|twice|double|triple|quarter|` +
 		`first|second|third)s?\b|[一二三四五六七八九十百千万两半]`)

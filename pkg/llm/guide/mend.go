@@ -1,0 +1,83 @@
+package guide
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/salvage"
+)
+
+// mend gives a plan a step for each part of the task, and no step for what the task only states.
+func (g *guide) mend(ctx context.Context, plan []step) (mended []step, err error) {
+	var work string
+	for _, s := range plan {
+		work = lines(work, s.Task, s.EachFile, s.EachRow)
+	}
+	switch rest, sure := leftover(g.task, work); {
+	case !sure || rest == strings.TrimSpace(g.task):
+	case isPremise(rest) && slices.ContainsFunc(plan, g.isSum):
+		plan = append(plan, step{Task: rest, Worker: generalist.Name})
+	case isPremise(rest) && slices.ContainsFunc(g.workers(), calculates): // its figure is handed on once there is a result
+	default:
+		g.note("planned a part that was left out: %s", shorten(rest))
+		if plan, err = g.extend(ctx, plan, rest); err != nil {
+			return nil, err
+		}
+	}
+	plan = g.foldPremises(plan)
+	if len(plan) == 1 && len(g.earlier) == 0 && !plan[0].fansOut() {
+		plan[0].Task = g.task // a retelling could only lose something
+	}
+	for _, s := range plan {
+		mended = append(mended, s)
+		if at := nextQuestion.FindStringSubmatchIndex(s.Task); at != nil && inquiry.MatchString(s.Task) && !s.fansOut() && isShort(s.Task) {
+			g.note("planned a second question apart: %s", shorten(s.Task[at[2]:]))
+			n := len(mended)
+			if mended, err = g.extend(ctx, mended, s.Task[at[2]:]); err != nil {
+				return nil, err
+			}
+			if len(mended) > n {
+				mended[n-1].Task = s.Task[:at[0]] + "?"
+			}
+		}
+	}
+	return mended, nil
+}
+
+// extend adds the steps for one more part of the task.
+func (g *guide) extend(ctx context.Context, plan []step, part string) ([]step, error) {
+	more, _, err := g.steps(ctx, part)
+	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
+		return nil, err
+	}
+	if len(more) == 1 && !more[0].fansOut() && inquiry.MatchString(part) {
+		more[0].Task = part
+	}
+	return append(plan, slices.DeleteFunc(more, func(s step) bool { return slices.Contains(plan, s) })...), nil
+}
+
+func isPremise(text string) bool {
+	return isShort(text) && statement.MatchString(text) && !wish.MatchString(text) && !inquiry.MatchString(text) && !arithmetic.MatchString(text)
+}
+
+func (g *guide) isSum(s step) bool {
+	w, _ := salvage.Tool(g.req.Tools, s.Worker)
+	return isCalculator(w) || calculates(w) && arithmetic.MatchString(s.Task)
+}
+
+// foldPremises moves the figures that the task states into the step that works with figures.
+func (g *guide) foldPremises(plan []step) []step {
+	i := slices.IndexFunc(plan, g.isSum)
+	if i < 0 {
+		return plan
+	}
+	stated := func(s step) bool { return s.Worker == generalist.Name && isPremise(s.Task) }
+	for _, s := range slices.Backward(plan) {
+		if stated(s) {
+			plan[i].Task = s.Task + " " + plan[i].Task
+		}
+	}
+	return slices.DeleteFunc(plan, stated)
+}

@@ -1,0 +1,27 @@
+package guide_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAStatedFigureGoesToTheStepThatNeedsIt(t *testing.T) {
+	const premise, count, total = "A bolt weighs 17 grams.", "store: Count the bolts.", "math: Give the sum for the bolts."
+	for _, reply := range []string{plan(count, total), plan("general: "+premise, count, total), plan(count)} {
+		s := leading(reply, "408 bolts, so 6936.")
+		s.play(t, premise+" Count the bolts, and say what the bolts come to.")
+		if s.wantAsked(t, "store", "math"); !strings.Contains(s.ran[len(s.ran)-1], premise) {
+			t.Errorf("%s: ran %q", reply, s.ran)
+		}
+	}
+}
+
+func TestTwoQuestionsAreTwoSteps(t *testing.T) {
+	const first, second = "Who is the keeper of the otter", "which shift has Bo?"
+	s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}, "rota": {"get_shift(Bo): nights"}},
+		plan("pens: "+first+", and "+second), plan("rota: Shift"), "Ida, and nights.")
+	s.play(t, first+", and "+second)
+	if s.wantAsked(t, "pens", "rota"); s.ran[0] != `pens{"task":"`+first+`?"}` || !strings.Contains(s.ran[1], second) {
+		t.Errorf("ran %q", s.ran)
+	}
+}
