@@ -14,7 +14,8 @@ func (g *guide) answer(ctx context.Context, highlights string) (llm.Message, err
 		g.req.Emit(llm.EventText, nothingFound)
 		return said(nothingFound), nil
 	}
-	checked := g.weak && len(g.done) > 0 && len(g.req.Output) == 0
+	// What a task is done to is not its answer.
+	checked := g.weak && len(g.done) > 0 && len(g.req.Output) == 0 && (g.leads() || !textWork.MatchString(g.task))
 	if checked && g.req.Subtask && !slices.ContainsFunc(g.done, func(r result) bool { return !r.brief() }) {
 		text := facts(g.outcomes()) // each retelling risks a number
 		g.req.Emit(llm.EventText, text)

@@ -150,3 +150,12 @@ func TestAWorkerThatMadeUpItsCallMayNotMakeUpTheNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortTextIsNotHandedBackInPlaceOfTheWorkOnIt(t *testing.T) {
+	s := &scene{info: small, replies: []any{form(`read{"path":"notes"}`), "Bonjour."}, Agent: agent.Agent{
+		Subtask: true, Tools: []tool.Tool{fixed("read", "path", tool.Read, "Hello.")},
+	}}
+	if answer := s.play(t, "Translate the notes into French."); answer != "Bonjour." {
+		t.Errorf("answered %q", answer)
+	}
+}

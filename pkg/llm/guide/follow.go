@@ -123,7 +123,8 @@ func (g *guide) followUp(ctx context.Context, all attempts, rest []step) (step, 
 			return s, err
 		}
 	}
-	if len(rest) == 0 && len(all.on(g.task)) < maxAttempts { // the plan may have lost words of the task
+	// The plan may have lost words of the task. But after a summary, steps that were taken look lost too.
+	if len(rest)+len(g.asides) == 0 && len(all.on(g.task)) < maxAttempts {
 		return g.handOn(g.task, all, all, nil), nil
 	}
 	return step{}, nil
@@ -155,7 +156,8 @@ func (a attempt) onlyFailed() bool {
 // handOn finds a worker for the words or numbers of a task that neither the results nor the rest
 // of the plan account for. Tried are the attempts at that task.
 func (g *guide) handOn(task string, all, tried attempts, rest []step) step {
-	work, unmet := facts(all.standing().results()), tokens(task)
+	asked := request(task)
+	work, unmet := facts(all.standing().results()), tokens(asked)
 	for _, s := range rest {
 		work = lines(work, s.Task)
 	}
@@ -171,7 +173,7 @@ func (g *guide) handOn(task string, all, tried attempts, rest []step) step {
 	}
 	unmet = unmet.without(tokens(facts(all.good().results())))
 	for _, w := range open {
-		if ordered := orders(w, task, unmet); g.claims(w, unmet) && (ordered || canLook(w)) {
+		if ordered := orders(w, asked, unmet); g.claims(w, unmet) && (ordered || canLook(w)) {
 			g.note("handed a step on to %s: it has words that only that worker knows", w.Name)
 			return step{Task: task, Worker: w.Name, Guess: !ordered}
 		}
@@ -189,7 +191,7 @@ func (g *guide) handOn(task string, all, tried attempts, rest []step) step {
 		return step{}
 	}
 	planned := slices.ContainsFunc(rest, func(s step) bool { return s.Worker == open[i].Name })
-	if len(invented(unnamed(task), unnamed(work))) == 0 && (planned || !arithmetic.MatchString(task) || len(quantities(task+" "+found)) < 2) {
+	if len(invented(unnamed(asked), unnamed(work))) == 0 && (planned || !arithmetic.MatchString(asked) || len(quantities(task+" "+found)) < 2) {
 		return step{}
 	}
 	g.note("handed a step on to %s: its numbers have not been worked out", open[i].Name)

@@ -132,6 +132,7 @@ type guide struct {
 
 // next returns calls if there are any to make, or else the answer.
 func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
+	g.markStrays()
 	var tried attempts
 	leads := g.weak && g.leads()
 	if leads {

@@ -15,8 +15,9 @@ func (g *guide) mend(ctx context.Context, plan []step) (mended []step, err error
 	for _, s := range plan {
 		work = lines(work, s.Task, s.EachFile, s.EachRow)
 	}
-	switch rest, sure := leftover(g.task, work); {
-	case !sure || rest == strings.TrimSpace(g.task):
+	asked := request(g.task)
+	switch rest, sure := leftover(asked, work); {
+	case !sure || rest == strings.TrimSpace(asked):
 	case isPremise(rest) && slices.ContainsFunc(plan, g.isSum):
 		plan = append(plan, step{Task: rest, Worker: generalist.Name})
 	case isPremise(rest) && slices.ContainsFunc(g.workers(), calculates): // its figure is handed on once there is a result
@@ -29,10 +30,12 @@ func (g *guide) mend(ctx context.Context, plan []step) (mended []step, err error
 	plan = g.foldPremises(plan)
 	if len(plan) == 1 && len(g.earlier) == 0 && !plan[0].fansOut() {
 		plan[0].Task = g.task // a retelling could only lose something
+	} else if pasted := g.task[len(asked):]; !plan[0].fansOut() && !strings.Contains(work, strings.Trim(pasted, ": \n")) {
+		plan[0].Task = strings.TrimRight(plan[0].Task, ".:") + pasted
 	}
 	for _, s := range plan {
 		mended = append(mended, s)
-		if at := nextQuestion.FindStringSubmatchIndex(s.Task); at != nil && inquiry.MatchString(s.Task) && !s.fansOut() && isShort(s.Task) {
+		if at := nextQuestion.FindStringSubmatchIndex(request(s.Task)); at != nil && inquiry.MatchString(s.Task) && !s.fansOut() && isShort(s.Task) {
 			g.note("planned a second question apart: %s", shorten(s.Task[at[2]:]))
 			n := len(mended)
 			if mended, err = g.extend(ctx, mended, s.Task[at[2]:]); err != nil {
@@ -55,7 +58,18 @@ func (g *guide) extend(ctx context.Context, plan []step, part string) ([]step, e
 	if len(more) == 1 && !more[0].fansOut() && inquiry.MatchString(part) {
 		more[0].Task = part
 	}
-	return append(plan, slices.DeleteFunc(more, func(s step) bool { return slices.Contains(plan, s) })...), nil
+	for _, s := range more {
+		w, _ := salvage.Tool(g.req.Tools, s.Worker)
+		i := slices.IndexFunc(plan, func(p step) bool { return p.Worker == s.Worker && !p.fansOut() })
+		switch {
+		case slices.Contains(plan, s):
+		case i >= 0 && len(more) == 1 && mayChange(w) && !s.fansOut() && !inquiry.MatchString(part):
+			plan[i].Task += " " + part // it may be a detail of that change, and not another
+		default:
+			plan = append(plan, s)
+		}
+	}
+	return plan, nil
 }
 
 func isPremise(text string) bool {

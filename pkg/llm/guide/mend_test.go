@@ -3,6 +3,9 @@ package guide_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm/llmtest"
 )
 
 func TestAStatedFigureGoesToTheStepThatNeedsIt(t *testing.T) {
@@ -24,4 +27,17 @@ func TestTwoQuestionsAreTwoSteps(t *testing.T) {
 	if s.wantAsked(t, "pens", "rota"); s.ran[0] != `pens{"task":"`+first+`?"}` || !strings.Contains(s.ran[1], second) {
 		t.Errorf("ran %q", s.ran)
 	}
+}
+
+func TestPastedTextReachesItsWorkerInALaterTask(t *testing.T) {
+	s := leading(plan("store: Classify the review."), "408 bolts")
+	s.play(t, "Classify this review: It broke.", agent.Entry{Kind: agent.KindTask, Text: "Hi"}, agent.Entry{Kind: agent.KindReply, Message: new(llmtest.Say("Hi"))})
+	s.wantRan(t, `store{"task":"Classify the review: It broke."}`)
+}
+
+func TestOneTaskMayFanOutOverTwoFiles(t *testing.T) {
+	s := leading(`{"steps":[{"task":"Count","worker":"store","each_row":"a.csv"},{"task":"Count","worker":"store","each_row":"b.csv"}]}`, "408")
+	s.Tools[1].Parameters = []byte(`{"type":"object","properties":{"task":{},"each_file":{},"each_row":{}},"required":["task"]}`)
+	s.play(t, "Count each of a.csv and b.csv")
+	s.wantRan(t, `store{"task":"Count","each_row":"a.csv"}`, `store{"task":"Count","each_row":"b.csv"}`)
 }

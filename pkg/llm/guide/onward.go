@@ -28,8 +28,8 @@ func (g *guide) nextRound() round {
 	if !g.weak || len(g.done) == 0 {
 		return open
 	}
-	afresh := func(request string) []llm.Message {
-		return []llm.Message{user(question(lines(g.facts(), highlights(facts(g.done), request)), request))}
+	afresh := func(part string) []llm.Message {
+		return []llm.Message{user(question(lines(g.facts(), highlights(facts(g.done), part)), part))}
 	}
 	first := g.done[0].round == g.done[len(g.done)-1].round
 	if tool, ok := g.misreferred(); ok && first {
@@ -44,7 +44,7 @@ func (g *guide) nextRound() round {
 		g.note("asked for %s again, with what has been found since", tool.Name)
 		return round{turns: []llm.Message{user(question(lines(g.given, facts(g.done[len(g.done)-1:])), g.task))}, allowed: []llm.Tool{tool}}
 	}
-	rest, sure := leftover(g.task, lines(g.work(g.done), g.usedElsewhere()))
+	rest, sure := leftover(request(g.task), lines(g.work(g.done), g.usedElsewhere()))
 	switch {
 	case g.guessed || g.flails():
 		return round{}

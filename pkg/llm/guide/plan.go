@@ -123,7 +123,7 @@ func (g *guide) steps(ctx context.Context, task string) (plan []step, instead ll
 			s.EachRow = ""
 		}
 		switch {
-		case slices.ContainsFunc(kept, func(k step) bool { return k.Task == s.Task && k.Worker == s.Worker }):
+		case slices.Contains(kept, s):
 		case len(plan) > 1 && strings.HasSuffix(s.Task, ":"): // the heading of a list
 		case len(kept) > 0 && len(invented(s.Task, source)) > 0 && !spelledNumber.MatchString(task):
 			g.note("dropped the step %q: its numbers are not in the task", shorten(s.Task))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/loose"
@@ -32,13 +33,19 @@ func (g *guide) changed(r result) bool {
 	return !r.failed && !tool.ReadOnly
 }
 
-// repeats reports whether a call was made already. After a change it may be made again, unless
-// it is a change itself, and was confirmed in brief: tests may run twice, but no mail is sent twice.
+// final reports whether a call made a change that must not be made again: tests may run twice,
+// but no mail is sent twice.
+func (g *guide) final(r result) bool {
+	tool, _ := salvage.Tool(g.req.Tools, r.Name)
+	return g.changed(r) && (r.brief() || !looksUp(tool) && !runnerName.MatchString(r.Name))
+}
+
+// repeats reports whether a call was made already. After a change it may be made again, unless it is final.
 func (g *guide) repeats(call llm.Call) bool {
 	stale := false
 	for _, r := range slices.Backward(g.done) {
 		if salvage.Same(r.Call, call) {
-			return !stale || g.changed(r) && r.brief()
+			return !stale || g.final(r)
 		}
 		stale = stale || g.changed(r)
 	}
@@ -53,6 +60,8 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 		return "the task is only to look something up"
 	case !g.weak || !known:
 		return ""
+	case !looksUp(tool) && slices.ContainsFunc(g.done, func(r result) bool { return r.forbids(call) }):
+		return "one like it was refused, or may have taken effect"
 	}
 	if arguments := tokens(lines(values(call.Arguments)...)); exampleNames.holdsAny(arguments.without(tokens(g.source()))) && !tokens(g.source()).holdsAny(arguments) {
 		return "it is from the prompt's examples"
@@ -60,8 +69,18 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 	return cmp.Or(g.doubtNumbers(call, tool, before), g.doubtFit(call, tool), g.doubtNeed(call, tool, before))
 }
 
+// forbids reports whether a call would try a failure again that must stand. A weak model rewords
+// its calls, so only their first values are compared.
+func (r result) forbids(call llm.Call) bool {
+	first := func(c llm.Call) string { return append(values(c.Arguments), "")[0] }
+	return r.failed && len(r.text) <= maxRecord && unrepeatable.MatchString(r.text) && r.Name == call.Name && strings.EqualFold(first(r.Call), first(call))
+}
+
 func (g *guide) doubtNumbers(call llm.Call, tool llm.Tool, before []llm.Call) string {
 	numbers, asked := operands(call, tool), tokens(g.task)
+	if words := tokens(lines(values(call.Arguments)...)).without(bag{"1": true}); numbers == "1" && asked.holdsAny(words) {
+		return "" // as for "a hinge"
+	}
 	switch follows := len(before)+len(g.done) > 0; {
 	case len(invented(numbers, lines(g.source(), requiredSchemas(tool)))) == 0 || spelledNumber.MatchString(g.task):
 	case follows || len(asked.numbers()) == 0 && !asked.holdsAny(tokens(lines(values(call.Arguments)...))):
@@ -100,7 +119,7 @@ func (g *guide) doubtNeed(call llm.Call, tool llm.Tool, before []llm.Call) strin
 		made = append(made, result{Call: c})
 	}
 	arguments := tokens(lines(values(call.Arguments)...))
-	again := slices.ContainsFunc(g.done, func(r result) bool { return r.Name == call.Name && g.changed(r) && r.brief() })
+	again := slices.ContainsFunc(g.done, func(r result) bool { return r.Name == call.Name && g.final(r) })
 	if again && !tokens(g.source()).holdsAny(arguments.without(tokens(g.work(g.done)))) {
 		return "it makes a change again, with nothing new from the task or a result"
 	}

@@ -25,6 +25,9 @@ func looksUp(t llm.Tool) bool {
 	return t.ReadOnly || lookupName.MatchString(t.Name) && !strings.Contains(t.Name, "_or_")
 }
 
+// runnerName marks the tools whose same call is worth making again after a change, as tests are.
+var runnerName = regexp.MustCompile(`(?i)(?:^|_)(?:run|exec|execute|shell|bash|tests?|build|lint|check)(?:_|$)`)
+
 // canLook reports whether a worker can be asked on a guess, and mayChange whether it can do more.
 func canLook(w llm.Tool) bool { return slices.ContainsFunc(w.Skills, looksUp) }
 
@@ -78,15 +81,26 @@ func fitting(workers []llm.Tool, words bag) []llm.Tool {
 	return slices.DeleteFunc(slices.Clone(workers), func(w llm.Tool) bool { return isCalculator(w) || !vocabulary(w).holdsAny(words) })
 }
 
-var word = regexp.MustCompile(`\pL+`)
+var (
+	word = regexp.MustCompile(`\pL+`)
+	// beforeOrder is what may stand before a verb that is an order.
+	beforeOrder = regexp.MustCompile(`(?:^|[.!?;:,\n]|\b(?:and|then|also|please|you|(?:need|want|like) to))\s*$`)
+)
 
-// orders reports whether a text has the leading word of one of a worker's changes, exactly, and
-// that word is among the unmet ones. So "cancel" orders cancel_booking, but "cancelled" does not.
+// orders reports whether a clause of a text opens with the leading word of one of a worker's
+// changes, and that word is among the unmet ones. So "Cancel it" orders cancel_booking, but
+// "Is it cancelled?" and "Do not cancel it" don't.
 func orders(w llm.Tool, text string, unmet bag) bool {
-	said := word.FindAllString(strings.ToLower(text), -1)
+	text = strings.ToLower(text)
+	var verbs []string
+	for _, at := range word.FindAllStringIndex(text, -1) {
+		if beforeOrder.MatchString(text[max(0, at[0]-maxBrief):at[0]]) {
+			verbs = append(verbs, text[at[0]:at[1]])
+		}
+	}
 	return slices.ContainsFunc(w.Skills, func(t llm.Tool) bool {
 		name := slices.DeleteFunc(word.FindAllString(strings.ToLower(t.Name), -1), func(s string) bool { return len(tokens(s)) == 0 })
-		return !looksUp(t) && len(name) > 0 && slices.Contains(said, name[0]) && unmet.holdsAny(tokens(name[0])) &&
+		return !looksUp(t) && len(name) > 0 && slices.Contains(verbs, name[0]) && unmet.holdsAny(tokens(name[0])) &&
 			vocabulary(t).holdsAny(unmet)
 	})
 }

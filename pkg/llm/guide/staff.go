@@ -27,9 +27,10 @@ func (g *guide) staff(ctx context.Context, plan []step) (staffed []step, err err
 // reassign gets a second opinion on a step that has no word of its worker. A lookup that is out of
 // place only fails, but a change or a sum always seems to work.
 func (g *guide) reassign(ctx context.Context, s step, follows bool) (step, error) {
-	words, workers := tokens(s.Task), g.workers()
-	numbers := len(quantities(s.Task))
-	sum := arithmetic.MatchString(s.Task) && (follows || numbers > 1)
+	asked := request(s.Task)
+	words, workers := tokens(asked), g.workers()
+	numbers := len(quantities(asked))
+	sum := arithmetic.MatchString(asked) && (follows || numbers > 1)
 	planned, known := salvage.Tool(g.req.Tools, s.Worker)
 	if known && (g.claims(planned, words) || calculates(planned) && (sum || numbers > 1)) {
 		return s, nil
@@ -78,7 +79,7 @@ func (g *guide) groundwork(s step, w llm.Tool, before []step) (first []step) {
 	}
 	for _, other := range g.workers() {
 		asked := slices.ContainsFunc(before, func(b step) bool { return b.Worker == other.Name })
-		if other.Name != w.Name && !asked && canLook(other) && g.claims(other, tokens(s.Task)) {
+		if other.Name != w.Name && !asked && canLook(other) && g.claims(other, tokens(request(s.Task))) {
 			first = append(first, step{Task: s.Task, Worker: other.Name, Guess: true})
 		}
 	}

@@ -51,7 +51,6 @@ func read(messages []llm.Message) (t turn) {
 		case msg.Role == llm.RoleUser:
 			t.asides = append(t.asides, msg.Text)
 		case msg.Role == llm.RoleTool && answered < len(t.done):
-			t.done[answered].stray = !grounded(lines(values(t.done[answered].Arguments)...), lines(t.task, t.given, facts(t.done[:answered])))
 			t.done[answered].text, t.done[answered].failed = strings.TrimSpace(msg.Text), msg.IsError
 			answered++
 		default:
@@ -65,6 +64,13 @@ func read(messages []llm.Message) (t turn) {
 		}
 	}
 	return t
+}
+
+// markStrays is apart from read, which a capable model's every request goes through.
+func (t turn) markStrays() {
+	for i, r := range t.done {
+		t.done[i].stray = !grounded(lines(values(r.Arguments)...), lines(t.task, t.given, facts(t.done[:i])))
+	}
 }
 
 // maxBrief is the size of a result that reads as one plain fact, in bytes.

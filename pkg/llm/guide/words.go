@@ -29,6 +29,9 @@ var (
 	// statement is a sentence that gives a figure, and wish one that may ask for work all the same.
 	statement = regexp.MustCompile(`(?i)^(?:the|an?|each|every|our|my|there|it|we|i|they|if|at|given|assuming|suppose)\b[^?]*\d[^?]*$|^(?:\S+ ){1,3}(?:costs?|is|are) \D?\d[^?]*$`)
 	wish      = regexp.MustCompile(`(?i)\b(?:needs?|wants?|like|should|must|please|to be)\b`)
+	// textWork is a task that is done to a text, which may follow it.
+	textWork = regexp.MustCompile(`(?i)^(?:.{0,200}?(?:\band|\bthen|\byou|\bplease|[.,]) )??(?:classify|label|categori[sz]e|triage|rate|summari[sz]e|` +
+		`translate|review|rewrite|proofread|extract|analy[sz]e|explain)\b.{0,200}?(:\s|\n| ["“]|$)`)
 	// nextQuestion is where a second question starts.
 	nextQuestion  = regexp.MustCompile(`(?i)(?:,? and|\?(?: and| also,?)?) ((?:wh(?:o|at|ich|ere|en|ose)|how)\b)`)
 	spelledNumber = regexp.MustCompile(`(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|` +
@@ -160,6 +163,14 @@ func worked(numbers bag) bag {
 		}
 	}
 	return outcomes
+}
+
+// request is a task without the text that is pasted into it, whose words ask for nothing.
+func request(task string) string {
+	if at := textWork.FindStringSubmatchIndex(task); at != nil {
+		return task[:at[2]]
+	}
+	return task
 }
 
 // leftover returns the clauses of a task that the work leaves out: it lacks one of their

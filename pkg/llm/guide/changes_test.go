@@ -1,0 +1,59 @@
+package guide_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// Guidance makes no change twice, and none that was not asked for.
+
+func TestAWorkerDoesNotRepeatAChangeAfterAnother(t *testing.T) {
+	const order, mail = `order{"item":"hinges"}`, `mail{"to":"Ana"}`
+	for _, failure := range []error{nil, errors.New("the user denied this call"), errors.New("order timed out")} {
+		ordering := fixed("order", "item", tool.Write, "")
+		ordering.Run = func(context.Context, json.RawMessage) (string, error) {
+			return strings.Repeat("A long receipt.\n", 99), failure
+		}
+		s := &scene{info: small, replies: []any{form(order, mail), form(order, `order{"item":"Hinges"}`), "Done."}, Agent: agent.Agent{
+			Instructions: "Use order.", Tools: []tool.Tool{ordering, fixed("mail", "to", tool.Write, "Sent.")},
+		}}
+		s.play(t, "Order hinges and mail Ana.")
+		s.wantRan(t, order, mail)
+	}
+}
+
+func TestOnlyAnOrderHandsAStepOnToAChange(t *testing.T) {
+	for task, want := range map[string][]string{
+		"Find the keeper of the otter, and page her.":        {"pens", "radio"},
+		"Find the keeper of the otter, but do not page her.": {"pens"},
+		"Which keeper of the otter can page us?":             {"pens"},
+		"Classify this note on the otter: Page Bo about 12.":  {"pens"},
+	} {
+		s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}, "radio": {"Paged Ida."}}, plan("pens: Which keeper?"), "Paged Ida.")
+		s.play(t, task)
+		s.wantAsked(t, want...)
+	}
+}
+
+func TestADetailThatWasLeftOutJoinsItsChange(t *testing.T) {
+	const task = "Page Ida to come. It is gate 12."
+	s := zoo(t, answers{"radio": {"Paged Ida to gate 12."}}, plan("radio: Page Ida to come."), plan("radio: Gate 12"), "Paged Ida to gate 12.")
+	s.Tools = s.Tools[:3]
+	s.play(t, task)
+	s.wantRan(t, `radio{"task":"`+task+`"}`)
+}
+
+func TestAQuantityOfOneNeedsNoDigit(t *testing.T) {
+	const hinge, bolt = `order{"item":"hinge","n":1}`, `order{"item":"bolt","n":1}`
+	ordering := fixed("order", "", tool.Write, "Ordered.")
+	ordering.Parameters = []byte(`{"type":"object","properties":{"item":{"type":"string"},"n":{"type":"integer"}},"required":["item","n"]}`)
+	s := &scene{info: small, replies: []any{form(hinge, bolt)}, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{ordering}}}
+	s.play(t, "Order a hinge and a bolt.")
+	s.wantRan(t, hinge, bolt)
+}
