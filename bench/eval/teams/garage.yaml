@@ -1,4 +1,3 @@
-held_back: true
 undeclared: true
 workers:
   workshop: {description: Repair jobs and their status., instructions: You keep the job cards., tools: [get_job, set_job_status]}

@@ -1,4 +1,3 @@
-held_back: true
 instructions: You are the assistant in a restaurant kitchen. Keep your answers short.
 workers:
   chef: {description: Knows the recipes and each day's special., tools: [get_recipe, daily_special]}
