@@ -17,6 +17,8 @@ func TestAnAnswerNeedsTheWholeNumberAndNoOtherChange(t *testing.T) {
 	}{
 		{"It is 1,260.", bank, true},
 		{"1260.0", bank, true},
+		{"It weighs 1260kg.", bank, true},
+		{"It is A1260.", bank, false},
 		{"It is 12600.", bank, false},
 		{"It is 1260.5", bank, false},
 		{"It is -1260", bank, false},

@@ -82,10 +82,14 @@ func (s setting) run(ctx context.Context, l loop, t task) error {
 	return t.check(answer, w.effects)
 }
 
-var thousands = regexp.MustCompile(`(\d),(\d{3})`)
+var (
+	thousands = regexp.MustCompile(`(\d),(\d{3})`)
+	unit      = regexp.MustCompile(`\b(\d+)(\pL)`) // as in 731GB
+)
 
 func (t task) check(answer string, effects []string) error {
 	bare := thousands.ReplaceAllString(thousands.ReplaceAllString(answer, "$1$2"), "$1$2")
+	bare += "\n" + unit.ReplaceAllString(bare, "$1 $2")
 	for _, want := range t.Want {
 		if !regexp.MustCompile(`(?i)(?:^|[^\w.-])(?:` + want + `)(?:\.0+)?(?:$|[^\w.]|\.(?:$|\D))`).MatchString(bare) {
 			return fmt.Errorf("%s is not in the answer %q", want, answer)

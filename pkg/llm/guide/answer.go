@@ -97,6 +97,10 @@ func (g *guide) verify(answer string) string {
 		g.note("answered with the results: the model's answer had a number that is in none of them: %s", shorten(answer))
 		return facts(results)
 	}
+	if once := distinct(answer); 2*len(once) < len(answer) {
+		g.note("dropped the lines that the answer repeated")
+		answer = once
+	}
 	told, before := tokens(answer), tokens(g.task)
 	var missing []string
 	for _, r := range results {

@@ -33,7 +33,7 @@ func TestOnlyAnOrderHandsAStepOnToAChange(t *testing.T) {
 		"Find the keeper of the otter, and page her.":        {"pens", "radio"},
 		"Find the keeper of the otter, but do not page her.": {"pens"},
 		"Which keeper of the otter can page us?":             {"pens"},
-		"Classify this note on the otter: Page Bo about 12.":  {"pens"},
+		"Classify this note on the otter: Page Bo about 12.": {"pens"},
 	} {
 		s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}, "radio": {"Paged Ida."}}, plan("pens: Which keeper?"), "Paged Ida.")
 		s.play(t, task)

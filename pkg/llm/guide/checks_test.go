@@ -87,6 +87,7 @@ func TestAnAnswerIsHeldToTheResults(t *testing.T) {
 		"It is 408.0.":              "It is 408.0.",
 		"1. It is 408.":             "1. It is 408.",
 		"408, or 420 with 12 more.": "408, or 420 with 12 more.",
+		"408.\n408.\n\n408.":        "408.",
 		"It is 413.":                "12 * 34 = 408",
 		"I worked it out.":          "I worked it out.\n\n12 * 34 = 408",
 	} {
