@@ -50,7 +50,11 @@ func (g *guide) calls(ctx context.Context, r round) (llm.Message, error) {
 	msg, native, err := g.ask(ctx, r.turns, r.allowed)
 	i := slices.IndexFunc(msg.Calls, func(call llm.Call) bool { return !g.repeats(call) })
 	if err == nil && !native && g.weak && r.request != "" && i >= 0 {
-		if tool, _ := salvage.Tool(g.req.Tools, msg.Calls[i].Name); g.miscopies(msg.Calls[i], tool, r.request) {
+		tool, _ := salvage.Tool(g.req.Tools, msg.Calls[i].Name)
+		if inner, ok := g.nested(msg.Calls[i]); ok && looksUp(inner) {
+			g.note("asked for %s first: %s had it in place of a value", inner.Name, tool.Name)
+			msg, native, err = g.ask(ctx, r.turns, []llm.Tool{inner})
+		} else if g.miscopies(msg.Calls[i], tool, r.request) {
 			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
 			msg, native, err = g.ask(ctx, r.turns, g.pinNumbers(tool, r.request))
 		}

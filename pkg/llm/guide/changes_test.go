@@ -57,3 +57,36 @@ func TestAQuantityOfOneNeedsNoDigit(t *testing.T) {
 	s.play(t, "Order a hinge and a bolt.")
 	s.wantRan(t, hinge, bolt)
 }
+
+func desk(replies ...any) *scene {
+	return &scene{info: small, replies: replies, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{
+		fixed("free_seat", "train", tool.Read, "14C"), fixed("reserve", "place", tool.Write, "Reserved."),
+	}}}
+}
+
+func TestACallInPlaceOfAValueIsMadeFirst(t *testing.T) {
+	const look, reserve = `free_seat{"train":"Aurora"}`, `reserve{"place":"14C"}`
+	for _, value := range []string{"free_seat(train: 'Aurora')", "${free_seat(Aurora)}", "<free_seat(Aurora).number>"} {
+		nesting := `reserve{"place":"` + value + `"}`
+		for _, replies := range [][]any{{form(nesting), form(look), form(reserve)}, {form(look, nesting), form(reserve)}} {
+			s := desk(replies...)
+			s.play(t, "Reserve a free seat on the Aurora.")
+			s.wantRan(t, look, reserve)
+		}
+	}
+}
+
+func TestACallThatTheTaskSpellsOutIsAValue(t *testing.T) {
+	const reserve = `reserve{"place":"vacancy()"}`
+	s := desk(form(reserve), form())
+	s.Tools[0].Name = "vacancy"
+	s.play(t, "Reserve the name vacancy().")
+	s.wantRan(t, reserve)
+}
+
+func TestAQuestionBringsNoChangeAlong(t *testing.T) {
+	const look = `free_seat{"train":"Aurora"}`
+	s := desk(form(look, `reserve{"place":"window"}`))
+	s.play(t, "Which seat is free on the Aurora?"+earlier+"Ida likes a window.")
+	s.wantRan(t, look)
+}

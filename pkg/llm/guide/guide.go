@@ -69,7 +69,7 @@ func (g *guide) open(ctx context.Context) (final bool, err error) {
 		return false, nil
 	}
 	msg := &g.spent.Message
-	if slices.ContainsFunc(msg.Calls, func(call llm.Call) bool { return !valid(g.req, call) }) {
+	if slices.ContainsFunc(msg.Calls, func(call llm.Call) bool { _, nests := g.nested(call); return nests || !valid(g.req, call) }) {
 		return false, nil // a form gets this right sooner than an error would
 	}
 	kept := g.sift(msg.Calls)

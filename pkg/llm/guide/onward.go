@@ -138,7 +138,7 @@ func (g *guide) work(calls []result) string {
 	var parts []string
 	for _, r := range calls {
 		tool, _ := salvage.Tool(g.req.Tools, r.Name)
-		parts = append(append(parts, r.Name, tool.Description), values(r.Arguments)...)
+		parts = append(append(parts, spaced(r.Name), tool.Description), values(r.Arguments)...)
 	}
 	return lines(parts...)
 }

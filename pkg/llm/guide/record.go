@@ -55,7 +55,7 @@ func findings(answer string) (list []finding) {
 
 type field struct{ key, value string }
 
-func (f field) namedIn(text string) bool { return tokens(text).holdsAny(tokens(f.key)) }
+func (f field) namedIn(text string) bool { return tokens(text).holdsAny(tokens(spaced(f.key))) }
 
 func (f finding) fields() (list []field) {
 	if isRecord(f.text) {
@@ -75,7 +75,7 @@ func candidates(results, parameter string) []string {
 		case f.failed() || len(f.text) > maxRecord:
 		case len(fields) > 0:
 			for _, field := range fields {
-				if all = append(all, field.value); field.namedIn(parameter) {
+				if all = append(all, field.value); field.namedIn(spaced(parameter)) {
 					alike = append(alike, field.value)
 				}
 			}
@@ -98,7 +98,7 @@ func highlights(answer, task string) string {
 	for _, f := range findings(answer) {
 		fields := slices.DeleteFunc(f.fields(), func(field field) bool { return !field.namedIn(task) })
 		if f.text != "" && properName.FindString(f.text) == f.text {
-			fields = []field{{strings.ReplaceAll(lookupName.ReplaceAllString(f.tool, ""), "_", " "), f.text}}
+			fields = []field{{lookupName.ReplaceAllString(spaced(f.tool), ""), f.text}}
 		}
 		for _, field := range fields {
 			if f.arguments != "" {

@@ -37,7 +37,7 @@ func (g *guide) changed(r result) bool {
 // but no mail is sent twice.
 func (g *guide) final(r result) bool {
 	tool, _ := salvage.Tool(g.req.Tools, r.Name)
-	return g.changed(r) && (r.brief() || !looksUp(tool) && !runnerName.MatchString(r.Name))
+	return g.changed(r) && (r.brief() || !looksUp(tool) && !runnerName.MatchString(spaced(r.Name)))
 }
 
 // repeats reports whether a call was made already. After a change it may be made again, unless it is final.
@@ -62,6 +62,9 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 		return ""
 	case !looksUp(tool) && slices.ContainsFunc(g.done, func(r result) bool { return r.forbids(call) }):
 		return "one like it was refused, or may have taken effect"
+	}
+	if inner, ok := g.nested(call); ok {
+		return "it has a call to " + inner.Name + " in place of a value"
 	}
 	if arguments := tokens(lines(values(call.Arguments)...)); exampleNames.holdsAny(arguments.without(tokens(g.source()))) && !tokens(g.source()).holdsAny(arguments) {
 		return "it is from the prompt's examples"
@@ -125,7 +128,7 @@ func (g *guide) doubtNeed(call llm.Call, tool llm.Tool, before []llm.Call) strin
 	}
 	work := tokens(g.work(made))
 	settled := len(made) > 0 && !slices.ContainsFunc(made, func(r result) bool { return r.failed || !r.brief() })
-	own := tokens(tool.Name + " " + tool.Description)
+	own := tokens(spaced(tool.Name) + " " + tool.Description)
 	repeated := slices.ContainsFunc(made, func(r result) bool { return r.Name == call.Name })
 	if !repeated {
 		own = own.without(work)
@@ -133,7 +136,8 @@ func (g *guide) doubtNeed(call llm.Call, tool llm.Tool, before []llm.Call) strin
 	if len(g.done) == 0 && (repeated || looksUp(tool)) {
 		return ""
 	}
-	idle := work.holdsAll(arguments) || !repeated && len(g.done) > 0 && !looksUp(tool) && !g.unmet(made).holdsAny(arguments)
+	unasked := (len(g.done) > 0 || inquiry.MatchString(g.task)) && !looksUp(tool) && !g.unmet(made).holdsAny(arguments)
+	idle := work.holdsAll(arguments) || !repeated && unasked
 	if settled && idle && !g.names(tool.Name) && !tokens(g.task).holdsAny(own) {
 		return "it has nothing new, and the task has no word of that tool"
 	}

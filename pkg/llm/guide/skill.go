@@ -18,15 +18,27 @@ func (g *guide) workers() []llm.Tool {
 	return slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return !isWorker(t) })
 }
 
-// lookupName stands in for an effect that a tool's author did not declare.
-var lookupName = regexp.MustCompile(`(?i)^(?:get|find|list|look_?up|search|read)(?:_|$)`)
+var nameBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})|[_-]+`)
+
+// spaced is a name as words, whether it is written get_price, get-price or getPrice.
+func spaced(name string) string { return strings.ToLower(nameBreak.ReplaceAllString(name, "$1 $2")) }
+
+// These stand in for an effect that a tool's author did not declare.
+var (
+	lookupName        = regexp.MustCompile(`^(?:get|find|list|look ?up|search|read)(?: |$)`)
+	lookupDescription = regexp.MustCompile(`(?i)^(?:returns?|gets?|finds?|lists?|looks? up|search(?:es)?|reads?|shows?) (?:the|how|wh\w+|all|today's) `)
+	// doesMore is a sign of a change in such a description: "Returns the fee to a card", "Finds the order and cancels it".
+	doesMore = regexp.MustCompile(`(?i)\b(?:to|back|then|after|if)\b|\w+ing\b|(?:,|\band|\bor) \w+ (?:an?|the|its?|them|one)\b|[.;] \S`)
+)
 
 func looksUp(t llm.Tool) bool {
-	return t.ReadOnly || lookupName.MatchString(t.Name) && !strings.Contains(t.Name, "_or_")
+	name := spaced(t.Name)
+	described := lookupDescription.MatchString(t.Description) && !doesMore.MatchString(t.Description) && !strings.HasPrefix(name, "return")
+	return t.ReadOnly || (lookupName.MatchString(name) || described) && !strings.Contains(name, " or ")
 }
 
 // runnerName marks the tools whose same call is worth making again after a change, as tests are.
-var runnerName = regexp.MustCompile(`(?i)(?:^|_)(?:run|exec|execute|shell|bash|tests?|build|lint|check)(?:_|$)`)
+var runnerName = regexp.MustCompile(`\b(?:run|exec|execute|shell|bash|tests?|build|lint|check)\b`)
 
 // canLook reports whether a worker can be asked on a guess, and mayChange whether it can do more.
 func canLook(w llm.Tool) bool { return slices.ContainsFunc(w.Skills, looksUp) }
@@ -55,7 +67,7 @@ func vocabulary(t llm.Tool) bag {
 	if !isWorker(t) {
 		text = signature(t)
 	}
-	words := tokens(text)
+	words := tokens(text + " " + spaced(t.Name))
 	for _, skill := range t.Skills {
 		if !isCalculator(skill) || isCalculator(t) {
 			words = words.with(vocabulary(skill))
@@ -99,7 +111,7 @@ func orders(w llm.Tool, text string, unmet bag) bool {
 		}
 	}
 	return slices.ContainsFunc(w.Skills, func(t llm.Tool) bool {
-		name := slices.DeleteFunc(word.FindAllString(strings.ToLower(t.Name), -1), func(s string) bool { return len(tokens(s)) == 0 })
+		name := slices.DeleteFunc(word.FindAllString(spaced(t.Name), -1), func(s string) bool { return len(tokens(s)) == 0 })
 		return !looksUp(t) && len(name) > 0 && slices.Contains(verbs, name[0]) && unmet.holdsAny(tokens(name[0])) &&
 			vocabulary(t).holdsAny(unmet)
 	})
