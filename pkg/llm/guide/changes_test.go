@@ -66,7 +66,7 @@ func desk(replies ...any) *scene {
 
 func TestACallInPlaceOfAValueIsMadeFirst(t *testing.T) {
 	const look, reserve = `free_seat{"train":"Aurora"}`, `reserve{"place":"14C"}`
-	for _, value := range []string{"free_seat(train: 'Aurora')", "${free_seat(Aurora)}", "<free_seat(Aurora).number>"} {
+	for _, value := range []string{"free_seat(train: 'Aurora')", "free_seat", "${free_seat(Aurora)}", "<free_seat(Aurora).number>"} {
 		nesting := `reserve{"place":"` + value + `"}`
 		for _, replies := range [][]any{{form(nesting), form(look), form(reserve)}, {form(look, nesting), form(reserve)}} {
 			s := desk(replies...)

@@ -26,18 +26,18 @@ func (g *guide) miscopies(call llm.Call, tool llm.Tool, request string) bool {
 	return len(invented(request, numbers)) > 0 || !tokens(known).holdsAny(tokens(numbers))
 }
 
-// callText is a value that is written as a call, perhaps in a placeholder's brackets.
-var callText = regexp.MustCompile(`^[\s$<{\[]*([\w.-]+)\(.*\)[\w.\s>}\]]*$`)
+// callText is a value that is written as a call or a name, perhaps in a placeholder's brackets.
+var callText = regexp.MustCompile(`^[\s$<{\[]*([\w.-]+)(\(.*\)[\w.]*)?[\s>}\]]*$`)
 
 // nested finds a tool whose call stands where its result should: book(slot: "next_slot(Ida)").
 func (g *guide) nested(call llm.Call) (llm.Tool, bool) {
 	for _, value := range values(call.Arguments) {
 		m := callText.FindStringSubmatch(value)
-		if m == nil {
+		if m == nil || m[2] == "" && !nameBreak.MatchString(m[1]) { // a tool's name may be an ordinary word
 			continue
 		}
 		// It may be code, copied from the task or from a file.
-		copied := strings.Contains(g.task, m[1]+"(") || slices.ContainsFunc(g.done, func(r result) bool { return strings.Contains(r.text, value) })
+		copied := strings.Contains(g.task, m[1]) || slices.ContainsFunc(g.done, func(r result) bool { return strings.Contains(r.text, value) })
 		if tool, ok := salvage.Tool(g.req.Tools, m[1]); ok && !copied {
 			return tool, true
 		}

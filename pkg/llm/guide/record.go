@@ -35,8 +35,10 @@ func (f finding) failed() bool {
 // namesIn are the proper names of a sentence, whose first word may be any word.
 func namesIn(sentence string) bag {
 	_, rest, _ := strings.Cut(sentence, " ")
-	return tokens(lines(properName.FindAllString(rest, -1)...))
+	return tokens(lines(properName.FindAllString(rest, -1)...)).without(titles)
 }
+
+var titles = tokens("Mr Mrs Ms Miss Dr Prof")
 
 func findings(answer string) (list []finding) {
 	end := len(answer)

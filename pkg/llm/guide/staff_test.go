@@ -170,3 +170,10 @@ func TestAnEarlierResultDoesNotAnswerAStepAboutAnotherName(t *testing.T) {
 	}
 	s.wantAsked(t, "pens", "pens", "rota?", "pens?")
 }
+
+func TestTheSameFindingAnswersASecondStepAboutTheSamePerson(t *testing.T) {
+	const shift = "get_shift(Ida): nights"
+	s := zoo(t, answers{"rota": {shift, shift}}, plan("rota: Which shift has Dr Ida?", "rota: Is the shift of Dr Ida late?"), "Nights.")
+	s.play(t, "Which shift has Dr Ida? Is the shift of Dr Ida late?")
+	s.wantAsked(t, "rota", "rota")
+}
