@@ -1,4 +1,3 @@
-held_back: true
 undeclared: true
 instructions: |
   You are the office assistant at Mossybottom Farm.

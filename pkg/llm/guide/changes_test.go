@@ -85,8 +85,14 @@ func TestACallThatTheTaskSpellsOutIsAValue(t *testing.T) {
 }
 
 func TestAQuestionBringsNoChangeAlong(t *testing.T) {
-	const look = `free_seat{"train":"Aurora"}`
-	s := desk(form(look, `reserve{"place":"window"}`))
-	s.play(t, "Which seat is free on the Aurora?"+earlier+"Ida likes a window.")
-	s.wantRan(t, look)
+	const look, reserve = `free_seat{"train":"Aurora"}`, `reserve{"place":"window"}`
+	for task, want := range map[string][]string{
+		"Which window seat is free on the Aurora?":                      {look},
+		"Which window seat is free on the Aurora? Hold it.":             {look, reserve},
+		"Which window seat is free on the Aurora, and can you hold it?": {look, reserve},
+	} {
+		s := desk([]any{form(look, reserve), form()}[:len(want)]...)
+		s.play(t, task)
+		s.wantRan(t, want...)
+	}
 }

@@ -136,7 +136,7 @@ func (g *guide) doubtNeed(call llm.Call, tool llm.Tool, before []llm.Call) strin
 	if len(g.done) == 0 && (repeated || looksUp(tool)) {
 		return ""
 	}
-	unasked := (len(g.done) > 0 || inquiry.MatchString(g.task)) && !looksUp(tool) && !g.unmet(made).holdsAny(arguments)
+	unasked := !looksUp(tool) && (onlyAsks(g.task) || len(g.done) > 0 && !g.unmet(made).holdsAny(arguments))
 	idle := work.holdsAll(arguments) || !repeated && unasked
 	if settled && idle && !g.names(tool.Name) && !tokens(g.task).holdsAny(own) {
 		return "it has nothing new, and the task has no word of that tool"

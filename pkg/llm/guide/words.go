@@ -82,6 +82,14 @@ func unnamed(text string) string { return identifier.ReplaceAllString(text, " ")
 
 func isEnglish(text string) bool { return english.MatchString(text) || inquiry.MatchString(text) }
 
+// moreThanAQuestion is a second sentence, or a "can you".
+var moreThanAQuestion = regexp.MustCompile(`(?i)[.?!;]\s+\S|\b(?:you|please)\b`)
+
+// onlyAsks reports whether a task is one question, and orders nothing.
+func onlyAsks(task string) bool {
+	return inquiry.MatchString(task) && strings.HasSuffix(task, "?") && !moreThanAQuestion.MatchString(task)
+}
+
 func keepDigit(r rune) rune {
 	if unicode.IsDigit(r) {
 		return r
