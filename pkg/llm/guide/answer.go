@@ -30,7 +30,14 @@ func (g *guide) answer(ctx context.Context, highlights string) (llm.Message, err
 	if g.spent.Truncated = reply.Truncated; err != nil || len(msg.Calls) > 0 {
 		return msg, err
 	}
-	switch text = msg.Text; {
+	text = msg.Text
+	if once := distinct(text); (checked && g.terse() || g.weak && reply.Truncated) && len(g.req.Output) == 0 && 2*len(once) < len(text) {
+		g.note("dropped the lines that the answer repeated")
+		if text = once; reply.Truncated { // it was going round in a circle, and would again
+			text, g.spent.Truncated = distinct(msg.Text[:strings.LastIndex(msg.Text, "\n")+1]), false
+		}
+	}
+	switch {
 	case checked:
 		text = g.verify(text)
 	case g.dropped && g.req.Subtask && len(g.done)+len(g.req.Output) == 0 && len(g.strayNumbers(text)) > 0:
@@ -86,20 +93,21 @@ func (g *guide) outcomes() (kept []result) {
 	return kept
 }
 
+// terse reports whether every result is short.
+func (g *guide) terse() bool {
+	return !slices.ContainsFunc(g.outcomes(), func(r result) bool { return len(r.text) > 4*maxBrief })
+}
+
 // verify holds an answer to short results. It gives way to them if it has a number from nowhere,
 // and those that it leaves out are added. Of long results an answer is rightly a digest.
 func (g *guide) verify(answer string) string {
-	results := g.outcomes()
-	if slices.ContainsFunc(results, func(r result) bool { return len(r.text) > 4*maxBrief }) {
+	if !g.terse() {
 		return answer
 	}
+	results := g.outcomes()
 	if len(g.strayNumbers(answer)) > 0 {
 		g.note("answered with the results: the model's answer had a number that is in none of them: %s", shorten(answer))
 		return facts(results)
-	}
-	if once := distinct(answer); 2*len(once) < len(answer) {
-		g.note("dropped the lines that the answer repeated")
-		answer = once
 	}
 	told, before := tokens(answer), tokens(g.task)
 	var missing []string

@@ -160,3 +160,11 @@ func TestAShortTextIsNotHandedBackInPlaceOfTheWorkOnIt(t *testing.T) {
 		t.Errorf("answered %q", answer)
 	}
 }
+
+func TestAnAnswerThatGoesRoundInACircleIsSaidOnce(t *testing.T) {
+	circle := cut(strings.Repeat("I can't tell.\n\n", 40) + "I ca")
+	s := desk(form(), circle, circle)
+	if answer := s.play(t, "Is it raining?"); answer != "I can't tell." || s.shown != answer {
+		t.Errorf("answered %q, and showed %q", answer, s.shown)
+	}
+}

@@ -40,7 +40,7 @@ func (s *scene) Info(context.Context) (llm.Info, error) { return s.info, nil }
 
 func (s *scene) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	s.asked = append(s.asked, req)
-	return llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) {
+	reply, err := llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) {
 		if len(s.asked) > len(s.replies) {
 			return llm.Message{}, fmt.Errorf("one request too many: %+v", req.Messages)
 		}
@@ -53,7 +53,14 @@ func (s *scene) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 			return llmtest.Say(fmt.Sprint(reply)), nil
 		}
 	}).Generate(ctx, req)
+	if err == nil {
+		_, reply.Truncated = s.replies[len(s.asked)-1].(cut)
+	}
+	return reply, err
 }
+
+// cut is a reply that reached the output limit.
+type cut string
 
 type journal struct{ entries []agent.Entry }
 

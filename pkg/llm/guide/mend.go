@@ -55,7 +55,7 @@ func (g *guide) extend(ctx context.Context, plan []step, part string) ([]step, e
 	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 		return nil, err
 	}
-	if len(more) == 1 && !more[0].fansOut() && inquiry.MatchString(part) {
+	if len(more) == 1 && !more[0].fansOut() && (inquiry.MatchString(part) || len(invented(part, more[0].Task)) > 0) {
 		more[0].Task = part
 	}
 	for _, s := range more {

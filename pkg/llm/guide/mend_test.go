@@ -41,3 +41,13 @@ func TestOneTaskMayFanOutOverTwoFiles(t *testing.T) {
 	s.play(t, "Count each of a.csv and b.csv")
 	s.wantRan(t, `store{"task":"Count","each_row":"a.csv"}`, `store{"task":"Count","each_row":"b.csv"}`)
 }
+
+func TestAPartThatIsPlannedAgainKeepsItsNumbers(t *testing.T) {
+	const part = "Share 84 fish between 7 otters."
+	s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}, "sums": {"84 / 7 = 12"}},
+		plan("pens: Who is the keeper of the otter?"), plan("sums: Divide the fish."), "Ida, and 12.")
+	s.play(t, "Who is the keeper of the otter? "+part)
+	if s.wantAsked(t, "pens", "sums"); !strings.Contains(s.ran[1], "84 fish between 7") {
+		t.Errorf("ran %q", s.ran)
+	}
+}
