@@ -177,3 +177,11 @@ func TestTheSameFindingAnswersASecondStepAboutTheSamePerson(t *testing.T) {
 	s.play(t, "Which shift has Dr Ida? Is the shift of Dr Ida late?")
 	s.wantAsked(t, "rota", "rota")
 }
+
+func TestWorkingOutASumIsNoWordOfAWorkspace(t *testing.T) {
+	const task = "Work out 12 times 34"
+	s := zoo(t, answers{"sums": {"12 * 34 = 408"}}, plan("sums: "+task), "408")
+	s.Tools[0].Description = "Reads the workspace."
+	s.play(t, task)
+	s.wantAsked(t, "sums")
+}

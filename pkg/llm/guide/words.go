@@ -18,7 +18,7 @@ var (
 		"i if in is it its me much many my of on or our please s so than that the their them then there these they this to us " +
 		"was we what when where which who will with would you your")
 	// vagueWords say nothing about which tool is meant.
-	vagueWords = tokens("get find look up check tell know give show need want use make take name number string integer boolean " +
+	vagueWords = tokens("get find look up check tell know give show need want use make take work name number string integer boolean " +
 		"one each every exactly today now not no per e g given specific return current information detail")
 	english       = regexp.MustCompile(`(?i)\b(?:the|what|who|how|which|is|are|of|for|you|my|please|and|to|that|with|from)\b`)
 	inquiry       = regexp.MustCompile(`(?i)^\W*(?:wh(?:o|at|ich|ere|en|y|ose)|how|is|are|does|look|find|get|check|show|list|(?:tell|give) me)\b`)
