@@ -57,6 +57,9 @@ func (g *guide) calls(ctx context.Context, r round) (llm.Message, error) {
 		} else if g.miscopies(msg.Calls[i], tool, r.request) {
 			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
 			msg, native, err = g.ask(ctx, r.turns, g.pinNumbers(tool, r.request))
+		} else if misusesRate(msg.Calls[i], tool, r.request) {
+			g.note("asked again, to multiply or divide by the rate: %s(%s)", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
+			msg, native, err = g.ask(ctx, r.turns, g.pinNumbers(scaling(tool), r.request))
 		}
 	}
 	switch {

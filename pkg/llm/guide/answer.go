@@ -33,8 +33,8 @@ func (g *guide) answer(ctx context.Context, highlights string) (llm.Message, err
 	text = msg.Text
 	if once := distinct(text); (checked && g.terse() || g.weak && reply.Truncated) && len(g.req.Output) == 0 && 2*len(once) < len(text) {
 		g.note("dropped the lines that the answer repeated")
-		if text = once; reply.Truncated { // it was going round in a circle, and would again
-			text, g.spent.Truncated = distinct(msg.Text[:strings.LastIndex(msg.Text, "\n")+1]), false
+		if text = once; reply.Truncated { // its last line is a piece of a repeat
+			text = distinct(msg.Text[:strings.LastIndex(msg.Text, "\n")+1])
 		}
 	}
 	switch {

@@ -164,7 +164,7 @@ func TestAShortTextIsNotHandedBackInPlaceOfTheWorkOnIt(t *testing.T) {
 func TestAnAnswerThatGoesRoundInACircleIsSaidOnce(t *testing.T) {
 	circle := cut(strings.Repeat("I can't tell.\n\n", 40) + "I ca")
 	s := desk(form(), circle, circle)
-	if answer := s.play(t, "Is it raining?"); answer != "I can't tell." || s.shown != answer {
+	if answer := s.play(t, "Is it raining?"); !strings.HasPrefix(answer, "I can't tell.\n\n[cut short") || s.shown != "I can't tell." {
 		t.Errorf("answered %q, and showed %q", answer, s.shown)
 	}
 }

@@ -12,10 +12,8 @@ import (
 // A weak model's plan often has one step where two are needed, or the wrong worker. So a step
 // goes from worker to worker until its words and numbers are accounted for.
 
-const (
-	maxAttempts = 4 // at one step
-	maxGuesses  = 2 // of those, when its worker finds nothing
-)
+// maxAttempts is for one step.
+const maxAttempts = 4
 
 // attempt is one worker's go at a step.
 type attempt struct {
@@ -201,8 +199,7 @@ func (g *guide) handOn(task string, all, tried attempts, rest []step) step {
 // guess asks another worker to look, when a step's own found nothing.
 func (g *guide) guess(ctx context.Context, tried attempts) (step, error) {
 	others := slices.DeleteFunc(g.workers(), func(w llm.Tool) bool { return !canLook(w) || isCalculator(w) || len(tried.by(w.Name)) > 0 })
-	if guesses := len(tried.guesses()); len(tried.good()) > 0 || guesses == len(tried) || guesses >= maxGuesses || len(others) == 0 ||
-		unrepeatable.MatchString(tried[0].text) {
+	if len(tried.good()) > 0 || len(tried.guesses()) == len(tried) || len(others) == 0 || unrepeatable.MatchString(tried[0].text) {
 		return step{}, nil
 	}
 	if fit := fitting(others, tokens(tried[0].Task)); len(fit) > 0 {

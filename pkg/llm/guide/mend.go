@@ -55,7 +55,21 @@ func (g *guide) extend(ctx context.Context, plan []step, part string) ([]step, e
 	if err != nil && llm.FaultOf(err) != llm.FaultMalformed {
 		return nil, err
 	}
-	if len(more) == 1 && !more[0].fansOut() && (inquiry.MatchString(part) || len(invented(part, more[0].Task)) > 0) {
+	var work string
+	for _, s := range more {
+		work = lines(work, s.Task)
+	}
+	lost := len(invented(part, work)) > 0
+	sum := slices.IndexFunc(more, func(s step) bool { return !s.fansOut() && arithmetic.MatchString(s.Task) })
+	if lost && sum >= 0 {
+		// The plan may have that sum already, and have lost only its figures.
+		if i := slices.IndexFunc(plan, func(p step) bool { return p.Task == more[sum].Task }); i >= 0 && len(more) == 1 {
+			plan[i].Task = part + " " + plan[i].Task
+			return plan, nil
+		}
+		more[sum].Task = part + " " + more[sum].Task
+	}
+	if len(more) == 1 && !more[0].fansOut() && (inquiry.MatchString(part) || lost) {
 		more[0].Task = part
 	}
 	for _, s := range more {

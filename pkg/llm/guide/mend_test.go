@@ -51,3 +51,22 @@ func TestAPartThatIsPlannedAgainKeepsItsNumbers(t *testing.T) {
 		t.Errorf("ran %q", s.ran)
 	}
 }
+
+func TestASumThatLostItsFiguresGetsThemBack(t *testing.T) {
+	const keeper, part, divide = "pens: Who is the keeper of the otter?", "Share 84 fish between 7 otters.", "sums: Divide the fish."
+	for _, plans := range [][]any{{plan(keeper, divide), plan(divide)}, {plan(keeper), plan(keeper, divide)}} {
+		s := zoo(t, answers{"pens": {"get_keeper(otter): Ida"}, "sums": {"84 / 7 = 12"}}, append(plans, "Ida, and 12.")...)
+		s.play(t, "Who is the keeper of the otter? "+part)
+		if s.wantAsked(t, "pens", "sums"); !strings.Contains(s.ran[1], part+" Divide the fish.") {
+			t.Errorf("ran %q", s.ran)
+		}
+	}
+}
+
+func TestAQuestionOfNoSubstanceIsNoPart(t *testing.T) {
+	for _, tail := range []string{"Do you know?", "Can you find those for me?"} {
+		s := leading(plan("store: Count the bolts."), "408 bolts")
+		s.play(t, "Count the bolts. "+tail)
+		s.wantAsked(t, "store")
+	}
+}

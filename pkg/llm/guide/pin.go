@@ -119,10 +119,17 @@ func pin(tool llm.Tool, choices func(name, kind string) []json.RawMessage) llm.T
 			}
 		}
 	}
-	schema, _ := loose.AsObject(tool.Parameters)
-	if i := slices.IndexFunc(schema, func(m loose.Member) bool { return m.Key == "properties" }); i >= 0 {
-		schema[i].Value = p.properties.JSON()
-		tool.Parameters = schema.JSON()
-	}
+	tool.Parameters = replaced(tool.Parameters, "properties", p.properties.JSON())
 	return tool
+}
+
+// replaced is an object with another value for one key, if it has that key.
+func replaced(object json.RawMessage, key string, value json.RawMessage) json.RawMessage {
+	members, _ := loose.AsObject(object)
+	i := slices.IndexFunc(members, func(m loose.Member) bool { return m.Key == key })
+	if i < 0 {
+		return object
+	}
+	members[i].Value = value
+	return members.JSON()
 }

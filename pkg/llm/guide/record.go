@@ -13,7 +13,7 @@ const maxRecord = 2 * maxBrief
 
 var (
 	// findingStart is how a worker's facts name their calls. A sum or a highlight speaks for itself.
-	findingStart = regexp.MustCompile(`(?m)^(?:(\w+)\((.*?)\): |[-\d.]+ [-+*/] [-\d.]+ = |The .+ of .+ is )`)
+	findingStart = regexp.MustCompile(`(?m)^(?:([\w.-]+)\((.*?)\): |[-\d.]+ [-+*/] [-\d.]+ = |The .+ of .+ is )`)
 	// fieldText is a member of a JSON object, or a line of "key: value".
 	fieldText  = regexp.MustCompile(`(?m)"([^"\n]+)":\s*(?:"([^"\n]*)"|([\w.+-]+))|^(\pL[\pL_ ]{0,30}): (.+)$`)
 	fieldsOnly = regexp.MustCompile(`^(?:\{[^\x00]*\}|(?:\pL[\pL_ ]{0,30}: .+\n)+\pL[\pL_ ]{0,30}: .+)$`)

@@ -26,9 +26,9 @@ func spaced(name string) string { return strings.ToLower(nameBreak.ReplaceAllStr
 // These stand in for an effect that a tool's author did not declare.
 var (
 	lookupName        = regexp.MustCompile(`^(?:get|find|list|look ?up|search|read)(?: |$)`)
-	lookupDescription = regexp.MustCompile(`(?i)^(?:returns?|gets?|finds?|lists?|looks? up|search(?:es)?|reads?|shows?) (?:the|how|wh\w+|all|today's) `)
-	// doesMore is a sign of a change in such a description: "Returns the fee to a card", "Finds the order and cancels it".
-	doesMore = regexp.MustCompile(`(?i)\b(?:to|back|then|after|if)\b|\w+ing\b|(?:,|\band|\bor) \w+ (?:an?|the|its?|them|one)\b|[.;] \S`)
+	lookupDescription = regexp.MustCompile(`(?i)^(?:returns?|gets?|finds?|lists?|looks? up|search(?:es)?|reads?|shows?) (?:the|how|wh\w+|all|\w+'s) `)
+	// doesMore is a sign of a change in such a description: "Returns the fee to a card", "Returns the next ticket number".
+	doesMore = regexp.MustCompile(`(?i)\b(?:to|back|then|after|if|next|new|fresh|unique|unused)\b|\w+ing\b|(?:,|\band|\bor) \w+ (?:an?|the|its?|them|one)\b|[.;] \S`)
 )
 
 func looksUp(t llm.Tool) bool {

@@ -185,3 +185,15 @@ func TestWorkingOutASumIsNoWordOfAWorkspace(t *testing.T) {
 	s.play(t, task)
 	s.wantAsked(t, "sums")
 }
+
+func TestAFailureIsSeenWhateverTheStyleOfTheToolsName(t *testing.T) {
+	const task = "Which shift has the keeper of the otter?"
+	for _, name := range []string{"getShift", "get-shift", "rota.get_shift"} {
+		s := zoo(t, answers{
+			"rota": {name + "(otter): error: no record", name + "(Ida): nights"},
+			"pens": {"get_keeper(otter): Ida"},
+		}, plan("rota: "+task), "Ida has nights.")
+		s.play(t, task)
+		s.wantAsked(t, "rota", "pens?", "rota")
+	}
+}

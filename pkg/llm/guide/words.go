@@ -15,7 +15,7 @@ import (
 // here are English. In other languages more words count, which makes the checks more lenient.
 var (
 	commonWords = strings.Fields("a about after all also an and any are as at be but by can could did do does for from has have how " +
-		"i if in is it its me much many my of on or our please s so than that the their them then there these they this to us " +
+		"i if in is it its me much many my of on or our please s so than that the their them then there these they this those to us " +
 		"was we what when where which who will with would you your")
 	// vagueWords say nothing about which tool is meant.
 	vagueWords = tokens("get find look up check tell know give show need want use make take work name number string integer boolean " +
@@ -190,7 +190,7 @@ func leftover(task, work string) (clauses string, sure bool) {
 		from = end[1]
 		words := tokens(clause)
 		unusedNumber := len(invented(clause, work)) > 0
-		if unusedNumber || len(words) > 0 && !used.holdsAny(words) {
+		if unusedNumber || len(words.without(vagueWords)) > 0 && !used.holdsAny(words) {
 			clauses += clause
 			sure = sure || unusedNumber || strings.ContainsAny(clause, "?？")
 		}
