@@ -21,8 +21,8 @@ var teamFiles embed.FS
 
 // setting is a team, its tools and its tasks.
 type setting struct {
-	// HeldBack marks the teams that guidance was not developed on.
-	HeldBack bool `yaml:"held_back"`
+	// Suite is direct or casual, by how its tasks are worded, or held if guidance was not developed on them.
+	Suite string
 	// Undeclared leaves every tool with the default effect, as a hasty team file does.
 	Undeclared   bool
 	Instructions string
@@ -40,7 +40,7 @@ type task struct {
 	Effects []string
 }
 
-// teamTrials have ids such as tuned-office-chain-17.
+// teamTrials have ids such as direct-office-chain-17.
 func teamTrials() (trials []trial, err error) {
 	files, _ := fs.Glob(teamFiles, "teams/*.yaml") // the pattern is valid
 	for _, file := range files {
@@ -54,14 +54,10 @@ func teamTrials() (trials []trial, err error) {
 		if err := decoder.Decode(&s); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		suite := "tuned"
-		if s.HeldBack {
-			suite = "held"
-		}
 		for i, t := range s.Tasks {
 			trials = append(trials, trial{
-				id:    fmt.Sprintf("%s-%s-%s-%02d", suite, strings.TrimSuffix(path.Base(file), ".yaml"), t.Kind, i+1),
-				suite: suite, kind: t.Kind,
+				id:    fmt.Sprintf("%s-%s-%s-%02d", s.Suite, strings.TrimSuffix(path.Base(file), ".yaml"), t.Kind, i+1),
+				suite: s.Suite, kind: t.Kind,
 				run: func(ctx context.Context, l loop) error { return s.run(ctx, l, t) },
 			})
 		}

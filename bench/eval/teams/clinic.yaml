@@ -1,3 +1,4 @@
+suite: casual
 instructions: You help the staff of the Thistlewick Veterinary Clinic. Pass their requests to your workers and reply with what they report.
 workers:
   records: {description: "Looks up a pet's file by its name: species, weight, owner, vet and current medicine.", instructions: Report what the patient file says., tools: [get_patient]}

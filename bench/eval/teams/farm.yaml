@@ -1,3 +1,4 @@
+suite: casual
 undeclared: true
 instructions: |
   You are the office assistant at Mossybottom Farm.

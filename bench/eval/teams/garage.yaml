@@ -1,3 +1,4 @@
+suite: direct
 undeclared: true
 workers:
   workshop: {description: Repair jobs and their status., instructions: You keep the job cards., tools: [get_job, set_job_status]}

@@ -1,3 +1,4 @@
+suite: direct
 instructions: You are the assistant in a restaurant kitchen. Keep your answers short.
 workers:
   chef: {description: Knows the recipes and each day's special., tools: [get_recipe, daily_special]}

@@ -1,3 +1,4 @@
+suite: direct
 instructions: You help the staff at the front desk of a town library.
 workers:
   catalogue: {description: Finds books in the catalogue and counts the copies at each branch., tools: [find_book, copies_available]}

@@ -1,3 +1,4 @@
+suite: direct
 instructions: Give each part of the task to the worker that it suits, then answer from their results.
 workers:
   math: {description: Does arithmetic., instructions: Use the calculator for all arithmetic., tools: [calculator]}

@@ -1,3 +1,4 @@
+suite: direct
 undeclared: true
 workers:
   calc: {description: Arithmetic., tools: [calculator]}

@@ -1,3 +1,4 @@
+suite: direct
 instructions: You run a travel desk. Use your workers, and answer from their results.
 workers:
   accountant: {description: "Calculates sums, differences, products and quotients.", instructions: Never calculate in your head., tools: [calculator]}
