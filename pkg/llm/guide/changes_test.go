@@ -96,15 +96,3 @@ func TestAQuestionBringsNoChangeAlong(t *testing.T) {
 		s.wantRan(t, want...)
 	}
 }
-
-func TestAValueThatTheTaskDoesNotGiveIsLookedUpFirst(t *testing.T) {
-	const look, reserve = `free_seat{"train":"Aurora"}`, `reserve{"place":"14C"}`
-	s := desk(form(look), form(reserve))
-	s.play(t, "Reserve whichever seat is free on the Aurora.")
-	s.wantRan(t, look, reserve)
-	s.wantPinned(t, 0, look, reserve)
-
-	s = desk(form(reserve), form())
-	s.play(t, "Reserve 14C, whatever it costs.")
-	s.wantPinned(t, 0, reserve, `reserve{}`)
-}

@@ -24,9 +24,6 @@ func (g *guide) nextRound() round {
 	open := round{turns: g.rounds(), allowed: g.shown()}
 	if len(g.done) == 0 {
 		open.request = g.task
-		if first := g.lookupsFirst(); len(first) > 0 {
-			open.allowed = first
-		}
 	}
 	if !g.weak || len(g.done) == 0 {
 		return open
@@ -58,21 +55,6 @@ func (g *guide) nextRound() round {
 		return open
 	}
 	return round{turns: afresh(g.task), allowed: slices.DeleteFunc(open.allowed, func(t llm.Tool) bool { return !g.due(t) })}
-}
-
-// unknownValue is how a task speaks of a value that it does not give.
-var unknownValue = regexp.MustCompile(`(?i)\b(?:wh(?:o|at|ich|ere)ever|the same \pL+ as)\b`)
-
-// lookupsFirst is the tools that may open such a task. A weak model would make its change at once,
-// with the nearest name for that value.
-func (g *guide) lookupsFirst() []llm.Tool {
-	asked := request(g.task)
-	lookups := slices.DeleteFunc(g.shown(), func(t llm.Tool) bool { return !looksUp(t) })
-	fits := func(t llm.Tool) bool { return !isCalculator(t) && vocabulary(t).holdsAny(tokens(asked)) }
-	if !g.weak || g.given != "" || !unknownValue.MatchString(asked) || !slices.ContainsFunc(lookups, fits) {
-		return nil
-	}
-	return lookups
 }
 
 // detour is the other lookups that the task has words of, when all lookups so far have failed.

@@ -69,3 +69,13 @@ func TestAReferenceThatFailedIsChosenFromTheEarlierResults(t *testing.T) {
 	}
 	s.wantPinned(t, 1, right, `get_shift{"person":"B"}`)
 }
+
+func TestAWordThatStartsASentenceIsNoNameToChoose(t *testing.T) {
+	const right = `get_shift{"person":"Ida"}`
+	s := &scene{info: small, replies: []any{form(`get_shift{"person":"otter"}`), form(right)}, Agent: agent.Agent{
+		Subtask: true, Tools: []tool.Tool{knowing("get_shift", "person", "Ida", "nights")},
+	}}
+	s.play(t, "Which shift has that person?"+earlier+"get_keeper(otter): It lives in pen 4. The keeper is Ida.")
+	s.wantPinned(t, 1, right, `get_shift{"person":"The"}`)
+	s.wantPinned(t, 1, right, `get_shift{"person":"It"}`)
+}

@@ -84,7 +84,8 @@ func candidates(results, parameter string) []string {
 		case !strings.ContainsAny(f.text, " \n"):
 			all = append(all, f.text)
 		default:
-			all = append(all, properName.FindAllString(strings.TrimPrefix(f.text, "The "), -1)...)
+			names := properName.FindAllString(strings.TrimPrefix(f.text, "The "), -1)
+			all = append(all, slices.DeleteFunc(names, func(name string) bool { return len(tokens(name)) == 0 })...) // "It" only starts a sentence
 		}
 	}
 	if len(alike) > 0 {
