@@ -54,6 +54,9 @@ func (g *guide) calls(ctx context.Context, r round) (llm.Message, error) {
 		if inner, ok := g.nested(msg.Calls[i]); ok && looksUp(inner) {
 			g.note("asked for %s first: %s had it in place of a value", inner.Name, tool.Name)
 			msg, native, err = g.ask(ctx, r.turns, []llm.Tool{inner})
+		} else if lookups := g.lookupsForName(msg.Calls[i], tool); len(lookups) > 0 {
+			g.note("asked for a lookup first: %s(%s) has a name from nowhere", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
+			msg, native, err = g.ask(ctx, r.turns, lookups)
 		} else if g.miscopies(msg.Calls[i], tool, r.request) {
 			g.note("asked again, with only the known numbers to choose from: %s(%s)", tool.Name, shorten(compact(msg.Calls[i].Arguments)))
 			msg, native, err = g.ask(ctx, r.turns, g.pinNumbers(tool, r.request))

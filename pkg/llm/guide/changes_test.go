@@ -96,3 +96,32 @@ func TestAQuestionBringsNoChangeAlong(t *testing.T) {
 		s.wantRan(t, want...)
 	}
 }
+
+func TestAChangeOfAnEarlierStepIsNotMadeAgain(t *testing.T) {
+	const again, other = `reserve{"place":"9A"}`, `reserve{"place":"9B"}`
+	for outcome, want := range map[string][]string{
+		"Reserved.":                {other},
+		"error: reserve timed out": {other},
+		"error: the line is busy":  {again, other},
+	} {
+		s := desk(form(again, other))
+		s.play(t, "Reserve 9B."+earlier+"reserve(9A): "+outcome)
+		s.wantRan(t, want...)
+	}
+}
+
+func TestFindingOutCallsForNoToolWithOutInItsName(t *testing.T) {
+	const look = `free_seat{"train":"Aurora"}`
+	s := desk(form(look))
+	s.Tools[1].Name = "sign_out"
+	s.play(t, "Find out which seat is free on the Aurora.")
+	s.wantRan(t, look)
+}
+
+func TestAChangeToANameFromNowhereWaitsForALookup(t *testing.T) {
+	const look, reserve = `free_seat{"train":"Aurora"}`, `reserve{"place":"14C"}`
+	s := desk(form(`reserve{"place":"Coach Royal"}`), form(look), form(reserve))
+	s.play(t, "Reserve a free seat on the Aurora.")
+	s.wantRan(t, look, reserve)
+	s.wantPinned(t, 1, look, reserve)
+}

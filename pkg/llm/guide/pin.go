@@ -45,6 +45,18 @@ func (g *guide) nested(call llm.Call) (llm.Tool, bool) {
 	return llm.Tool{}, false
 }
 
+// lookupsForName is the lookups that a worker's task speaks of, if it would open with a change to a name from nowhere.
+func (g *guide) lookupsForName(call llm.Call, tool llm.Tool) []llm.Tool {
+	known := tokens(lines(g.source(), string(tool.Parameters)))
+	madeUp := func(value string) bool {
+		return len(tokens(value)) > 0 && properName.FindString(value) == value && !known.holdsAny(tokens(value))
+	}
+	if !g.req.Subtask || len(g.done) > 0 || looksUp(tool) || !slices.ContainsFunc(values(call.Arguments), madeUp) {
+		return nil
+	}
+	return slices.DeleteFunc(fitting(g.shown(), tokens(g.task)), func(t llm.Tool) bool { return !looksUp(t) })
+}
+
 // pinNumbers is the forms of a tool whose required numbers can only be those of the task and its
 // results. Where it takes two and the request has one, that one must be used.
 func (g *guide) pinNumbers(tool llm.Tool, request string) (forms []llm.Tool) {

@@ -62,6 +62,8 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 		return ""
 	case !looksUp(tool) && slices.ContainsFunc(g.done, func(r result) bool { return r.forbids(call) }):
 		return "one like it was refused, or may have taken effect"
+	case g.madeEarlier(call, tool):
+		return "an earlier step made that change"
 	}
 	if inner, ok := g.nested(call); ok {
 		return "it has a call to " + inner.Name + " in place of a value"
@@ -70,6 +72,14 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 		return "it is from the prompt's examples"
 	}
 	return cmp.Or(g.doubtNumbers(call, tool, before), g.doubtFit(call, tool), g.doubtNeed(call, tool, before))
+}
+
+// madeEarlier reports whether a change is among the results that came with the task, where a weak model copies it from.
+func (g *guide) madeEarlier(call llm.Call, tool llm.Tool) bool {
+	arguments := shorten(strings.Join(values(call.Arguments), ", "))
+	return !looksUp(tool) && !runnerName.MatchString(spaced(tool.Name)) && slices.ContainsFunc(findings(g.given), func(f finding) bool {
+		return f.tool == tool.Name && strings.EqualFold(f.arguments, arguments) && (!f.failed() || unrepeatable.MatchString(f.text))
+	})
 }
 
 // forbids reports whether a call would try a failure again that must stand. A weak model rewords

@@ -32,6 +32,8 @@ var (
 	// textWork is a task that is done to a text, which may follow it.
 	textWork = regexp.MustCompile(`(?i)^(?:.{0,200}?(?:\band|\bthen|\byou|\bplease|[.,]) )??(?:classify|label|categori[sz]e|triage|rate|summari[sz]e|` +
 		`translate|review|rewrite|proofread|extract|analy[sz]e|explain)\b.{0,200}?(:\s|\n| ["“]|$)`)
+	// particle is an "out" that belongs to its verb, and names no tool such as check_out.
+	particle = regexp.MustCompile(`\b(find|work|figure) out\b`)
 	// nextQuestion is where a second question starts.
 	nextQuestion  = regexp.MustCompile(`(?i)(?:,? and|\?(?: and| also,?)?) ((?:wh(?:o|at|ich|ere|en|ose)|how)\b)`)
 	spelledNumber = regexp.MustCompile(`(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|` +
@@ -52,7 +54,8 @@ type bag map[string]bool
 
 func tokens(text string) bag {
 	b := bag{}
-	text = grouped.ReplaceAllStringFunc(strings.ToLower(width.Fold.String(text)), func(number string) string {
+	text = particle.ReplaceAllString(strings.ToLower(width.Fold.String(text)), "$1")
+	text = grouped.ReplaceAllStringFunc(text, func(number string) string {
 		if strings.ContainsAny(number, ". ") {
 			return number // more likely a fraction, or two numbers
 		}
