@@ -1,4 +1,4 @@
-suite: held
+suite: late
 instructions: You are the assistant in the harbour office at Gullswallow Quay Marina. Staff bring you questions and jobs. Have your workers deal with them, then give the outcome.
 workers:
   moorings: {description: "Keeps the register of boats (length, draught, keeper, home berth) and knows which boat is lying in a berth today.", instructions: Go by the boat register and today's pontoon walk., tools: [boat_register, berth_occupant]}

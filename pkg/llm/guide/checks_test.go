@@ -41,7 +41,7 @@ func TestAChangeIsMadeOnceAndChecked(t *testing.T) {
 	const add = `add{"task":"buy milk"}`
 	for task, replies := range map[string][]any{
 		"Add a task to buy milk": {form(add, add)},
-		"Morning! Add: buy milk": {form(add), form(add, `add{"task":"Buy milk."}`, `add{"task":"walk dog"}`), form(add)},
+		"Morning! Add: buy milk": {form(add), form(add, `add{"task":"Buy milk."}`, `add{"task":"walk dog"}`)},
 	} {
 		s := &scene{info: small, replies: append(replies, "Added it. To do: buy milk."), Agent: agent.Agent{
 			Instructions: "After a change, check with show.",
@@ -167,4 +167,12 @@ func TestAnAnswerThatGoesRoundInACircleIsSaidOnce(t *testing.T) {
 	if answer := s.play(t, "Is it raining?"); !strings.HasPrefix(answer, "I can't tell.\n\n[cut short") || s.shown != "I can't tell." {
 		t.Errorf("answered %q, and showed %q", answer, s.shown)
 	}
+}
+
+func TestAPartThatAnotherRoundLeftUntouchedIsGivenUp(t *testing.T) {
+	idle := calc(408, 12, "add")
+	s := calculating(small, form(product), form(idle))
+	s.Subtask = true
+	s.play(t, "Oh dear. "+sum)
+	s.wantRan(t, product, idle)
 }

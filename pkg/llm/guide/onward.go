@@ -44,17 +44,25 @@ func (g *guide) nextRound() round {
 		g.note("asked for %s again, with what has been found since", tool.Name)
 		return round{turns: []llm.Message{user(question(lines(g.given, facts(g.done[len(g.done)-1:])), g.task))}, allowed: []llm.Tool{tool}}
 	}
-	rest, sure := leftover(request(g.task), lines(g.work(g.done), g.usedElsewhere()))
+	rest, sure := g.leftBy(g.done)
+	latest := slices.IndexFunc(g.done, func(r result) bool { return r.round == g.done[len(g.done)-1].round })
+	before, _ := g.leftBy(g.done[:latest])
+	stuck := !first && rest == before // asked again for the same part, it would make up calls until its steps ran out
 	switch {
 	case g.guessed || g.flails():
 		return round{}
 	case sure && first:
 		g.note("asked for a part that was left out: %s", shorten(rest))
 		return round{afresh(rest), open.allowed, rest}
-	case rest != "" || g.unsettled():
+	case rest != "" && !stuck || g.unsettled():
 		return open
 	}
 	return round{turns: afresh(g.task), allowed: slices.DeleteFunc(open.allowed, func(t llm.Tool) bool { return !g.due(t) })}
+}
+
+// leftBy is the parts of the task that some calls leave out.
+func (g *guide) leftBy(calls []result) (clauses string, sure bool) {
+	return leftover(request(g.task), lines(g.work(calls), g.usedElsewhere()))
 }
 
 // detour is the other lookups that the task has words of, when all lookups so far have failed.
