@@ -125,3 +125,12 @@ func TestAChangeToANameFromNowhereWaitsForALookup(t *testing.T) {
 	s.wantRan(t, look, reserve)
 	s.wantPinned(t, 1, look, reserve)
 }
+
+func TestALongChangeThatOnlyStartsLikeAnEarlierOneIsMade(t *testing.T) {
+	start := strings.Repeat("window seat ", 30)
+	second := `reserve{"place":"` + start + `left"}`
+	first := desk(form(`reserve{"place":"` + start + `right"}`))
+	s := desk(form(second))
+	s.play(t, "Reserve the left window seat."+earlier+first.play(t, "Reserve the right window seat."))
+	s.wantRan(t, second)
+}

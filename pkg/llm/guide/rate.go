@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/loose"
@@ -13,7 +14,7 @@ import (
 // there to be multiplied or divided by.
 
 var (
-	rate = regexp.MustCompile(`(?i)(\d[\d.,]*)(?: ?\pL+){0,2} (?:each|apiece|per|an?)\b`)
+	rate = regexp.MustCompile(`(?i)(\d+(?:[.,]\d+)*)((?: ?\pL+){0,2}) (?:each|apiece|per|an?)\b`)
 	// addition is any sign that a task does add to its rate, or take from it.
 	addition = regexp.MustCompile(`(?i)\d ?[-+] ?\d|\b(?:add|plus|minus|subtract|sum|differen|more|less|fewer|left|off\b|than|extra|` +
 		`rise|rose|rais|increas|decreas|reduc|lower|cut|drop|discount|up\b|down|by\b|new|was)`)
@@ -23,7 +24,10 @@ var (
 // misusesRate reports whether a calculator's call adds to the request's one rate, or multiplies
 // other numbers where that rate is the request's only one.
 func misusesRate(call llm.Call, tool llm.Tool, request string) bool {
-	rates := rate.FindAllStringSubmatch(unnamed(request), 2)
+	rates := slices.DeleteFunc(rate.FindAllStringSubmatch(unnamed(request), -1), func(m []string) bool {
+		unit := strings.Fields(strings.ToLower(m[2])) // "12 apples and a pear" has none
+		return slices.ContainsFunc(unit, func(w string) bool { return slices.Contains(commonWords, w) })
+	})
 	if !isCalculator(tool) || len(rates) != 1 || addition.MatchString(request) || len(tokens(operands(call, tool))) != 2 {
 		return false
 	}

@@ -24,6 +24,9 @@ func TestARateMayBeAddedToWhereTheTaskSaysSo(t *testing.T) {
 		"What is rent at 408 a week with water at 17 a week?",
 		"What is a rent of 408 a week if it goes up 17?",
 		"Add 17 to the rent of 408 a week.",
+		"I have 408 apples and a friend gives me 17, so how many?",
+		"What is the count with 408 bolts in a box and 17 loose?",
+		"The count is 408. Include a further 17.",
 	} {
 		s := calculating(small, form(right))
 		s.Subtask = true

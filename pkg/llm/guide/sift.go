@@ -76,7 +76,7 @@ func (g *guide) doubt(call llm.Call, before []llm.Call) string {
 
 // madeEarlier reports whether a change is among the results that came with the task, where a weak model copies it from.
 func (g *guide) madeEarlier(call llm.Call, tool llm.Tool) bool {
-	arguments := shorten(strings.Join(values(call.Arguments), ", "))
+	arguments := strings.Join(values(call.Arguments), ", ") // whole: a result that was shortened may be of another change
 	return !looksUp(tool) && !runnerName.MatchString(spaced(tool.Name)) && slices.ContainsFunc(findings(g.given), func(f finding) bool {
 		return f.tool == tool.Name && strings.EqualFold(f.arguments, arguments) && (!f.failed() || unrepeatable.MatchString(f.text))
 	})
