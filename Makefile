@@ -29,8 +29,8 @@ bench:
 
 SEED ?= 1
 chaos:
-	go test ./internal/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200 -timed 10 -seed $(SEED)
-	go test ./internal/chaos -run NONE -bench Scale -benchtime 1x
+	go test ./internal/test/chaos -run TestChaos -count=1 -timeout 60m -v -args -jobs 1000 -faults 200 -timed 10 -seed $(SEED)
+	go test ./internal/test/chaos -run NONE -bench Scale -benchtime 1x
 
 up:
 	@USHO_VERSION="$(VERSION)" scripts/up.sh

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 // Cancel stops every run of a job, with its model calls and child processes. It can be resumed.

@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/broker/brokertest"
+	"github.com/usho/usho/internal/test/brokertest"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 )
 

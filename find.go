@@ -5,7 +5,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 // find resolves an id, or else a unique prefix of one.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )

@@ -3,7 +3,7 @@ package usho
 import (
 	"sync"
 
-	"github.com/usho/usho/internal/kit"
+	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/pkg/team"
 )
@@ -23,12 +23,12 @@ type kitKey struct {
 }
 
 type sharedKit struct {
-	*kit.Kit
+	*grants.Grants
 	users int
 }
 
 // kit returns a team's grants, with the keys of the .env file in a directory.
-func (c *Client) kit(t *team.Team, envDir string) (_ *kit.Kit, release func(), err error) {
+func (c *Client) kit(t *team.Team, envDir string) (_ *grants.Grants, release func(), err error) {
 	ks, key := &c.kits, kitKey{t, envDir}
 	ks.mu.Lock()
 	defer ks.mu.Unlock()
@@ -39,7 +39,7 @@ func (c *Client) kit(t *team.Team, envDir string) (_ *kit.Kit, release func(), e
 			return nil, nil, failure{err, ErrInvalid}
 		}
 		k = &sharedKit{}
-		if k.Kit, err = kit.New(t, env, c.store.Todos()); err != nil {
+		if k.Grants, err = grants.New(t, env, c.store.Todos()); err != nil {
 			return nil, nil, failure{err, ErrInvalid}
 		}
 		if ks.all == nil {
@@ -48,7 +48,7 @@ func (c *Client) kit(t *team.Team, envDir string) (_ *kit.Kit, release func(), e
 		ks.all[key] = k
 	}
 	k.users++
-	return k.Kit, func() {
+	return k.Grants, func() {
 		ks.mu.Lock()
 		defer ks.mu.Unlock()
 		if k.users--; k.users == 0 && len(ks.all) > keptKits {

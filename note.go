@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/team"
 )
 

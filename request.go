@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/usho/usho/coordinator"
-	"github.com/usho/usho/internal/ledger"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/rows"
-	"github.com/usho/usho/internal/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"

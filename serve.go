@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/usho/usho/internal/kit"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/worker"
 )
@@ -82,7 +82,7 @@ func (o ServeOptions) check(t *team.Team) error {
 	return nil
 }
 
-func (c *Client) workerConfig(k *kit.Kit, yes bool) worker.Config {
+func (c *Client) workerConfig(k *grants.Grants, yes bool) worker.Config {
 	cfg := worker.Config{Store: c.store, Kit: k, Name: c.name, Home: c.cfg.Home, Yes: yes, Log: c.cfg.Log}
 	if c.cfg.OnRecord != nil {
 		cfg.OnRecord = func(job *store.Job, r store.Record) { c.cfg.OnRecord(eventOf(job, r)) }

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/broker/brokertest"
+	"github.com/usho/usho/internal/test/brokertest"
 	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/team"
 )

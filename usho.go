@@ -17,8 +17,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/usho/usho/internal/broker"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/broker"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 // Errors to test with errors.Is.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 // Wait follows a job until it rests or is [Interrupted], and serves nothing. When the context

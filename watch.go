@@ -5,8 +5,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/rows"
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 // maxItems bounds one each_file or each_row.

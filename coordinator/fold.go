@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/team"
 )

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 )

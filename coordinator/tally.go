@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/team"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )

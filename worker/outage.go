@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/team"
 )
 

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/usho/usho/coordinator"
-	"github.com/usho/usho/internal/findings"
-	"github.com/usho/usho/internal/kit"
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
@@ -111,7 +111,7 @@ func (t *turn) spec() team.Agent {
 	return spec
 }
 
-func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open kit.Opener) (*agent.Agent, error) {
+func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener) (*agent.Agent, error) {
 	if err := t.proceed(); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open kit.Opener) (*a
 }
 
 // workspace opens the job's workspace only if the run turns out to need it.
-func (t *turn) workspace() (open kit.Opener, release func()) {
+func (t *turn) workspace() (open grants.Opener, release func()) {
 	ws, done := t.Workspace, func() {}
 	return func(ctx context.Context) (_ *workspace.Workspace, err error) {
 		if ws == nil {
@@ -168,7 +168,7 @@ func (t *turn) proceed() error {
 }
 
 // conclude gives an answer its final form.
-func (t *turn) conclude(ctx context.Context, end store.Close, answer string, open kit.Opener) (store.Close, error) {
+func (t *turn) conclude(ctx context.Context, end store.Close, answer string, open grants.Opener) (store.Close, error) {
 	end.State, end.Answer = ledger.Done, answer
 	spec := t.spec()
 	if len(spec.Output) > 0 {
@@ -181,7 +181,7 @@ func (t *turn) conclude(ctx context.Context, end store.Close, answer string, ope
 	if err != nil {
 		return end, err
 	}
-	end.Output, end.Answer, err = findings.Check(ctx, ws, []byte(answer))
+	end.Output, end.Answer, err = checks.Check(ctx, ws, []byte(answer))
 	if t.seat.Run != ledger.Root {
 		end.Answer = string(end.Output)
 	}

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/usho/usho/internal/store"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 // replicaIdle is how long an unused replica is kept for its job's next run.

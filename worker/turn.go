@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/usho/usho/internal/ledger"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 )

@@ -12,16 +12,16 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/usho/usho/internal/kit"
-	"github.com/usho/usho/internal/store"
+	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/internal/version"
-	"github.com/usho/usho/internal/workspace"
 )
 
 // Config is what a process serves, and with what. Only package usho makes one.
 type Config struct {
 	Store *store.Store
-	Kit   *kit.Kit
+	Kit   *grants.Grants
 	Name  string
 	Home  string // is hidden from tools
 	Pools []string

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usho/usho/internal/testmodel"
+	"github.com/usho/usho/internal/test/testmodel"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/usho/usho/internal/testmodel"
+	"github.com/usho/usho/internal/test/testmodel"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/testmodel"
+	"github.com/usho/usho/internal/test/testmodel"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )
 

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/usho/usho/internal/cli"
+	"github.com/usho/usho/internal/app/cli"
 )
 
 func main() {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/testmodel"
+	"github.com/usho/usho/internal/test/testmodel"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )

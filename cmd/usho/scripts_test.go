@@ -6,7 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/usho/usho/internal/testmodel"
+	"github.com/usho/usho/internal/test/testmodel"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )

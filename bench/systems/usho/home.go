@@ -11,7 +11,7 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/bench/internal/harness"
-	"github.com/usho/usho/internal/broker"
+	"github.com/usho/usho/internal/engine/broker"
 	"github.com/usho/usho/pkg/team"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/usho/usho/internal/text"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/usho/usho/internal/sandbox"
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/sandbox"
 	"github.com/usho/usho/pkg/tool"
 )
 

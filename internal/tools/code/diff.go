@@ -9,7 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/usho/usho/internal/text"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 type diffArgs struct {

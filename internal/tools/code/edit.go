@@ -12,7 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/usho/usho/internal/secret"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/tool"
 )
 

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/usho/usho/internal/text"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 const (

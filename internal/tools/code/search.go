@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/usho/usho/internal/text"
-	"github.com/usho/usho/internal/workspace"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/usho/usho/internal/proc"
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/proc"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/usho/usho/internal/proc"
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/proc"
 	"github.com/usho/usho/internal/version"
 	"github.com/usho/usho/pkg/team"
 )

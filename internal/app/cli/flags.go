@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/internal/engine/models"
+	"github.com/usho/usho/pkg/team"
+)
+
+const defaultTeam = "default"
+
+// jobFlags are the flags that describe a job. Each command adds those that it takes.
+type jobFlags struct {
+	team, model, llm string
+	id, dir, schema  string
+	yes              bool
+	limits           limitsFlag
+	each             usho.Each
+}
+
+func (f *jobFlags) addTeam(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.team, "team", "", "a team `FILE`, or a built-in team: "+strings.Join(team.Builtins(), ", "))
+	completeFlag(cmd, "team", cobra.FixedCompletions(team.Builtins(), cobra.ShellCompDirectiveDefault))
+}
+
+func (f *jobFlags) addModel(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.model, "model", "", "`PROVIDER/MODEL`, in place of the team's default")
+	cmd.Flags().StringVar(&f.llm, "llm", "", "the `PROVIDER` of a bare --model; alone, that provider's default model")
+	completeFlag(cmd, "llm", oneOf("ollama", "openai", "deepseek", "anthropic", "gemini"))
+	completeFlag(cmd, "model", cobra.NoFileCompletions)
+}
+
+func (f *jobFlags) addYes(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every call without asking")
+}
+
+func (f *jobFlags) addLimits(cmd *cobra.Command) {
+	cmd.Flags().Var(&f.limits, "limit", "set a limit, as `KEY=VALUE`: steps, depth, subtasks, parallel, tokens, time or cost (repeatable)")
+	completeFlag(cmd, "limit", cobra.FixedCompletions([]string{"steps=", "depth=", "subtasks=", "parallel=", "tokens=", "time=", "cost="},
+		cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+}
+
+// addCommon adds the flags of every command that starts jobs.
+func (f *jobFlags) addCommon(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	f.addTeam(cmd)
+	f.addModel(cmd)
+	cmd.Flags().StringVarP(&f.dir, "directory", "C", "", "the workspace: the `DIR` whose files the tools work on")
+	completeFlag(cmd, "directory", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	f.addYes(cmd)
+	f.addLimits(cmd)
+}
+
+func (f *jobFlags) addID(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.id, "id", "", "the job's `ID`, which makes the command safe to repeat")
+}
+
+// addTask adds the flags of run and submit.
+func (f *jobFlags) addTask(cmd *cobra.Command) {
+	f.addCommon(cmd)
+	f.addID(cmd)
+	cmd.Flags().StringVar(&f.schema, "output-schema", "", "a `FILE` with the JSON Schema that the answer must match")
+	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, JSON Lines or text `FILE`")
+	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`")
+	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")
+	completeFlag(cmd, "worker", f.completeWorker)
+}
+
+// request is what the flags say.
+func (f *jobFlags) request() (req usho.Request, err error) {
+	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Each: f.each}
+	switch {
+	case f.each.Rows != "" && f.each.Files != "":
+		return req, usagef("give --each-row or --each-file, not both")
+	case f.each.Worker != "" && f.each.Rows == "" && f.each.Files == "":
+		return req, usagef("--worker goes with --each-row or --each-file")
+	}
+	if req.Model, err = models.Name(f.llm, f.model); err == nil {
+		req.Team, err = f.loadTeam()
+	}
+	if err == nil && f.schema != "" {
+		req.Output, err = readSchema(f.schema)
+	}
+	if err != nil {
+		return req, usageError{err}
+	}
+	return req, nil
+}
+
+// changes is [jobFlags.request] for a job that exists: its Team is nil unless one was named.
+func (f *jobFlags) changes() (usho.Request, error) {
+	req, err := f.request()
+	if f.team == "" {
+		req.Team = nil
+	}
+	return req, err
+}
+
+// loadTeam is the named team, or else the default one.
+func (f *jobFlags) loadTeam() (*team.Team, error) { return team.Load(cmp.Or(f.team, defaultTeam)) }
+
+type limitsFlag struct{ team.Limits }
+
+func (*limitsFlag) String() string { return "" }
+func (*limitsFlag) Type() string   { return "limit" }
+
+func (l *limitsFlag) Set(s string) error {
+	key, value, ok := strings.Cut(s, "=")
+	if !ok {
+		return errors.New("write KEY=VALUE, as steps=40")
+	}
+	return l.Limits.Set(strings.TrimSpace(key), strings.TrimSpace(value))
+}

@@ -1,0 +1,226 @@
+package web
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/internal/app/background"
+	"github.com/usho/usho/pkg/team"
+)
+
+const (
+	pageSize    = 50
+	maxPageSize = 500
+	defaultRuns = 200
+	maxRuns     = 10_000
+)
+
+var statuses = []usho.Status{usho.Queued, usho.Running, usho.Waiting, usho.Interrupted, usho.Done, usho.Failed, usho.Cancelled}
+
+// limits are written as in a team file: numbers, and a time such as "10m".
+type limits map[string]json.RawMessage
+
+func (l limits) parse() (out team.Limits, err error) {
+	for key, value := range l {
+		if err := out.Set(key, strings.Trim(string(value), `"`)); err != nil {
+			return out, invalid("%v", err)
+		}
+	}
+	return out, nil
+}
+
+func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		ID     string          `json:"id"`
+		Task   string          `json:"task"`
+		After  string          `json:"after"`
+		Output json.RawMessage `json:"output_schema"`
+		Limits limits          `json:"limits"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	asked, err := body.Limits.parse()
+	if err != nil {
+		return err
+	}
+	req := s.request(body.Task)
+	req.ID, req.After, req.Limits = body.ID, body.After, asked.Or(s.Limits)
+	if string(body.Output) != "null" {
+		req.Output = body.Output
+	}
+	job, err := s.client.Submit(r.Context(), req)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", "/api"+jobPath(job.ID))
+	if job.Existed {
+		return writeJSON(w, http.StatusOK, job)
+	}
+	return writeJSON(w, http.StatusCreated, job)
+}
+
+func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
+
+type jobList struct {
+	Jobs []usho.Job `json:"jobs"`
+	Next string     `json:"next,omitempty"` // the next page's before
+}
+
+func (s *server) list(w http.ResponseWriter, r *http.Request) error {
+	list, err := s.findJobs(r)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, list)
+}
+
+func (s *server) findJobs(r *http.Request) (list jobList, err error) {
+	q := r.URL.Query()
+	f := usho.Filter{Status: usho.Status(q.Get("status")), Text: strings.TrimSpace(q.Get("q"))}
+	if f.Status != "" && !slices.Contains(statuses, f.Status) {
+		return list, invalid("status must be one of %v", statuses)
+	}
+	if before := q.Get("before"); before != "" {
+		if f.Before, err = time.Parse(time.RFC3339Nano, before); err != nil {
+			return list, invalid("before must be an earlier page's next, or a time such as 2030-01-02T15:04:05Z")
+		}
+	}
+	size, err := number(r, "limit", pageSize, 1, maxPageSize)
+	if err != nil {
+		return list, err
+	}
+	f.Limit = size + 1
+	jobs, err := s.client.Jobs(r.Context(), f)
+	if len(jobs) > size {
+		jobs, list.Next = jobs[:size], jobs[size-1].Created.UTC().Format(time.RFC3339Nano)
+	}
+	list.Jobs = append([]usho.Job{}, jobs...)
+	return list, err
+}
+
+func (s *server) get(w http.ResponseWriter, r *http.Request) error {
+	runs, err := number(r, "runs", defaultRuns, 0, maxRuns)
+	if err != nil {
+		return err
+	}
+	if runs == 0 {
+		return s.writeJob(w, r)
+	}
+	job, err := s.client.Tree(r.Context(), r.PathValue("id"), runs)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, job)
+}
+
+func (s *server) writeJob(w http.ResponseWriter, r *http.Request) error {
+	job, err := s.client.Job(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, job)
+}
+
+func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
+	if err := s.client.Cancel(r.Context(), r.PathValue("id")); err != nil {
+		return err
+	}
+	return s.writeJob(w, r)
+}
+
+func (s *server) resume(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Limits limits `json:"limits"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	raised, err := body.Limits.parse()
+	if err != nil {
+		return err
+	}
+	job, err := s.client.Job(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	// No pool serves a local job, so this process does, as `usho resume` would.
+	_, err = background.Start(r.Context(), &s.resumed, func(o usho.Observer) (usho.Job, error) {
+		return s.client.Resume(s.life, job.ID, usho.ResumeOptions{Limits: raised, Detach: !job.Local, Observer: o})
+	})
+	if err != nil {
+		return err
+	}
+	return s.writeJob(w, r)
+}
+
+func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Call   string `json:"call"`
+		Always bool   `json:"always"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	return s.decide(w, r, body.Call, usho.Decision{Approve: true, Always: body.Always})
+}
+
+func (s *server) deny(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Call   string `json:"call"`
+		Reason string `json:"reason"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	return s.decide(w, r, body.Call, usho.Decision{Reason: body.Reason})
+}
+
+func (s *server) decide(w http.ResponseWriter, r *http.Request, call string, d usho.Decision) error {
+	if err := s.client.Decide(r.Context(), r.PathValue("id"), call, d); err != nil {
+		return err
+	}
+	return s.writeJob(w, r)
+}
+
+type cluster struct {
+	Workers []usho.Worker `json:"workers"`
+	Pools   []usho.Pool   `json:"pools"`
+}
+
+func (s *server) workers(w http.ResponseWriter, r *http.Request) error {
+	c, err := s.cluster(r.Context())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, c)
+}
+
+func (s *server) cluster(ctx context.Context) (cluster, error) {
+	workers, err := s.client.Workers(ctx)
+	if err != nil {
+		return cluster{}, err
+	}
+	pools, err := s.client.Pools(ctx)
+	return cluster{append([]usho.Worker{}, workers...), append([]usho.Pool{}, pools...)}, err
+}
+
+//go:embed openapi.yaml
+var openAPIDocument []byte
+
+func openAPI(w http.ResponseWriter, _ *http.Request) error {
+	var document any
+	if err := yaml.Unmarshal(openAPIDocument, &document); err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, document)
+}

@@ -1,0 +1,37 @@
+package web
+
+import (
+	"bufio"
+	"cmp"
+	"mime"
+	"net/http"
+
+	"github.com/usho/usho/internal/app/results"
+)
+
+func (s *server) results(w http.ResponseWriter, r *http.Request) error {
+	job, err := s.client.Job(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	write, kind := results.JSONLines, "application/x-ndjson"
+	format := cmp.Or(r.URL.Query().Get("format"), "jsonl")
+	switch format {
+	case "jsonl":
+	case "csv":
+		write, kind = results.CSV, "text/csv; charset=utf-8"
+		_, _ = out.WriteRune('\ufeff') // Excel needs it to read UTF-8
+	default:
+		return invalid("format must be jsonl or csv")
+	}
+	w.Header().Set("Content-Type", kind)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": job.ID + "." + format}))
+	if err := cmp.Or(write(out, s.client.Results(r.Context(), job.ID)), out.Flush()); err != nil {
+		if r.Context().Err() == nil {
+			s.Log.Error("a download failed", "job", job.ID, "error", err)
+		}
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
+	return nil
+}

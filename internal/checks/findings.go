@@ -1,0 +1,168 @@
+// Package checks checks a reviewer's findings against the files, and renders them.
+package checks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/internal/tools/workspace"
+)
+
+// Schema describes the answer of an agent that reports findings.
+var Schema = json.RawMessage(`{"type":"object","properties":{` +
+	`"summary":{"type":"string","description":"one or two sentences"},` +
+	`"findings":{"type":"array","items":{"type":"object","properties":{` +
+	`"file":{"type":"string"},` +
+	`"line":{"type":"integer","description":"in the file as it is now"},` +
+	`"severity":{"type":"string","enum":["critical","high","medium","low"]},` +
+	`"message":{"type":"string"}},` +
+	`"required":["file","line","severity","message"],"additionalProperties":false}}},` +
+	`"required":["summary","findings"],"additionalProperties":false}`)
+
+// severities are those of the schema, worst first.
+var severities = []string{"critical", "high", "medium", "low"}
+
+type report struct {
+	Summary  string    `json:"summary"`
+	Findings []finding `json:"findings"`
+}
+
+type finding struct {
+	File     string  `json:"file"`
+	Line     float64 `json:"line"` // to JSON Schema, 2.0 is an integer too
+	Severity string  `json:"severity"`
+	Message  string  `json:"message"`
+}
+
+func (f finding) rank() int { return slices.Index(severities, f.Severity) }
+
+// Check takes an answer that matches [Schema]. It drops the findings whose file or line doesn't
+// exist and those that repeat another, and returns the rest, worst first, as JSON and as Markdown.
+func Check(ctx context.Context, ws *workspace.Workspace, answer []byte) (output []byte, markdown string, err error) {
+	var r report
+	if err := json.Unmarshal(answer, &r); err != nil {
+		return nil, "", fmt.Errorf("the answer is not a list of findings: %w", err)
+	}
+	// A workspace that can't be reached must not pass for one without the files.
+	if err := ws.CatchUp(ctx); err != nil {
+		return nil, "", err
+	}
+	kept := []finding{}
+	files := map[string]file{}
+	for _, f := range r.Findings {
+		if f.rank() < 0 {
+			return nil, "", fmt.Errorf("the severity %q is not one of %s", f.Severity, strings.Join(severities, ", "))
+		}
+		if _, ok := files[f.File]; !ok {
+			files[f.File] = locate(ctx, ws, f.File)
+		}
+		if found := files[f.File]; 1 <= f.Line && f.Line <= float64(found.lines) {
+			f.File = found.path
+			kept = append(kept, f)
+		}
+	}
+	if err := ws.CatchUp(ctx); cmp.Or(err, ctx.Err()) != nil {
+		return nil, "", cmp.Or(err, ctx.Err())
+	}
+	dropped := len(r.Findings) - len(kept)
+	r.Findings = merge(kept)
+	output, err = json.Marshal(r)
+	return output, render(r, dropped), err
+}
+
+type file struct {
+	path  string
+	lines int // 0 if there is no such text file
+}
+
+// locate also takes a path as a diff spells it.
+func locate(ctx context.Context, ws *workspace.Workspace, name string) file {
+	for _, name := range []string{name, strings.TrimPrefix(name, "b/"), strings.TrimPrefix(name, "a/")} {
+		if path, err := ws.Resolve(name); err == nil {
+			if lines, err := countLines(ctx, ws, path); err == nil {
+				return file{path, lines}
+			}
+		}
+	}
+	return file{}
+}
+
+func countLines(ctx context.Context, ws *workspace.Workspace, path string) (int, error) {
+	f, err := ws.OpenFile(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	in, err := workspace.Lines(f)
+	if err != nil {
+		return 0, err
+	}
+	for lines, midLine := 0, false; ; {
+		_, more, err := in.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		} else if err != nil {
+			return 0, err
+		}
+		if !midLine {
+			lines++
+		}
+		midLine = more
+	}
+}
+
+// merge sorts findings, and keeps the worst of those that say the same about one line.
+func merge(findings []finding) []finding {
+	slices.SortStableFunc(findings, func(a, b finding) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	seen := map[finding]bool{}
+	return slices.DeleteFunc(findings, func(f finding) bool {
+		f.Severity, f.Message = "", strings.TrimRight(strings.ToLower(oneLine(f.Message)), ".")
+		repeated := seen[f]
+		seen[f] = true
+		return repeated
+	})
+}
+
+func render(r report, dropped int) string {
+	var out strings.Builder
+	out.WriteString(oneLine(r.Summary))
+	severity := ""
+	for _, f := range r.Findings {
+		if f.Severity != severity {
+			severity = f.Severity
+			fmt.Fprintf(&out, "\n\n## %s%s\n", strings.ToUpper(severity[:1]), severity[1:])
+		}
+		fmt.Fprintf(&out, "\n- %s %s", codeSpan(fmt.Sprintf("%s:%.0f", workspace.QuotePath(f.File), f.Line)), oneLine(f.Message))
+	}
+	if len(r.Findings) == 0 {
+		out.WriteString("\n\nNo findings.")
+	}
+	if dropped == 1 {
+		out.WriteString("\n\nDropped 1 finding whose file or line does not exist.")
+	} else if dropped > 1 {
+		fmt.Fprintf(&out, "\n\nDropped %d findings whose file or line does not exist.", dropped)
+	}
+	return strings.TrimSpace(out.String())
+}
+
+// oneLine keeps a model's text from adding findings or headings of its own.
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+func codeSpan(s string) string {
+	fence := "`"
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	if len(fence) > 1 {
+		s = " " + s + " "
+	}
+	return fence + s + fence
+}

@@ -1,0 +1,188 @@
+// Package grants is what one process grants: its models, tools and approval rules. A job names what
+// it wants, and this package makes an agent of that.
+package grants
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/engine/models"
+	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/command"
+	"github.com/usho/usho/internal/tools/mcp"
+	"github.com/usho/usho/internal/tools/web"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/guide"
+	"github.com/usho/usho/pkg/llm/repair"
+	"github.com/usho/usho/pkg/llm/retry"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+	"github.com/usho/usho/pkg/tool/basic"
+)
+
+// Grants is safe for concurrent use.
+type Grants struct {
+	team    *team.Team
+	env     *secret.Env
+	models  *models.Registry
+	named   []string // the tools that the team's own agents list
+	tools   map[string]tool.Tool
+	servers map[string]*mcp.Server
+
+	mu     sync.Mutex
+	custom map[string]llm.Model // by list of names
+}
+
+// New starts nothing: a model or an MCP server is first contacted when an agent needs it.
+func New(t *team.Team, env *secret.Env, todos basic.List) (*Grants, error) {
+	g := &Grants{
+		team: t, env: env, models: models.New(t.Providers, env, harness),
+		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
+	}
+	for _, name := range t.Names() {
+		a, _ := t.Agent(name)
+		g.named = append(g.named, a.Tools...)
+	}
+	tools := slices.Concat(basic.Todos(todos), []tool.Tool{basic.Calculator()}, t.Funcs)
+	// The web tools send text out, so unlike the others that only read they must be asked for.
+	if slices.Contains(g.named, "web_search") {
+		tools = append(tools, web.Search(env))
+	}
+	if slices.Contains(g.named, "fetch_url") {
+		fetch, err := web.Fetch(t.Web.Allow)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, fetch)
+	}
+	for name, c := range t.Tools {
+		tools = append(tools, command.New(name, c, t.Dir, env))
+	}
+	for _, t := range tools {
+		g.tools[t.Name] = t
+	}
+	for name, cfg := range t.MCP {
+		g.servers[name] = mcp.New(name, cfg, t.Dir, env)
+	}
+	learnSecrets(t, env)
+	return g, nil
+}
+
+// learnSecrets hides a team's variables from the start, and not only once their tool has been used.
+func learnSecrets(t *team.Team, env *secret.Env) {
+	var values []string
+	for _, p := range t.Providers {
+		values = append(values, p.Key)
+	}
+	for _, c := range t.Tools {
+		values = slices.AppendSeq(values, maps.Values(c.Env))
+	}
+	for _, s := range t.MCP {
+		values = slices.AppendSeq(slices.AppendSeq(values, maps.Values(s.Env)), maps.Values(s.Headers))
+	}
+	for _, v := range values {
+		_, _ = env.Expand(v) // one that is not set is an error when it is needed
+	}
+}
+
+// Close stops the MCP servers.
+func (g *Grants) Close() {
+	for _, s := range g.servers {
+		s.Close()
+	}
+}
+
+// Redact removes this process's secrets from text.
+func (g *Grants) Redact(s string) string { return g.env.Redact(s) }
+
+// Opener opens a job's workspace.
+type Opener func(context.Context) (*workspace.Workspace, error)
+
+// Agent makes an agent as a job describes it. The error names what this process can't supply.
+func (g *Grants) Agent(ctx context.Context, spec team.Agent, open Opener) (*agent.Agent, error) {
+	model, err := g.Model(spec.Model)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent.Agent{Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Output: spec.Output}
+	if spec.Findings {
+		a.Output = checks.Schema
+	}
+	a.Tools, err = g.grant(ctx, spec.Tools, open)
+	return a, err
+}
+
+func harness(m llm.Model) llm.Model { return guide.Wrap(repair.Wrap(m)) }
+
+// Model returns the first of the named models, with the others as its fallbacks.
+func (g *Grants) Model(names []string) (llm.Model, error) {
+	if !g.anyCustom(names) {
+		return g.models.Model(names)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	key := strings.Join(names, "\n")
+	if g.custom[key] == nil {
+		chain := make([]llm.Model, len(names))
+		for i, name := range names {
+			var err error
+			if m := g.team.Custom[name]; m != nil {
+				chain[i] = harness(renamed{m, name})
+			} else if chain[i], err = g.models.Model([]string{name}); err != nil {
+				return nil, err
+			}
+		}
+		g.custom[key] = retry.Fallback(chain...)
+	}
+	return g.custom[key], nil
+}
+
+func (g *Grants) anyCustom(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return g.team.Custom[name] != nil })
+}
+
+// Reachable returns nil unless every one of the models is at an endpoint that is down.
+func (g *Grants) Reachable(ctx context.Context, names []string) error {
+	if g.anyCustom(names) {
+		return nil
+	}
+	return g.models.Reachable(ctx, names)
+}
+
+// Configured reports whether somebody set this process up for a model. Only Ollama needs no setting.
+func (g *Grants) Configured(model string) bool {
+	_, own := g.team.Providers["ollama"]
+	return own || !strings.HasPrefix(model, "ollama/") || os.Getenv("OLLAMA_HOST") != "" || slices.Contains(g.team.Model, model) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(g.team.Workers)), func(a team.Agent) bool { return slices.Contains(a.Model, model) })
+}
+
+// renamed counts a model written in Go under the name that the team, and so its prices, use.
+type renamed struct {
+	llm.Model
+	name string
+}
+
+func (m renamed) Generate(ctx context.Context, req llm.Request) (reply llm.Reply, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("the model %s panicked: %v", m.name, v)
+		}
+	}()
+	reply, err = m.Model.Generate(ctx, req)
+	reply.Usage = slices.Clone(reply.Usage)
+	if len(reply.Usage) == 0 && err == nil {
+		reply.Usage = make([]llm.Usage, 1)
+	}
+	for i := range reply.Usage {
+		reply.Usage[i].Model = m.name
+	}
+	return reply, err
+}

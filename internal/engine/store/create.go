@@ -1,0 +1,167 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/usho/usho/internal/engine/ledger"
+)
+
+// draftLife is how long the rows and files of a job that was never created are kept.
+const draftLife = 24 * time.Hour
+
+// Alias ties an id to a job.
+type Alias struct {
+	Key string `json:"key"`
+	// Digest tells a repeated request from another with the same id.
+	Digest string `json:"digest"`
+}
+
+func aliasSubject(id string) string {
+	return aliasPrefix + base64.RawURLEncoding.EncodeToString([]byte(id))
+}
+
+func idOf(subject string) string {
+	id, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(subject, aliasPrefix)) // aliasSubject made it
+	return string(id)
+}
+
+// Alias looks an id up.
+func (s *Store) Alias(ctx context.Context, id string) (a Alias, err error) {
+	_, err = s.load(ctx, s.ledgers, aliasSubject(id), &a)
+	return a, err
+}
+
+// Draft returns a handle on a job that does not exist yet, to which pages and a snapshot can be
+// written. Bulky says that they will be, so that they are cleared away if this process dies.
+func (s *Store) Draft(ctx context.Context, key string, bulky bool) (*Job, error) {
+	if bulky {
+		if err := errors.Join(s.sweepDrafts(ctx), s.put(ctx, draftPrefix+key, []byte(nil))); err != nil {
+			return nil, err
+		}
+	}
+	return s.acquire(key), nil
+}
+
+func (s *Store) sweepDrafts(ctx context.Context) error {
+	for {
+		m, err := s.next(ctx, s.ledgers, draftPrefix+"*", 0)
+		if errors.Is(err, ErrNotFound) || err == nil && time.Since(m.time) < draftLife {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		key := strings.TrimPrefix(m.subject, draftPrefix)
+		if _, err = s.last(ctx, s.journal, jobPrefix+key+".spec"); errors.Is(err, ErrNotFound) {
+			err = s.SweepRemoved(ctx, key)
+		}
+		if err = errors.Join(err, s.purge(ctx, s.ledgers, m.subject)); err != nil {
+			return err
+		}
+	}
+}
+
+// Create makes a job of a draft. If the id is taken, the error is ErrFenced. Once the id is
+// the job's, whoever opens the job first finishes what this process may not.
+func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
+	j.opening.Lock()
+	defer j.opening.Unlock()
+	s := j.store
+	j.Spec = spec
+	if err := errors.Join(j.listen(), s.put(ctx, j.subject("spec"), spec)); err != nil {
+		return err
+	}
+	if _, err := s.append(ctx, s.ledgers, aliasSubject(spec.ID), 0, Alias{Key: j.Key, Digest: digest}); err != nil {
+		return err
+	}
+	return j.start(ctx)
+}
+
+// start sends the first message before it writes the ledger, so that no ledger lacks one.
+func (j *Job) start(ctx context.Context) error {
+	l := j.newLedger()
+	if err := j.dispatch(ctx, l, 0); err != nil {
+		return err
+	}
+	seq, err := j.store.append(ctx, j.store.ledgers, ledgerPrefix+j.Key, 0, l)
+	if errors.Is(err, ErrFenced) {
+		_, err = j.Refresh(ctx)
+	} else if err == nil {
+		j.set(l, seq)
+	}
+	return err
+}
+
+func (j *Job) newLedger() *ledger.Ledger {
+	spec := &j.Spec
+	l := &ledger.Ledger{
+		Key: j.Key, ID: spec.ID, Team: spec.TeamName, Task: ledger.Short(spec.Task),
+		Each: spec.Each, Local: spec.Local, Created: spec.Created, Limits: spec.Limits,
+	}
+	l.Start(spec.Pool)
+	return l
+}
+
+// finishCreating starts a job that has a spec and no ledger, unless it is being removed.
+func (j *Job) finishCreating(ctx context.Context) error {
+	if err := j.start(ctx); err != nil {
+		return err
+	}
+	_, err := j.store.last(ctx, j.store.journal, j.subject("spec"))
+	if errors.Is(err, ErrNotFound) {
+		return cmp.Or(j.store.SweepRemoved(ctx, j.Key), err)
+	}
+	return err
+}
+
+// Remove deletes a job, which may be running or half removed. It needs no free space.
+func (s *Store) Remove(ctx context.Context, id, key string) error {
+	// Without its spec, nobody can open the job again.
+	if err := errors.Join(s.purge(ctx, s.journal, jobPrefix+key+".spec"), s.sweep(ctx, key)); err != nil {
+		return err
+	}
+	var alias Alias
+	m, err := s.load(ctx, s.ledgers, aliasSubject(id), &alias)
+	if errors.Is(err, ErrNotFound) || err == nil && alias.Key != key {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.purge(ctx, s.ledgers, m.subject, jetstream.WithPurgeSequence(m.seq+1))
+}
+
+// SweepRemoved is for a process that finds a job removed, and may have written to it since. No read
+// is proof enough to delete on, so it first makes a write that is refused while the spec is there.
+func (s *Store) SweepRemoved(ctx context.Context, key string) error {
+	err := s.do(ctx, func(ctx context.Context) error {
+		_, err := s.js.Publish(ctx, jobPrefix+key+".removed", nil,
+			jetstream.WithExpectLastSequenceForSubject(0, jobPrefix+key+".spec"), jetstream.WithRetryAttempts(0))
+		return err
+	})
+	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) {
+		return ErrBehind
+	} else if err != nil {
+		return err
+	}
+	return s.sweep(ctx, key)
+}
+
+// sweep deletes all that is stored under a key.
+func (s *Store) sweep(ctx context.Context, key string) error {
+	err := errors.Join(
+		s.purge(ctx, s.ledgers, ledgerPrefix+key),
+		s.purge(ctx, s.work, workPrefix+"*."+key),
+		s.purge(ctx, s.journal, jobPrefix+key+".>"),
+		s.purge(ctx, s.ledgers, draftPrefix+key),
+	)
+	j := s.acquire(key)
+	defer j.Release()
+	j.lose(ErrNotFound)
+	return err
+}

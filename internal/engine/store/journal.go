@@ -1,0 +1,196 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/agent"
+)
+
+const cachedEnds = 64
+
+// Record is one write to a run's journal. It has any of a claim, entries and a close, in that order.
+type Record struct {
+	Run  string    `json:"-"`
+	Seq  uint64    `json:"-"`
+	Time time.Time `json:"-"`
+
+	Agent   string        `json:"agent"`
+	Claim   *Claim        `json:"claim,omitempty"`
+	Entries []agent.Entry `json:"entries,omitempty"`
+	Close   *Close        `json:"close,omitempty"`
+}
+
+// Claim gives a turn to one process, and fences out any other.
+type Claim struct {
+	Turn int `json:"turn"`
+	// Message is the sequence of the work message. Only a redelivery of it may take the turn over.
+	Message  uint64 `json:"message"`
+	Process  string `json:"process"`
+	Pool     string `json:"pool"`
+	Takeover bool   `json:"takeover,omitempty"`
+}
+
+// Close ends a turn for good. It holds all that is needed to settle it.
+type Close struct {
+	State  ledger.State    `json:"state"`
+	Answer string          `json:"answer,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
+	Error  string          `json:"error,omitempty"`
+	Limit  string          `json:"limit,omitempty"`
+	Plan   *Plan           `json:"plan,omitempty"`
+	Asks   []agent.Ask     `json:"asks,omitempty"`
+	Halt   *ledger.Halt    `json:"halt,omitempty"`
+	// Usage is all since the previous close.
+	Usage ledger.Usage `json:"usage,omitzero"`
+	// Started is when the run's first turn began.
+	Started time.Time `json:"started"`
+}
+
+// Ended reports whether the run is over. A nil close is not.
+func (c *Close) Ended() bool { return c != nil && (c.State == ledger.Done || c.State == ledger.Failed) }
+
+// Outcome is the close as the ledger takes it.
+func (c *Close) Outcome() ledger.Outcome {
+	o := ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt}
+	if c.Plan != nil {
+		o.Plan = c.Plan.summary()
+	}
+	for _, ask := range c.Asks {
+		o.Asks = append(o.Asks, ledger.Ask{ID: ask.ID, Tool: ask.Tool, Again: ask.Again})
+	}
+	return o
+}
+
+// Journal is a run's records, as far as one process knows them. It is not safe for concurrent use.
+type Journal struct {
+	Records []Record
+	job     *Job
+	run     string
+}
+
+// Journal returns a run's journal without reading it.
+func (j *Job) Journal(run string) *Journal {
+	journal := &Journal{job: j, run: run}
+	if run == ledger.Root {
+		j.mu.Lock()
+		journal.Records = slices.Clone(j.root)
+		j.mu.Unlock()
+	}
+	return journal
+}
+
+// Seq is that of the last record.
+func (j *Journal) Seq() uint64 {
+	if len(j.Records) == 0 {
+		return 0
+	}
+	return j.Records[len(j.Records)-1].Seq
+}
+
+// Entries is the run's history.
+func (j *Journal) Entries() (entries []agent.Entry) {
+	for _, r := range j.Records {
+		entries = append(entries, r.Entries...)
+	}
+	return entries
+}
+
+// Plans are those that the run has waited for, in order, or the one that it was created to wait for.
+func (j *Journal) Plans() (plans []*Plan) {
+	for _, r := range j.Records {
+		if r.Close != nil && r.Close.Plan != nil {
+			plans = append(plans, r.Close.Plan)
+		}
+	}
+	if first := j.job.Spec.Plan; len(plans) == 0 && j.run == ledger.Root && first != nil {
+		return []*Plan{first}
+	}
+	return plans
+}
+
+// Read catches up with the store. Only a successful Append proves that it has.
+func (j *Journal) Read(ctx context.Context) error {
+	for r, err := range j.job.Records(ctx, j.run, j.Seq()) {
+		if err != nil {
+			return err
+		}
+		j.add(r)
+	}
+	return nil
+}
+
+// Append adds a record, or returns ErrFenced if another process has written one that this has not read.
+func (j *Journal) Append(ctx context.Context, r Record) (Record, error) {
+	s := j.job.store
+	seq, err := s.append(ctx, s.journal, j.job.runSubject(j.run), j.Seq(), r)
+	if err != nil {
+		return r, err
+	}
+	r.Run, r.Seq, r.Time = j.run, seq, time.Now()
+	j.add(r)
+	return r, nil
+}
+
+func (j *Journal) add(r Record) {
+	j.Records = append(j.Records, r)
+	job := j.job
+	job.mu.Lock()
+	defer job.mu.Unlock()
+	if j.run == ledger.Root && len(j.Records) > len(job.root) {
+		job.root = j.Records
+	}
+	if r.Close.Ended() && len(job.ended) < cachedEnds {
+		job.ended[j.run] = r
+	}
+}
+
+// Records yields the records after a sequence, of one run or, if run is "", of all.
+func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for {
+			r, err := record(j.store.next(ctx, j.store.journal, j.runSubject(run), after))
+			if errors.Is(err, ErrNotFound) || !yield(r, err) || err != nil {
+				return
+			}
+			after = r.Seq
+		}
+	}
+}
+
+// Last returns the latest record of one run or, if run is "", of any.
+func (j *Job) Last(ctx context.Context, run string) (Record, error) {
+	j.mu.Lock()
+	r, ok := j.ended[run]
+	j.mu.Unlock()
+	if ok {
+		return r, nil
+	}
+	return record(j.store.last(ctx, j.store.journal, j.runSubject(run)))
+}
+
+func (j *Job) runSubject(run string) string { return j.subject("run." + cmp.Or(run, "*")) }
+
+func record(m message, err error) (r Record, _ error) {
+	if err != nil {
+		return r, err
+	}
+	r.Run, r.Seq, r.Time = m.subject[strings.LastIndexByte(m.subject, '.')+1:], m.seq, m.time
+	return r, m.decode(&r)
+}
+
+// Begun reports whether some process has claimed a job's first run.
+func (s *Store) Begun(ctx context.Context, key string) (bool, error) {
+	_, err := s.last(ctx, s.journal, jobPrefix+key+".run."+ledger.Root)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

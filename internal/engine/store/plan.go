@@ -1,0 +1,208 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usho/usho/internal/engine/ledger"
+)
+
+const (
+	pageSize    = 128 // items
+	cachedPages = 8
+	readers     = 16 // of a page's results, at once
+)
+
+// Plan is the subtasks of one reply, or one level of the runs that fold their results.
+type Plan struct {
+	// ID names its pages. It is the sequence of its maker's claim, so no other process writes them.
+	ID     uint64  `json:"id"`
+	Step   int     `json:"step"`
+	Level  int     `json:"level,omitempty"`
+	Prefix string  `json:"prefix"` // of its items' run ids
+	Size   int     `json:"size"`
+	Groups []Group `json:"groups"`
+}
+
+// Group is the next Size items of a plan, which go to one worker and answer one call.
+type Group struct {
+	Call    string   `json:"call,omitempty"`
+	Worker  string   `json:"worker,omitempty"`
+	Pool    string   `json:"pool,omitempty"`
+	Size    int      `json:"size,omitempty"`
+	Columns []string `json:"columns,omitempty"` // of a group made from rows or files
+	// Text is what the call's result starts with, or all of it if the group is empty.
+	Text    string `json:"text,omitempty"`
+	Failed  bool   `json:"failed,omitempty"`
+	Partial bool   `json:"partial,omitempty"` // Text names results that it does not hold
+}
+
+// Item is one subtask.
+type Item struct {
+	Worker string   `json:"worker"`
+	Task   string   `json:"task"`
+	Values []string `json:"values,omitempty"`
+	// Fold says that the task is to summarise, with the worker's model and no tools.
+	Fold bool `json:"fold,omitempty"`
+	// Kept is the answer that the item had in the job that this one was forked from.
+	Kept *Kept `json:"kept,omitempty"`
+}
+
+// Kept is an answer that needs no model.
+type Kept struct {
+	Answer string          `json:"answer"`
+	Output json.RawMessage `json:"output,omitempty"`
+}
+
+func (p *Plan) summary() ledger.Plan {
+	summary, until := ledger.Plan{ID: p.ID, Prefix: p.Prefix, Fold: p.Level > 0}, 0
+	for _, g := range p.Groups {
+		until += g.Size
+		if n := len(summary.Spans); n > 0 && (g.Size == 0 || summary.Spans[n-1].Pool == g.Pool) {
+			summary.Spans[n-1].Until = until
+		} else {
+			summary.Spans = append(summary.Spans, ledger.Span{Pool: g.Pool, Until: until})
+		}
+	}
+	return summary
+}
+
+// Planner writes a plan's items, a page at a time.
+type Planner struct {
+	Plan
+	job  *Job
+	page []Item
+}
+
+// NewPlan starts an empty plan for a step of a run.
+func (j *Job) NewPlan(id uint64, run string, step, level int) *Planner {
+	prefix := fmt.Sprintf("%s-%d", run, step)
+	if level > 0 {
+		prefix += fmt.Sprintf("f%d", level)
+	}
+	return &Planner{job: j, Plan: Plan{ID: id, Step: step, Level: level, Prefix: prefix}}
+}
+
+// Begin adds a group, which takes the items from here on.
+func (p *Planner) Begin(g Group) {
+	g.Size = 0
+	p.Groups = append(p.Groups, g)
+}
+
+// Group returns the latest group.
+func (p *Planner) Group() *Group { return &p.Groups[len(p.Groups)-1] }
+
+// Add adds an item.
+func (p *Planner) Add(ctx context.Context, item Item) error {
+	p.page = append(p.page, item)
+	p.Size++
+	p.Group().Size++
+	if len(p.page) < pageSize {
+		return nil
+	}
+	_, err := p.Finish(ctx)
+	return err
+}
+
+// Finish writes the last page.
+func (p *Planner) Finish(ctx context.Context) (*Plan, error) {
+	if len(p.page) == 0 {
+		return &p.Plan, nil
+	}
+	subject, page := p.job.pageSubject(p.ID, p.Size-1), p.page
+	if err := p.job.store.put(ctx, subject, page); err != nil {
+		return nil, err
+	}
+	p.job.remember(subject, page)
+	p.page = nil
+	return &p.Plan, nil
+}
+
+func (j *Job) pageSubject(plan uint64, index int) string {
+	return j.subject(fmt.Sprintf("page.%d.%d", plan, index/pageSize))
+}
+
+func (j *Job) remember(subject string, page []Item) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.pages == nil || len(j.pages) >= cachedPages {
+		j.pages = map[string][]Item{}
+	}
+	j.pages[subject] = page
+}
+
+// Item returns one item of a plan.
+func (j *Job) Item(ctx context.Context, plan uint64, index int) (Item, error) {
+	subject := j.pageSubject(plan, index)
+	j.paging.Lock() // the runs of a new page all come at once
+	defer j.paging.Unlock()
+	j.mu.Lock()
+	page := j.pages[subject]
+	j.mu.Unlock()
+	if page == nil {
+		if _, err := j.store.load(ctx, j.store.journal, subject, &page); err != nil {
+			return Item{}, err
+		}
+		j.remember(subject, page)
+	}
+	if index < 0 || index%pageSize >= len(page) {
+		return Item{}, ErrNotFound
+	}
+	return page[index%pageSize], nil
+}
+
+// Result is an item and how far its run has come.
+type Result struct {
+	Item
+	Run   string
+	Group *Group
+	Last  Record // zero if the run has not begun
+}
+
+// Results yields a plan's items from one index up to another, in order.
+func (j *Job) Results(ctx context.Context, p *Plan, from, to int) iter.Seq2[Result, error] {
+	return func(yield func(Result, error) bool) {
+		group, until := -1, 0
+		for from < to {
+			results := make([]Result, min(to-from, pageSize-from%pageSize))
+			if err := j.readResults(ctx, p, from, results); err != nil {
+				yield(Result{}, err)
+				return
+			}
+			for _, r := range results {
+				for from >= until {
+					group++
+					until += p.Groups[group].Size
+				}
+				r.Group = &p.Groups[group]
+				if from++; !yield(r, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (j *Job) readResults(ctx context.Context, p *Plan, from int, results []Result) error {
+	var g errgroup.Group
+	g.SetLimit(readers)
+	for i := range results {
+		g.Go(func() (err error) {
+			r := &results[i]
+			r.Run = ledger.Child(p.Prefix, from+i)
+			if r.Item, err = j.Item(ctx, p.ID, from+i); err != nil {
+				return err
+			}
+			if r.Last, err = j.Last(ctx, r.Run); errors.Is(err, ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	return g.Wait()
+}

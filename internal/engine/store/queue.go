@@ -1,0 +1,162 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/team"
+)
+
+const (
+	defaultLease = 10 * time.Second
+	// fetchWait bounds a request for work, which a server that dies takes with it.
+	fetchWait = 2 * time.Second
+
+	// No pool of a team's has a "=" in its name.
+	localPrefix = "job="
+)
+
+// LocalPool names the private pool of a job that is served by whoever runs it.
+func LocalPool(key string) string { return localPrefix + key }
+
+// Work is a message on a pool: a seat to take, or a command to apply.
+type Work struct {
+	Key      string           `json:"key"`
+	Seat     *ledger.Seat     `json:"seat,omitempty"`
+	Decision *ledger.Decision `json:"decision,omitempty"`
+	Resume   *Resume          `json:"resume,omitempty"`
+}
+
+// Resume is the command to go on.
+type Resume struct {
+	Epoch  int         `json:"epoch"`
+	Limits team.Limits `json:"limits,omitzero"`
+}
+
+// Apply is a command as a [Change].
+func (w Work) Apply(l *ledger.Ledger) bool {
+	return w.Decision != nil && l.Decide(*w.Decision) || w.Resume != nil && l.Resume(w.Resume.Epoch, w.Resume.Limits)
+}
+
+// Delivery is work that a process holds. It comes back if it is neither touched nor acked for a lease.
+type Delivery struct {
+	Work
+	Seq uint64
+	Err error // why the work can't be read
+	msg jetstream.Msg
+}
+
+// Touch renews the lease. Like an ack, it may be lost.
+func (d Delivery) Touch() { _ = d.msg.InProgress() }
+
+// Ack deletes the message, whoever holds it by now.
+func (d Delivery) Ack() { _ = d.msg.Ack() }
+
+// Queue is a process's end of a pool. It is not safe for concurrent use.
+type Queue struct {
+	store    *Store
+	pool     string
+	lease    time.Duration // as asked for; zero leaves the pool's
+	consumer jetstream.Consumer
+	link     context.Context
+}
+
+// Queue joins a pool, and sets its lease unless that is zero. To join a local pool is to take
+// back at once whatever another process held.
+func (s *Store) Queue(ctx context.Context, pool string, lease time.Duration) (*Queue, error) {
+	q := &Queue{store: s, pool: pool, lease: lease}
+	err := q.join(ctx)
+	q.lease = 0
+	return q, err
+}
+
+func (q *Queue) local() bool { return strings.HasPrefix(q.pool, localPrefix) }
+
+func (q *Queue) join(ctx context.Context) error {
+	s := q.store
+	cfg := jetstream.ConsumerConfig{
+		Durable: q.pool, FilterSubject: workPrefix + q.pool + ".*", AckPolicy: jetstream.AckExplicitPolicy,
+		AckWait: cmp.Or(q.lease, defaultLease), MaxAckPending: -1, MaxWaiting: 1 << 16,
+	}
+	if q.local() { // a new consumer delivers again whatever an old one's process or connection lost
+		cfg.MemoryStorage, cfg.InactiveThreshold = true, time.Minute
+		if err := q.Delete(ctx); err != nil {
+			return err
+		}
+	}
+	return s.do(ctx, func(ctx context.Context) (err error) {
+		var c jetstream.Consumer
+		q.link = s.currentLink()
+		if q.lease == 0 && !q.local() {
+			c, err = s.work.Consumer(ctx, q.pool)
+		}
+		if c == nil && (err == nil || errors.Is(err, jetstream.ErrConsumerNotFound)) {
+			c, err = s.work.CreateOrUpdateConsumer(ctx, cfg)
+		}
+		if err == nil {
+			q.consumer = c
+		}
+		return err
+	})
+}
+
+// Lease is how long a delivery lasts untouched.
+func (q *Queue) Lease() time.Duration { return q.consumer.CachedInfo().Config.AckWait }
+
+// Fetch passes up to n deliveries to take as they come, and may return with none. One that
+// crosses the end of the context waits out its lease.
+func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
+	if q.link.Err() != nil {
+		if err := q.join(ctx); err != nil {
+			return err
+		}
+	}
+	wait, cancel := context.WithTimeout(ctx, fetchWait)
+	defer cancel()
+	defer context.AfterFunc(q.link, cancel)()
+	batch, err := q.consumer.Fetch(n, jetstream.FetchContext(wait))
+	if err == nil {
+		for msg := range batch.Messages() {
+			if meta, err := msg.Metadata(); err == nil {
+				d := Delivery{Seq: meta.Sequence.Stream, msg: msg}
+				d.Err = message{subject: msg.Subject(), header: msg.Headers(), data: msg.Data()}.decode(&d.Work)
+				take(d)
+			}
+		}
+		err = batch.Error()
+	}
+	if err == nil || wait.Err() != nil {
+		return nil
+	}
+	time.Sleep(50 * time.Millisecond)
+	return q.join(ctx) // the consumer may be gone, or between leaders
+}
+
+// Delete removes the pool's consumer, and leaves its messages.
+func (q *Queue) Delete(ctx context.Context) error {
+	err := q.store.do(ctx, func(ctx context.Context) error { return q.store.work.DeleteConsumer(ctx, q.pool) })
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil
+	}
+	return err
+}
+
+// Queued reports whether a work message is still there.
+func (s *Store) Queued(ctx context.Context, seq uint64) (bool, error) {
+	_, err := s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) { return s.work.GetMsg(ctx, seq) })
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// DropWork deletes what is left on a local job's pool once the job has ended.
+func (j *Job) DropWork(ctx context.Context) error {
+	return j.store.purge(ctx, j.store.work, workPrefix+LocalPool(j.Key)+"."+j.Key)
+}

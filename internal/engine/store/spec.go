@@ -1,0 +1,58 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// Spec is what a job was asked to do. It never changes, and holds no grant.
+type Spec struct {
+	ID       string      `json:"id"`
+	Task     string      `json:"task"`
+	TeamName string      `json:"team_name,omitempty"`
+	Team     *team.Team  `json:"team"`
+	Limits   team.Limits `json:"limits"`
+	Pool     string      `json:"pool"` // of the first run
+	Created  time.Time   `json:"created"`
+	Local    bool        `json:"local,omitempty"`
+	Yes      bool        `json:"yes,omitempty"`
+	Snapshot bool        `json:"snapshot,omitempty"`
+	// History is how the first run's journal begins.
+	History []agent.Entry `json:"history,omitempty"`
+	// Plan, if there is one, is the first run's first plan, made before the job.
+	Plan *Plan `json:"plan,omitempty"`
+	// Each says that there is nothing but that plan, and no coordinator.
+	Each bool `json:"each,omitempty"`
+}
+
+// First names the agent whose answers are the job's.
+func (s *Spec) First() string {
+	if s.Each {
+		return s.Plan.Groups[0].Worker
+	}
+	return team.Coordinator
+}
+
+// Usage adds up what entries used, at the job's prices.
+func (s *Spec) Usage(entries []agent.Entry) (u ledger.Usage) {
+	for _, e := range entries {
+		if e.Kind == agent.KindResult {
+			u.ToolCalls++
+		}
+		for _, call := range e.Usage {
+			price, ok := s.Team.Prices[call.Model]
+			if model, aliased := strings.CutPrefix(call.Model, "anthropic/"); !ok && aliased {
+				price = s.Team.Prices["claude/"+model]
+			}
+			u.Add(ledger.Usage{Models: []ledger.ModelUsage{{
+				Model: call.Model, InputTokens: call.Input, OutputTokens: call.Output, ModelCalls: 1,
+				Cost: (float64(call.Input)*price.Input + float64(call.Output)*price.Output) / 1e6,
+			}}})
+		}
+	}
+	return u
+}

@@ -1,0 +1,47 @@
+// Package sandbox runs a shell command with no more access than a build or a test suite needs.
+//
+// On Linux, Landlock confines its files and seccomp its sockets. It also gets namespaces where the
+// system allows them, for a private loopback and a read-only .git.
+// Other systems have no sandbox.
+package sandbox
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/usho/usho/internal/tools/proc"
+)
+
+// Command is a line for the shell, and what it may reach.
+type Command struct {
+	Line    string
+	Dir     string   // where it runs and may write; absolute, without symbolic links
+	Hidden  []string // what it must not reach; absolute, without symbolic links
+	Network bool
+	Timeout time.Duration
+}
+
+// Run runs a command in the strongest sandbox that this system has, which may be none.
+// Both of its streams are in the result's Stdout.
+func Run(ctx context.Context, c Command) (proc.Result, error) {
+	temp, err := os.MkdirTemp("", "usho-tmp-")
+	if err != nil {
+		return proc.Result{}, err
+	}
+	defer func() { _ = os.RemoveAll(temp) }() // the command's result matters more than a leftover
+	return run(ctx, c, temp)
+}
+
+// Describe reports whether commands are sandboxed here, and how or why not.
+func Describe() (ok bool, detail string) { return describe() }
+
+func runUnconfined(ctx context.Context, c Command, temp string) (proc.Result, error) {
+	cmd := shell(c.Line)
+	cmd.Dir, cmd.Env = c.Dir, environment(temp)
+	return proc.RunCombined(ctx, cmd, c.Timeout)
+}
+
+func environment(temp string) []string {
+	return proc.Env(map[string]string{"TMPDIR": temp, "TMP": temp, "TEMP": temp})
+}
