@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/usho/usho/internal/text"
 )
 
 // MaxFileSize bounds a file that is read or written whole.
@@ -20,6 +22,9 @@ var ErrTooLarge = errors.New("larger than the limit of 16 MiB")
 
 // Workspace is a directory that a job may read and change. It is safe for concurrent use.
 type Workspace struct {
+	// Encoding is that of the files which are not UTF-8. Set it before the workspace is used.
+	Encoding text.Encoding
+
 	dir      string // absolute, without symbolic links
 	root     *os.Root
 	hidden   []string // absolute, without symbolic links
