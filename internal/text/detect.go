@@ -8,11 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// detect finds the encoding of b, which starts on the given line.
+// detect finds the encoding of b, which has no byte-order mark and starts on the given line.
+// It knows two legacy encodings, and is to learn no more: short texts fool any detector.
 func detect(b []byte, line int) (Encoding, error) {
-	if enc, ok := byMark(b); ok {
-		return enc, nil
-	}
 	if bytes.IndexByte(b, 0) >= 0 {
 		return bareUTF16(b)
 	}
@@ -25,17 +23,17 @@ func detect(b []byte, line int) (Encoding, error) {
 	line += bytes.Count(b[:validPrefix(b)], []byte("\n"))
 	switch japanese, western := isJapanese(b), isWestern(b); {
 	case japanese && western:
-		return Encoding{}, fmt.Errorf("line %d is not UTF-8, and could be Shift_JIS or Windows-1252: save the text as UTF-8", line)
+		return Encoding{}, fmt.Errorf("line %d is not UTF-8, and could be Shift_JIS or Windows-1252: name its encoding with --encoding, or save it as UTF-8", line)
 	case japanese:
-		return Encoding{charset: shiftJIS}, nil
+		return Encoding{charset: shiftJIS, assumed: true}, nil
 	case western:
-		return Encoding{charset: windows1252}, nil
+		return Encoding{charset: windows1252, assumed: true}, nil
 	}
-	return Encoding{}, fmt.Errorf("line %d is not UTF-8, and the encoding is unclear: save the text as UTF-8", line)
+	return Encoding{}, fmt.Errorf("line %d is not UTF-8, and the encoding is unclear: name it with --encoding, or save the text as UTF-8", line)
 }
 
 func byMark(b []byte) (Encoding, bool) {
-	for _, enc := range []Encoding{{utf8Charset, "\xef\xbb\xbf"}, {utf16LE, "\xff\xfe"}, {utf16BE, "\xfe\xff"}} {
+	for _, enc := range []Encoding{{charset: utf8Charset, bom: "\xef\xbb\xbf"}, {charset: utf16LE, bom: "\xff\xfe"}, {charset: utf16BE, bom: "\xfe\xff"}} {
 		if bytes.HasPrefix(b, []byte(enc.bom)) {
 			return enc, true
 		}

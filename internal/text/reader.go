@@ -13,10 +13,13 @@ import (
 // window is how many bytes decide the encoding of a stream.
 const window = 64 << 10
 
-// NewReader is [Decode] for a stream. UTF-8 passes as soon as it arrives. The encoding is
+// NewReader is [Encoding.NewReader] with no encoding named.
+func NewReader(r io.Reader) (*Reader, error) { return Encoding{}.NewReader(r) }
+
+// NewReader is [Encoding.Decode] for a stream. ASCII passes as soon as it arrives. The encoding is
 // decided where the stream stops being ASCII, so a later Read may fail as NewReader can.
-func NewReader(r io.Reader) (io.Reader, error) {
-	t := &reader{in: bufio.NewReaderSize(r, window), line: 1}
+func (e Encoding) NewReader(r io.Reader) (*Reader, error) {
+	t := &Reader{in: bufio.NewReaderSize(r, window), named: e, line: 1}
 	head, err := t.in.Peek(2) // a mark, or one unit of UTF-16
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -26,6 +29,8 @@ func NewReader(r io.Reader) (io.Reader, error) {
 	}
 	if enc, ok := byMark(head); ok {
 		t.use(enc)
+	} else if e.exact && e.charset != "" {
+		t.use(e)
 	}
 	if err := t.fill(); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -33,15 +38,20 @@ func NewReader(r io.Reader) (io.Reader, error) {
 	return t, nil
 }
 
-type reader struct {
+// Reader gives the text of a stream as UTF-8.
+type Reader struct {
 	in      *bufio.Reader
+	named   Encoding
 	enc     Encoding
 	decided bool // in gives UTF-8, or else the text is damaged
 	line    int
 	ready   []byte // checked text, still in the buffer of in
 }
 
-func (t *reader) Read(p []byte) (int, error) {
+// Encoding returns the encoding of what has been read so far.
+func (t *Reader) Encoding() Encoding { return t.enc }
+
+func (t *Reader) Read(p []byte) (int, error) {
 	if len(t.ready) == 0 {
 		if err := t.fill(); err != nil {
 			return 0, err
@@ -52,33 +62,35 @@ func (t *reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (t *reader) use(enc Encoding) {
+func (t *Reader) use(enc Encoding) {
 	t.enc, t.decided = enc, true
 	_, _ = t.in.Discard(len(enc.bom)) // it was just seen in the buffer
-	if enc.charset != utf8Charset {
+	if !enc.charset.isUTF8() {
 		t.in = bufio.NewReader(transform.NewReader(t.in, enc.charset.codec().NewDecoder()))
 	}
 }
 
 // fill makes some text ready, waiting for no more input than it must.
-func (t *reader) fill() error {
+func (t *Reader) fill() error {
 	b, err := t.arrived()
 	if err != nil {
 		return err
 	}
 	n := validPrefix(b)
 	binary := bytes.IndexByte(b, 0) >= 0
-	if broken := n < len(b) && (n == 0 || utf8.FullRune(b[n:])); !t.decided && (broken || binary) {
+	broken := n < len(b) && (n == 0 || utf8.FullRune(b[n:]))
+	escaped := t.named.charset == "iso-2022-jp" && bytes.IndexByte(b, 0x1b) >= 0 // it has only ASCII bytes
+	if !t.decided && (broken || binary || escaped) {
 		return t.decide()
 	}
-	if i := bytes.IndexRune(b[:n], utf8.RuneError); i >= 0 && t.enc.charset != utf8Charset {
+	if i := bytes.IndexRune(b[:n], utf8.RuneError); i >= 0 && !t.enc.charset.isUTF8() {
 		n = i // the decoder's sign for what it can't read
 	}
 	switch {
-	case binary:
+	case binary, n == 0 && t.enc == t.named && bytes.ContainsFunc(b, isBinary):
 		return ErrBinary
 	case n == 0:
-		return damaged(t.enc, t.line)
+		return t.named.damaged(t.enc, t.line)
 	}
 	t.ready = b[:n]
 	t.line += bytes.Count(t.ready, []byte("\n"))
@@ -88,7 +100,7 @@ func (t *reader) fill() error {
 }
 
 // arrived returns what is buffered: a whole character at least, unless the input ends first.
-func (t *reader) arrived() ([]byte, error) {
+func (t *Reader) arrived() ([]byte, error) {
 	for want := 1; ; want++ {
 		b, err := t.in.Peek(want)
 		if err != nil && (len(b) == 0 || !errors.Is(err, io.EOF)) {
@@ -100,18 +112,18 @@ func (t *reader) arrived() ([]byte, error) {
 	}
 }
 
-func (t *reader) decide() error {
+func (t *Reader) decide() error {
 	b, err := t.in.Peek(window)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	enc, err := detect(b, t.line)
+	enc, err := t.named.choose(b, t.line)
 	if err != nil && len(b) == window { // the window may end within a character
 		cut := 1
 		if bytes.IndexByte(b, 0) >= 0 {
 			cut = 2
 		}
-		enc, err = detect(b[:window-cut], t.line)
+		enc, err = t.named.choose(b[:window-cut], t.line)
 	}
 	if err != nil {
 		return err

@@ -34,8 +34,8 @@ func TestRoundTrip(t *testing.T) {
 	eastern = append(eastern, long+eastern[0], strings.Repeat(eastern[0], window/8), "x"+strings.Repeat(eastern[0], window/8))
 	all := append(append([]string{"hi", "计算 🙂\n"}, western...), eastern...)
 	for enc, texts := range map[Encoding][]string{
-		{}: all, {utf8Charset, "\xef\xbb\xbf"}: all, {utf16LE, "\xff\xfe"}: all, {utf16BE, "\xfe\xff"}: all,
-		{charset: utf16LE}: all, {charset: utf16BE}: all, {charset: shiftJIS}: eastern, {charset: windows1252}: western,
+		{}: all, {charset: utf8Charset, bom: "\xef\xbb\xbf"}: all, {charset: utf16LE, bom: "\xff\xfe"}: all, {charset: utf16BE, bom: "\xfe\xff"}: all,
+		{charset: utf16LE}: all, {charset: utf16BE}: all, {charset: shiftJIS, assumed: true}: eastern, {charset: windows1252, assumed: true}: western,
 	} {
 		for _, want := range texts {
 			b, err := enc.Encode(want)
@@ -48,7 +48,7 @@ func TestRoundTrip(t *testing.T) {
 			if got, err := stream(bytes.NewReader(b)); got != want {
 				t.Errorf("NewReader(%.30q in %s) = %.30q, %v", want, enc, got, err)
 			}
-			if enc.bom != "" || enc.charset == utf8Charset {
+			if enc.bom != "" || enc.charset.isUTF8() {
 				if got, err := stream(iotest.OneByteReader(bytes.NewReader(b))); got != want {
 					t.Errorf("NewReader(%.30q in %s, bytewise) = %.30q, %v", want, enc, got, err)
 				}
@@ -87,6 +87,65 @@ func TestNoGuessing(t *testing.T) {
 				t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 			}
 		}
+	}
+}
+
+func TestNamedEncoding(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		exact      bool
+		data, want string
+	}{
+		{"gbk", false, "id\n\xd0\xd5\xc3\xfb\n", "id\n姓名\n"},
+		{"CP936", false, strings.Repeat("x", 2*window) + "\xd0\xd5", strings.Repeat("x", 2*window) + "姓"},
+		{"cp1250", false, "B\xb3\xb9d", "Błąd"},
+		{"sjis", false, "\xb1", "ｱ"},
+		{"iso-2022-jp", false, "\x1b$B$\"\x1b(B", "あ"},
+		{"utf-16", false, "a\x00", "a"},
+		{"utf-16", false, "ASCII beside it", "ASCII beside it"},
+		{"gbk", false, "UTF-8 beside it: 姓名", "UTF-8 beside it: 姓名"},
+		{"gbk", true, "\xd0\xbb\xd0\xbb", "谢谢"}, // also valid UTF-8
+		{"gbk", true, "\ufeff姓名", "姓名"},
+		{"gbk", false, "a\n\xd0\n", "line 2 is not GBK: check --encoding, or save the text as UTF-8"},
+		{"utf-8", false, "caf\xe9", "line 1 is not UTF-8: check --encoding, or save the text as UTF-8"},
+		{"gbk", false, "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", ErrBinary.Error()},
+	} {
+		named, err := LookupEncoding(c.name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if c.exact {
+			named = named.Exact()
+		}
+		got, found, err := named.Decode([]byte(c.data))
+		if err != nil {
+			got = err.Error()
+		} else if back, err := found.Encode(got); string(back) != c.data || found.Warning("f") != "" {
+			t.Errorf("%s: %.30q came back as %.30q, %v", c.name, c.data, back, err)
+		}
+		var streamed []byte
+		r, err := named.NewReader(strings.NewReader(c.data))
+		if err == nil {
+			streamed, err = io.ReadAll(r)
+		}
+		if err != nil {
+			streamed = []byte(err.Error())
+		}
+		if got != c.want || string(streamed) != c.want {
+			t.Errorf("%s: %.30q is %.80q, and streamed %.80q", c.name, c.data, got, streamed)
+		}
+	}
+	for _, name := range []string{"klingon", "iso-2022-kr"} {
+		if _, err := LookupEncoding(name); err == nil {
+			t.Errorf("%s was found", name)
+		}
+	}
+}
+
+func TestAnAssumedEncodingHasAWarning(t *testing.T) {
+	_, found, _ := Decode([]byte("B\xb3\xb9d"))
+	if got := found.Warning("a.csv"); !strings.Contains(got, "Windows-1252") || !strings.Contains(got, "--encoding") {
+		t.Errorf("got %q", got)
 	}
 }
 
