@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -22,7 +21,7 @@ func For[T any]() (json.RawMessage, error) {
 
 // Check reports whether raw is a schema that [Validate] can use.
 func Check(raw json.RawMessage) error {
-	_, err := compile(raw)
+	_, err := cached(raw)
 	return err
 }
 
@@ -36,43 +35,45 @@ func Validate(raw json.RawMessage, doc []byte) error {
 	if len(raw) == 0 {
 		return nil
 	}
-	s, err := compile(raw)
+	v, err := cached(raw)
 	if err != nil {
 		return err
 	}
-	if err := s.Validate(value); err != nil {
-		return errors.New(noise.ReplaceAllString(err.Error(), ""))
+	depth, _, values := measure(value)
+	if depth > maxDepth {
+		return fmt.Errorf("it is nested more than %d deep", maxDepth)
 	}
-	return nil
+	mismatch, err := v.validate(value, values)
+	if mismatch == nil {
+		return err
+	}
+	return errors.New(describe(mismatch, value))
 }
-
-var noise = regexp.MustCompile(`validating root: |validating |/properties/`)
 
 // maxCached bounds the cache in a process that sees ever new schemas.
 const maxCached = 1024
 
 var cache = struct {
 	sync.Mutex
-	bySource map[string]*jsonschema.Resolved
-}{bySource: map[string]*jsonschema.Resolved{}}
+	bySource map[string]*validator
+}{bySource: map[string]*validator{}}
 
-func compile(raw json.RawMessage) (*jsonschema.Resolved, error) {
+func cached(raw json.RawMessage) (*validator, error) {
+	cache.Lock()
+	v, ok := cache.bySource[string(raw)]
+	cache.Unlock()
+	if ok {
+		return v, nil
+	}
+	v, err := compile(raw)
+	if err != nil {
+		return nil, err
+	}
 	cache.Lock()
 	defer cache.Unlock()
-	if r, ok := cache.bySource[string(raw)]; ok {
-		return r, nil
-	}
-	var s jsonschema.Schema
-	if err := json.Unmarshal(raw, &s); err != nil {
-		return nil, fmt.Errorf("not a JSON Schema: %w", err)
-	}
-	r, err := s.Resolve(nil)
-	if err != nil {
-		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
-	}
 	if len(cache.bySource) >= maxCached {
 		clear(cache.bySource)
 	}
-	cache.bySource[string(raw)] = r
-	return r, nil
+	cache.bySource[string(raw)] = v
+	return v, nil
 }

@@ -29,7 +29,7 @@ func detect(b []byte, line int) (Encoding, error) {
 	case western:
 		return Encoding{charset: windows1252, assumed: true}, nil
 	}
-	return Encoding{}, fmt.Errorf("line %d is not UTF-8, and the encoding is unclear: name it with --encoding, or save the text as UTF-8", line)
+	return Encoding{}, fmt.Errorf("line %d is not UTF-8, and does not look like Windows-1252 or Shift_JIS: name its encoding with --encoding, or save it as UTF-8", line)
 }
 
 func byMark(b []byte) (Encoding, bool) {

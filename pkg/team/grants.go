@@ -68,7 +68,7 @@ func (c *checker) command(at string, t Command) {
 	if len(t.Command) == 0 || t.Command[0] == "" {
 		c.add(child(at, "command"), "is needed, as [./program, argument]")
 	}
-	if s := c.schema(child(at, "parameters"), t.Parameters); s != nil && s.Type != "object" {
+	if s := c.schema(child(at, "parameters"), t.Parameters); s != nil && s["type"] != "object" {
 		c.add(child(at, "parameters"), "must have type: object, with the arguments under properties")
 	}
 	c.env(child(at, "env"), t.Env)

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/usho/usho/internal/schema"
 )
 
@@ -17,56 +15,94 @@ var (
 		"type", "properties", "required", "items", "enum", "description", "additionalProperties", "default", "format",
 		"pattern", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "anyOf", "oneOf", "const",
 	}
+	// otherKeywords are those of every draft, then those that OpenAPI, Pydantic and Zod add.
+	otherKeywords = strings.Fields(`$schema $id id $ref $comment $defs definitions $anchor $dynamicAnchor $dynamicRef
+		$recursiveAnchor $recursiveRef $vocabulary title deprecated readOnly writeOnly examples multipleOf exclusiveMinimum
+		exclusiveMaximum prefixItems additionalItems uniqueItems contains minContains maxContains unevaluatedItems
+		minProperties maxProperties dependencies dependentRequired dependentSchemas patternProperties propertyNames
+		unevaluatedProperties allOf not if then else contentEncoding contentMediaType contentSchema
+		nullable discriminator example externalDocs xml errorMessage markdownDescription`)
 )
 
-// schema checks a JSON Schema that a person wrote. It returns nil if that is absent or wrong.
-func (c *checker) schema(at string, raw json.RawMessage) *jsonschema.Schema {
+// schema checks a JSON Schema that a person wrote. It returns its keywords, or nil if it is absent or wrong.
+func (c *checker) schema(at string, raw json.RawMessage) map[string]any {
 	if len(raw) == 0 {
 		return nil
 	}
 	before := len(c.found)
-	var s jsonschema.Schema
-	if json.Unmarshal(raw, &s) != nil {
-		c.add(at, "not a JSON Schema: each property is a schema, as {type: string}, and required and enum are lists")
-	} else if err := schema.Check(raw); err != nil {
-		c.add(at, "%v", err)
-	} else {
-		c.keywords(at, &s)
-	}
+	var root any
+	_ = json.Unmarshal(raw, &root) // Check reports what is not JSON
+	c.keywords(at, root, 0)
 	if len(c.found) > before {
 		return nil
 	}
-	return &s
+	if err := schema.Check(raw); err != nil {
+		c.add(at, "%v", err)
+		return nil
+	}
+	if keywords, ok := root.(map[string]any); ok {
+		return keywords
+	}
+	return map[string]any{} // true and false are schemas too
 }
 
-// keywords finds the slips that JSON Schema allows, and that would quietly check nothing.
-func (c *checker) keywords(at string, s *jsonschema.Schema) {
-	if s == nil || c.full() {
+// keywords finds the usual slips, most of which JSON Schema allows, and would quietly check nothing.
+func (c *checker) keywords(at string, node any, depth int) {
+	if c.full() || depth > maxNesting {
 		return
 	}
-	for key := range sorted(s.Extra) {
-		if !strings.HasPrefix(key, "x-") {
-			c.unknown(child(at, key), "JSON Schema keyword", key, commonKeywords)
+	switch node := node.(type) {
+	case nil, bool:
+	case []any:
+		for i, sub := range node {
+			c.keywords(item(at, i), sub, depth+1)
 		}
-	}
-	for _, name := range append([]string{s.Type}, s.Types...) {
-		c.oneOf(child(at, "type"), "type", name, jsonTypes)
-	}
-	for _, name := range s.Required {
-		if _, ok := s.Properties[name]; !ok && len(s.Properties) > 0 && !c.full() {
-			c.unknown(child(at, "required"), "property", name, slices.Sorted(maps.Keys(s.Properties)))
+	case map[string]any:
+		for key := range sorted(node) {
+			c.keyword(child(at, key), node, key, depth+1)
 		}
+	default:
+		c.add(at, "not a JSON Schema: each property is a schema, as {type: string}")
 	}
-	c.keywords(child(at, "items"), s.Items)
-	c.keywords(child(at, "additionalProperties"), s.AdditionalProperties)
-	for key, named := range sorted(map[string]map[string]*jsonschema.Schema{"properties": s.Properties, "$defs": s.Defs}) {
+}
+
+func (c *checker) keyword(at string, s map[string]any, key string, depth int) {
+	switch key {
+	case "type":
+		for _, name := range stringsIn(s[key]) {
+			c.oneOf(at, "type", name, jsonTypes)
+		}
+	case "required":
+		properties, _ := s["properties"].(map[string]any)
+		for _, name := range stringsIn(s[key]) {
+			if _, ok := properties[name]; !ok && len(properties) > 0 && !c.full() {
+				c.unknown(at, "property", name, slices.Sorted(maps.Keys(properties)))
+			}
+		}
+	case "properties", "$defs":
+		named, _ := s[key].(map[string]any)
 		for name, sub := range sorted(named) {
-			c.keywords(child(child(at, key), name), sub)
+			c.keywords(child(at, name), sub, depth)
+		}
+	case "items", "additionalProperties", "allOf", "anyOf", "oneOf":
+		c.keywords(at, s[key], depth)
+	default:
+		if !strings.HasPrefix(key, "x-") && !slices.Contains(commonKeywords, key) && !slices.Contains(otherKeywords, key) {
+			c.unknown(at, "JSON Schema keyword", key, commonKeywords)
 		}
 	}
-	for key, list := range sorted(map[string][]*jsonschema.Schema{"allOf": s.AllOf, "anyOf": s.AnyOf, "oneOf": s.OneOf}) {
-		for i, sub := range list {
-			c.keywords(item(child(at, key), i), sub)
+}
+
+// stringsIn returns a string, or the strings of a list.
+func stringsIn(value any) (found []string) {
+	list, ok := value.([]any)
+	if !ok {
+		list = []any{value}
+	}
+	for _, v := range list {
+		if s, ok := v.(string); ok {
+			found = append(found, s)
 		}
 	}
+	return found
 }
