@@ -5,82 +5,110 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/usho/usho/internal/text"
 )
 
-// Fill puts the row's values in place of each {column} in the task, or below a task that has none.
-// Values are never read as placeholders. {{word}} stands for a plain {word}.
+// maxTask bounds a task with its values in place, in bytes. It is far above any model's window.
+const maxTask = 16 << 20
+
+// Template is a task with placeholders: {column}, or {column[0].key} for a part of a value that is
+// JSON. {{word}} stands for a plain {word}. Values are never read as placeholders.
+type Template struct {
+	task    string
+	columns []string // that parts were made for
+	parts   []part
+	found   map[string]bool // the placeholders that some row had a value for
+}
+
+// part is plain text, or a placeholder and its name.
+type part struct {
+	text   string
+	column int // negative for plain text
+	path   []string
+}
+
+// NewTemplate returns a template for the rows of one file.
+func NewTemplate(task string) *Template { return &Template{task: task, found: map[string]bool{}} }
+
+// Fill is [Template.Fill] for a lone row.
 func (r Row) Fill(task string) (string, error) {
+	t := NewTemplate(task)
+	filled, err := t.Fill(r)
+	if err != nil {
+		return "", err
+	}
+	return filled, t.Finish()
+}
+
+// Fill is [Template.Replace], but puts the whole row below a task that has no placeholder.
+func (t *Template) Fill(r Row) (string, error) {
+	task, err := t.Replace(r)
+	if err != nil || slices.ContainsFunc(t.parts, part.isPlaceholder) {
+		return task, err
+	}
+	return strings.TrimLeft(strings.TrimRight(task, " \r\n")+"\n\n"+r.describe(), "\n"), nil
+}
+
+// Replace puts the row's values in place of the placeholders.
+func (t *Template) Replace(r Row) (_ string, err error) {
+	if t.parts == nil || !slices.Equal(t.columns, r.Columns) {
+		if t.parts, err = parse(t.task, r.Columns); err != nil {
+			return "", err
+		}
+		t.columns = r.Columns
+	}
 	var b strings.Builder
-	filled := false
-	for {
-		end := strings.IndexByte(task, '}')
-		if end < 0 {
-			break
+	for _, p := range t.parts {
+		value := p.text
+		if p.isPlaceholder() {
+			var ok bool
+			if value, ok = follow(r.value(p.column), p.path); ok {
+				t.found[p.text] = true
+			}
 		}
-		start := strings.LastIndexByte(task[:end], '{')
-		before, name, after := task[:max(0, start)], task[start+1:end], task[end+1:]
-		column := r.column(name)
-		switch {
-		case start < 0 || column < 0 && !isWord(name):
-			b.WriteString(task[:end+1])
-		case strings.HasSuffix(before, "{") && strings.HasPrefix(after, "}"):
-			b.WriteString(before + name)
-		case column >= 0:
-			b.WriteString(before + r.Values[column])
-			filled = true
-		case strings.HasSuffix(before, "$"): // a shell variable
-			b.WriteString(task[:end+1])
-		default:
-			return "", r.noColumn(name)
+		if b.Len()+len(value) > maxTask {
+			return "", r.tooLarge()
 		}
-		task = after
+		b.WriteString(value)
 	}
-	b.WriteString(task)
-	if filled {
-		return b.String(), nil
-	}
-	return strings.TrimLeft(strings.TrimRight(b.String(), " \r\n")+"\n\n"+r.describe(), "\n"), nil
+	return b.String(), nil
 }
 
-// column finds a name as it is, or else without regard to case and surrounding spaces.
-func (r Row) column(name string) int {
-	if name == "" {
-		return -1
-	}
-	if i := slices.Index(r.Columns, name); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(r.Columns, func(c string) bool { return c != "" && strings.EqualFold(c, strings.TrimSpace(name)) })
-}
-
-// isWord tells a placeholder from the braces of JSON, code or a regular expression.
-func isWord(s string) bool {
-	for i, c := range s {
-		inner := unicode.IsDigit(c) || unicode.IsMark(c) || strings.ContainsRune(" -.", c)
-		if !unicode.IsLetter(c) && c != '_' && (i == 0 || !inner) {
-			return false
+// Finish is called after the last row. A part of a value may be missing in some rows, but one
+// that is missing in all of them is a mistake in the task.
+func (t *Template) Finish() error {
+	for _, p := range t.parts {
+		if p.isPlaceholder() && !t.found[p.text] {
+			return fmt.Errorf("the task has {%s}, but no row has JSON with that part in its column %s (for plain braces, write {{%[1]s}})",
+				text.Shorten(p.text, 80), quote(t.columns[p.column]))
 		}
 	}
-	return s != ""
+	return nil
 }
 
-func (r Row) isLine() bool { return len(r.Columns) == 1 && r.Columns[0] == lineColumn }
+func (p part) isPlaceholder() bool { return p.column >= 0 }
 
-func (r Row) noColumn(name string) error {
-	hint := "the columns are " + text.Printable(text.Shorten(strings.Join(r.Columns, ", "), 300))
-	if near := text.Nearest(name, r.Columns); near != "" {
-		hint = "did you mean {" + text.Printable(near) + "}?"
-	} else if r.isLine() {
-		hint = "plain lines have only {line}, and a table must be named .csv or .tsv"
+// value is empty for a column that only later rows have.
+func (r Row) value(column int) string {
+	if column < len(r.Values) {
+		return r.Values[column]
 	}
-	return fmt.Errorf("the task has {%s}, which is not a column; %s (for plain braces, write {{%[1]s}})", text.Shorten(name, 80), hint)
+	return ""
 }
+
+func (r Row) tooLarge() error {
+	row := "a row"
+	if r.Line > 0 {
+		row = fmt.Sprintf("the row on line %d", r.Line)
+	}
+	return fmt.Errorf("with the values of %s the task is longer than the limit of %d MiB; name a large value only once", row, maxTask>>20)
+}
+
+func isLines(columns []string) bool { return len(columns) == 1 && columns[0] == lineColumn }
 
 func (r Row) describe() string {
-	if r.isLine() {
+	if isLines(r.Columns) {
 		return r.Values[0]
 	}
 	var lines []string

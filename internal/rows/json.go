@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/transform"
 )
 
 // aheadObjects is how many objects are read before the first is given, so that it
@@ -16,7 +18,7 @@ const aheadObjects = 10_000
 // readJSON reads a series of JSON values, or one array of them. In a document, as opposed
 // to JSON Lines, a lone object may be only a wrapper around the rows.
 func readJSON(in *bufio.Reader, document bool, emit func(Row) bool) error {
-	values := newValues(in)
+	values := newValues(transform.NewReader(in, &strictJSON{}))
 	table := objects{index: map[string]int{}}
 	var ahead []object
 	var err error
@@ -106,8 +108,8 @@ func (t *objects) set(o *object, key string, value json.RawMessage) error {
 	if value[0] == '[' {
 		o.list = key
 	}
-	if value[0] == '"' {
-		var s string
+	if value[0] == '"' || string(value) == "null" {
+		var s string // null leaves it empty
 		err := json.Unmarshal(value, &s)
 		o.cells[i] = s
 		return err

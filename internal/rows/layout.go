@@ -15,17 +15,6 @@ const (
 	maxTitles   = 10
 )
 
-func sampleRecords(in *lines, sep string) []record {
-	var records []record
-	for sample := in.sample(sampleLines); ; {
-		r, err := nextRecord(sample, sep)
-		if err != nil { // a real mistake comes up again when its line is read
-			return records
-		}
-		records = append(records, r)
-	}
-}
-
 // fit is how well a separator splits the first records.
 type fit struct {
 	sep   string
@@ -48,7 +37,7 @@ func separator(in *lines, usual string) (string, error) {
 	}
 	best, rival := fit{sep: usual}, ""
 	for _, sep := range []string{"\t", ",", ";", "|"} {
-		records := sampleRecords(in, sep)
+		records := (&scanner{in: in, sep: sep, tsv: usual == "\t"}).sample()
 		f, widths := fit{sep: sep}, map[int]int{}
 		for _, r := range records {
 			if r.width > 1 {
@@ -74,6 +63,32 @@ func separator(in *lines, usual string) (string, error) {
 	return best.sep, nil
 }
 
+// findHeader returns the position of the header among the first records. Where their shapes leave
+// doubt, or suggest a header that lacks the task's columns, the task decides.
+func findHeader(records []record, task string) (int, error) {
+	titles, err := countTitles(records)
+	if len(records) == 0 || err == nil && namesColumns(task, records[titles].names()) {
+		return titles, nil
+	}
+	fullest := 0
+	for i, r := range records[:min(len(records), maxTitles+1)] {
+		if r.filled() > fullest && namesColumns(task, r.names()) {
+			return i, nil
+		}
+		fullest = max(fullest, r.filled()) // a title has fewer cells than the header
+	}
+	return titles, err
+}
+
+func (r record) filled() (n int) {
+	for _, cell := range r.cells {
+		if cell != "" {
+			n++
+		}
+	}
+	return n
+}
+
 // countTitles counts the records above the header: short ones, followed by a row of names that is
 // at least twice as long. That is also how one column of text with commas can look, so it takes
 // one more sign to skip them.
@@ -86,11 +101,11 @@ func countTitles(records []record) (int, error) {
 		if i > 0 && len(r.cells) >= 2*longest && isHeader(r, records[i+1:]) {
 			title, below := records[0], records[i+1]
 			setApart := r.line-title.line > i || strings.HasPrefix(title.cells[0], "#")
-			likeTitle := len(r.cells) > 2 && (title.width == r.width || strings.Contains(title.cells[0], " "))
+			likeTitle := title.width == r.width || len(r.cells) > 2 && strings.Contains(title.cells[0], " ")
 			if setApart || longest == 1 && (likeTitle || slices.ContainsFunc(below.cells, isData)) {
 				return i, nil
 			}
-			return 0, fmt.Errorf("line %d or line %d could be the header; delete what is above the header, name every column, and quote values that hold the separator",
+			return 0, fmt.Errorf("line %d or line %d could be the header; use one of its names in the task, or delete what is above the header, name every column, and quote values that hold the separator",
 				title.line, r.line)
 		}
 		longest = max(longest, len(r.cells))

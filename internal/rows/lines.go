@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,12 @@ func (l *lines) next() (string, error) {
 	l.ahead = l.ahead[1:]
 	l.number++
 	return line, nil
+}
+
+// unread puts back the last lines that next returned.
+func (l *lines) unread(taken []string) {
+	l.ahead = append(slices.Clip(taken), l.ahead...)
+	l.number -= len(taken)
 }
 
 // sample returns a reader of up to n coming lines, which l will still give.

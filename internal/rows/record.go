@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -15,72 +16,171 @@ type record struct {
 	spaced bool // a space follows a separator, as in prose
 }
 
-// nextRecord returns the next record that is not blank. It stands in for encoding/csv, which either
-// refuses the quote in 5" disk or, with LazyQuotes, lets an unclosed quote swallow the rows after it.
-func nextRecord(in *lines, sep string) (record, error) {
+// scanner splits lines into records. It stands in for encoding/csv, which either refuses the quote
+// in 5" disk or, with LazyQuotes, lets an unclosed quote swallow the rows after it.
+type scanner struct {
+	in    *lines
+	sep   string
+	tsv   bool                             // the file is named so, and its writer may not quote at all
+	width int                              // of a whole row, or 0 while that is unknown
+	warn  func(format string, args ...any) // nil in a sample
+	taken []string                         // the lines of the present record
+}
+
+// sample returns the first records, which s will still give.
+func (s *scanner) sample() (records []record) {
+	ahead := scanner{in: s.in.sample(sampleLines), sep: s.sep, tsv: s.tsv}
 	for {
-		rest, err := in.next()
+		r, err := ahead.next()
+		if err != nil { // a real mistake comes up again when its line is read
+			return records
+		}
+		records, ahead.width = append(records, r), max(ahead.width, r.width)
+	}
+}
+
+// next returns the next record that is not blank.
+func (s *scanner) next() (record, error) {
+	for {
+		s.taken = nil
+		line, err := s.nextLine()
 		if err != nil {
 			return record{}, err
 		}
-		r := record{line: in.number}
-		for more, size := true, 0; more; r.width++ {
-			var cell string
-			r.spaced = r.spaced || r.width > 0 && strings.HasPrefix(rest, " ")
-			if cell, rest, more, err = nextCell(in, rest, sep); err != nil {
-				return record{}, err
-			}
-			if size += len(cell); size > maxRow {
-				return record{}, tooLong(r.line)
-			}
-			if cell == "" {
-				continue
-			}
-			if r.width >= maxColumns {
-				return record{}, tooWide(r.line)
-			}
-			r.cells = append(append(r.cells, make([]string, r.width-len(r.cells))...), cell)
+		first := s.in.number
+		r, err := s.split(line, s.quotedCell)
+		switch {
+		case s.quotesAreText(r, err):
+			s.say("line %d has a value that starts with a quote, which is read as plain text, as in a TSV without quoting; if it is meant to quote tabs or line breaks, close it and name the file .csv", first)
+			s.in.unread(s.taken[1:])
+			r, err = s.split(line, s.plainCell)
+		case err == nil && s.mayHoldRows(r):
+			s.say("lines %d to %d are read as one row, because a quoted value spans them; if they are several rows, look for a stray quote", first, s.in.number)
 		}
-		if len(r.cells) > 0 {
-			return r, nil
+		if err != nil || len(r.cells) > 0 {
+			return r, err
 		}
 	}
 }
 
-// nextCell cuts a cell from the start of s, and reads more lines while its quote is open.
-func nextCell(in *lines, s, sep string) (cell, rest string, more bool, err error) {
-	first := in.number
-	if body, quoted := strings.CutPrefix(strings.TrimLeft(s, " "), `"`); quoted {
-		if cell, rest, err = unquote(in, body); err != nil {
-			return "", "", false, err
-		}
-		if rest, more = strings.CutPrefix(strings.TrimLeft(rest, " "), sep); more || strings.TrimSpace(rest) == "" {
-			return cell, rest, more, nil
-		}
-		// Many programs write TSV without quoting, so there a quotation may simply open a cell.
-		if sep != "\t" || in.number > first {
-			return "", "", false, fmt.Errorf(`line %d: text follows the closing quote of a value; quote all of it, and write each " inside as ""`, first)
-		}
+func (s *scanner) nextLine() (string, error) {
+	line, err := s.in.next()
+	if err == nil {
+		s.taken = append(s.taken, line)
 	}
-	cell, rest, more = strings.Cut(s, sep)
+	return line, err
+}
+
+func (s *scanner) say(format string, args ...any) {
+	if s.warn != nil {
+		s.warn(format, args...)
+	}
+}
+
+// quotesAreText reports whether the lines just taken for r are better read without quoting. Many
+// programs write TSV with none, so that a quotation may open one cell and inches may end another.
+// A program that does quote writes whole rows, and its lines are seldom whole rows each.
+func (s *scanner) quotesAreText(r record, err error) bool {
+	if s.sep != "\t" {
+		return false
+	}
+	firstIsWhole := s.cellsIn(s.taken[0]) == s.width
+	switch {
+	case err != nil:
+		return s.tsv || firstIsWhole
+	case firstIsWhole && r.width != s.width:
+		return true
+	case !s.tsv || len(s.taken) == 1 || s.width < 2:
+		return false
+	}
+	cutsRow := func(line string) bool {
+		indented := strings.HasPrefix(line, "\t") && !strings.HasPrefix(s.taken[0], "\t")
+		return line != "" && (indented || s.cellsIn(line) == 1 || s.cellsIn(line) > s.width)
+	}
+	return firstIsWhole && s.cellsIn(s.taken[len(s.taken)-1]) == s.width && !slices.ContainsFunc(s.taken, cutsRow)
+}
+
+func (s *scanner) cellsIn(line string) int { return strings.Count(line, s.sep) + 1 }
+
+// mayHoldRows reports whether a quoted value of r spans lines that could be rows of their own.
+func (s *scanner) mayHoldRows(r record) bool {
+	if s.sep == "\t" && s.width > 1 {
+		return slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(cell, "\n") && strings.Contains(cell, "\t") })
+	}
+	return slices.ContainsFunc(s.taken[1:], s.looksLikeRow)
+}
+
+// looksLikeRow reports whether a line within a quoted value has a row's cells, and is not prose.
+func (s *scanner) looksLikeRow(line string) bool {
+	first, rest, _ := strings.Cut(line, s.sep)
+	if s.width > 1 && (rest == "" || rest[0] == ' ' || strings.HasSuffix(first, `"`)) {
+		return false // prose, or the end of the value and the cells after it
+	}
+	return s.cellsIn(line) == s.width
+}
+
+// cellReader cuts a cell from the start of a line, and says whether more follow.
+type cellReader func(line string) (cell, rest string, more bool, err error)
+
+func (s *scanner) split(rest string, next cellReader) (r record, err error) {
+	r.line = s.in.number
+	for more, size := true, 0; more; r.width++ {
+		var cell string
+		r.spaced = r.spaced || r.width > 0 && strings.HasPrefix(rest, " ")
+		if cell, rest, more, err = next(rest); err != nil {
+			return record{}, err
+		}
+		if size += len(cell); size > maxRow {
+			return record{}, tooLong(r.line)
+		}
+		if cell == "" {
+			continue
+		}
+		if r.width >= maxColumns {
+			return record{}, tooWide(r.line)
+		}
+		r.cells = append(append(r.cells, make([]string, r.width-len(r.cells))...), cell)
+	}
+	return r, nil
+}
+
+func (s *scanner) plainCell(line string) (cell, rest string, more bool, err error) {
+	cell, rest, more = strings.Cut(line, s.sep)
 	return strings.TrimSpace(cell), rest, more, nil
 }
 
-func unquote(in *lines, s string) (cell, rest string, err error) {
-	first := in.number
+// quotedCell reads a cell that may be quoted, and takes more lines while its quote is open.
+func (s *scanner) quotedCell(line string) (cell, rest string, more bool, err error) {
+	first := s.in.number
+	if body, quoted := strings.CutPrefix(strings.TrimLeft(line, " "), `"`); quoted {
+		if cell, rest, err = s.unquote(body); err != nil {
+			return "", "", false, err
+		}
+		if rest, more = strings.CutPrefix(strings.TrimLeft(rest, " "), s.sep); more || strings.TrimSpace(rest) == "" {
+			return cell, rest, more, nil
+		}
+		if s.sep != "\t" || s.in.number > first { // in TSV, a quotation may simply open a cell
+			return "", "", false, fmt.Errorf(`line %d: text follows the closing quote of a value; quote all of it, and write each " inside as ""`, first)
+		}
+	}
+	return s.plainCell(line)
+}
+
+func (s *scanner) unquote(body string) (cell, rest string, err error) {
+	first := s.in.number
 	var b strings.Builder
 	for b.Len() <= maxRow {
-		part, after, found := strings.Cut(s, `"`)
+		part, after, found := strings.Cut(body, `"`)
 		b.WriteString(part)
 		switch {
 		case strings.HasPrefix(after, `"`):
 			b.WriteByte('"')
-			s = after[1:]
+			body = after[1:]
 		case found:
 			return b.String(), after, nil
 		default:
 			b.WriteByte('\n')
-			if s, err = in.next(); errors.Is(err, io.EOF) {
+			if body, err = s.nextLine(); errors.Is(err, io.EOF) {
 				return "", "", fmt.Errorf(`line %d: a quote is never closed; close it, and write each " inside a value as ""`, first)
 			} else if err != nil {
 				return "", "", err

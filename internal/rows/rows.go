@@ -1,5 +1,5 @@
 // Package rows reads the items of a fan-out from CSV, TSV, JSON or plain lines, as people save
-// them. Where a file could be read in two ways, it says so and does not guess.
+// them. Where a file could be read in two ways, it refuses the file or says which way it took.
 package rows
 
 import (
@@ -26,50 +26,87 @@ const lineColumn = "line"
 
 // Row is one item.
 type Row struct {
-	Columns []string // shared between rows; later rows of JSON may have more, at the end
+	Columns []string // shared between rows; later rows may have more, at the end
 	Values  []string // one for each column
 	Line    int      // where it starts in the file
 }
 
+// Options say how to read a file. All are optional.
+type Options struct {
+	// Encoding is the file's own, unless it has a byte-order mark.
+	Encoding text.Encoding
+	// Task is what the rows are for. The columns that it names tell the header from other lines.
+	Task string
+	// Warn is told of each kind of assumption about the file, once.
+	Warn func(message string)
+}
+
+// Read is [Options.Read] with no options.
+func Read(name string, r io.Reader) iter.Seq2[Row, error] { return Options{}.Read(name, r) }
+
 // Read streams the rows of a file, and ends at the first error. The name's extension gives the
 // format: .csv and .tsv have a header, .jsonl, .ndjson and .json hold objects, and .txt has an item
 // on each line. Anything else is JSON if it starts like JSON, and otherwise lines.
-func Read(name string, r io.Reader) iter.Seq2[Row, error] {
+func (o Options) Read(name string, r io.Reader) iter.Seq2[Row, error] {
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
 	return func(yield func(Row, error) bool) {
-		err := read(strings.ToLower(filepath.Ext(name)), r, func(row Row) bool { return yield(row, nil) })
-		if err != nil {
+		f := file{Options: o, name: name, emit: func(row Row) bool { return yield(row, nil) }, warned: map[string]bool{}}
+		if err := f.read(r); err != nil {
 			yield(Row{}, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 }
 
-func read(ext string, r io.Reader, emit func(Row) bool) error {
+// file is one reading of a file.
+type file struct {
+	Options
+	name   string
+	emit   func(Row) bool
+	warned map[string]bool // by format
+}
+
+func (f *file) warn(format string, args ...any) {
+	if !f.warned[format] {
+		f.warned[format] = true
+		f.Warn(f.name + ": " + fmt.Sprintf(format, args...))
+	}
+}
+
+func (f *file) read(r io.Reader) error {
 	raw := bufio.NewReader(r)
 	if magic, _ := raw.Peek(4); string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0" {
 		return errors.New("a spreadsheet or an archive, not text: save the sheet as CSV UTF-8")
 	}
-	decoded, err := text.NewReader(raw)
+	decoded, err := f.Encoding.Exact().NewReader(raw)
 	if errors.Is(err, text.ErrBinary) {
 		return fmt.Errorf("%w: give a CSV, TSV, JSON Lines or text file, with no NUL or control bytes", err)
 	}
 	if err != nil {
 		return err
 	}
+	defer func() { // a file may be ASCII until its last line
+		if warning := decoded.Encoding().Warning(f.name); warning != "" {
+			f.Warn(warning)
+		}
+	}()
 	in := bufio.NewReader(decoded)
+	ext := strings.ToLower(filepath.Ext(f.name))
 	switch ext {
 	case ".csv":
-		return readTable(newLines(in), ',', emit)
+		return f.readTable(newLines(in), ",")
 	case ".tsv", ".tab":
-		return readTable(newLines(in), '\t', emit)
+		return f.readTable(newLines(in), "\t")
 	case ".jsonl", ".ndjson":
-		return readJSON(in, false, emit)
+		return readJSON(in, false, f.emit)
 	case ".json":
-		return readJSON(in, true, emit)
+		return readJSON(in, true, f.emit)
 	}
 	if ext != ".txt" && startsLikeJSON(in) {
-		return readJSON(in, true, emit)
+		return readJSON(in, true, f.emit)
 	}
-	return readLines(newLines(in), emit)
+	return readLines(newLines(in), f.emit)
 }
 
 func startsLikeJSON(in *bufio.Reader) bool {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/usho/usho/internal/text"
 )
 
 func readAll(name, data string) ([]Row, error) {
@@ -58,10 +60,20 @@ func TestRead(t *testing.T) {
 		{"inches.csv", "a,b\n5\" disk,\"say \"\"hi\"\"\"\n", `a|b / 2:5" disk|say "hi"`},
 		{"one column.csv", "review\ngood; slow\n\"fine, thanks\"\n", "review / 2:good; slow / 3:fine, thanks"},
 		{"quotation.tsv", "a\tb\n\"Hi\" she said\tx, y\n", `a|b / 2:"Hi" she said|x, y`},
+		{"stray.tsv", "id\ttext\n1\t\"Great, he wrote\n2\tfine\n3\ta 24\"\n4\tok\n", `id|text / 2:1|"Great, he wrote / 3:2|fine / 4:3|a 24" / 5:4|ok`},
+		{"unclosed.tsv", "id\ttext\n1\t\"Great\n2\tfine\n", `id|text / 2:1|"Great / 3:2|fine`},
+		{"unclosed tabs.csv", "id\ttext\n1\t\"Great\n2\tfine\n", `id|text / 2:1|"Great / 3:2|fine`},
+		{"stray across columns.tsv", "a\tb\tc\nx\t\"y\tz\n\nv\tw\n5\"\tt\tu\n", `a|b|c / 2:x|"y|z / 4:v|w| / 5:5"|t|u`},
+		{"stray in a row.tsv", "a\tb\n\"x\t24\"\n", `a|b / 2:"x|24"`},
+		{"quoted.tsv", "a\tb\tc\nx\t\"y\nz\"\tw\nx\t\"if a:\n\tb\n\tc\"\tw\nx\t\"y\tz\"\tw\n", "a|b|c / 2:x|y\nz|w / 4:x|if a:\n\tb\n\tc|w / 7:x|y\tz|w"},
+		{"unnamed last.csv", "id,text,\n1,x,\n2,y,z\n", "id|text|column_3 / 2:1|x| / 3:2|y|z"},
+		{"title of two.csv", "Orders,\nname,city\nAl,Rome\n", "name|city / 3:Al|Rome"},
+		{"title over years.csv", "Orders,,\nshop,2023,2024\nNorth,1,2\n", "shop|2023|2024 / 3:North|1|2"},
+		{"python.jsonl", `{"a":NaN,"b":null,"c":[NaN,-1],"d":-Infinity,"e":"\\\"NaN\\","f":NaN}`, `a|b|c|d|e|f / 1:||[null,-1]|-Infinity|\"NaN\|`},
 		{"empty.csv", "", ""},
 		{"lines.txt", "a, b\r\n\r\n {\"c\" \n", `line / 1:a, b / 3:{"c"`},
 		{"keys.jsonl", "{\"z\":\"x\"}\n\n{\"a\":[1, 2],\"z\":12345678901234567890}\n", "z|a / 1:x| / 3:12345678901234567890|[1,2]"},
-		{"array.json", "[\n {\"a\": null},\n {\n\"a\": \"\\u00e9\"}\n]\n", "a / 2:null / 3:é"},
+		{"array.json", "[\n {\"a\": null},\n {\n\"a\": \"\\u00e9\"}\n]\n", "a / 2: / 3:é"},
 		{"strings.json", `["x", "y"]`, "line / 1:x / 1:y"},
 		{"-", `{"a":1}`, "a / 1:1"},
 		{"app.log", "[info] up", "line / 1:[info] up"},
@@ -79,6 +91,7 @@ func TestReadRefuses(t *testing.T) {
 		{"gbk.csv", "a\n\xd0\xd5\xc3\xfb\n", "line 2 is not UTF-8"},
 		{"gbk.dat", "a\n" + strings.Repeat("é\n", 40_000) + "\xd0\xd5\n", "line 40002"},
 		{"long row.csv", "a,b\nx,y\nx,y,z\n", "line 3 has 3 values"},
+		{"comma in a padded row.csv", "a,b,\nx,y, z,\n", "line 2 has 3 values"},
 		{"prose.csv", "name\nSmith, John\nDoe, Jane\n", "line 2 has 2 values"},
 		{"title or header.csv", "tags\na,b\nc,d\n", "line 1 or line 2 could be the header"},
 		{"note.csv", "a,b,c\nx,y,z\nSource: us\n", "line 3 has one value"},
@@ -102,6 +115,70 @@ func TestReadRefuses(t *testing.T) {
 	} {
 		if _, err := readAll(c.name, c.data); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %s", c.name, err, c.want)
+		}
+	}
+}
+
+func TestAssumptionsAreReported(t *testing.T) {
+	for _, c := range []struct{ name, data, task, encoding, want, warning string }{
+		{"plain.csv", "id,text\n1,\"Hi,\nthanks, Bob\"\n", "", "", "id|text / 2:1|Hi,\nthanks, Bob", ""},
+		{"first.csv", "text,id\n\"Hi\nBob\",1\n", "", "", "text|id / 2:Hi\nBob|1", ""},
+		{"stray.csv", "id,text\n1,\"Great\n2,24\"\n", "", "", "id|text / 2:1|Great\n2,24", "lines 2 to 3 are read as one row"},
+		{"stray.tsv", "id\ttext\n1\t\"a\n2\t\"b\n", "", "", `id|text / 2:1|"a / 3:2|"b`, "line 2 has a value that starts with a quote"},
+		{"first.tsv", "text\tid\n\"Hi\nBob\"\t1\n", "", "", "text|id / 2:Hi\nBob|1", ""},
+		{"code.tsv", "id\tcode\n1\t\"if a:\n\tb\"\n", "", "", "id|code / 2:1|if a:\n\tb", "lines 2 to 3 are read as one row"},
+		{"title.csv", "Orders,\na,b\nx,y\n", "", "", "a|b / 3:x|y", `line 2 is taken for the header, so what is above it was skipped, starting with "Orders"`},
+		{"no title.csv", "id,\na,b\nx,y\n", "{id} {column_2}", "", "id|column_2 / 2:a|b / 3:x|y", ""},
+		{"bare title.csv", "Orders\na,b\nx,y\n", "{b}", "", "a|b / 3:x|y", "line 2 is taken for the header"},
+		{"long title.csv", "Orders,May\nshop,1,2\nx,5,6\n", "{shop}", "", "shop|1|2 / 3:x|5|6", "line 2 is taken for the header"},
+		{"named padding.csv", "a,,\nx,,\n", "{column_2}", "", "a|column_2 / 2:x|", ""},
+		{"joined.csv", "a,b\na,b\nx,y\na,b\n", "", "", "a|b / 3:x|y", "line 2 repeats the header"},
+		{"years.csv", "shop,2023,2024\nx,1,2\n", "{shop}", "", "shop|2023|2024 / 2:x|1|2", ""},
+		{"year or item.csv", "x,2023\ny,2024\n", "", "", "x|2023 / 2:y|2024", "with the year 2023"},
+		{"numbers.csv", "size,0.5,1850\nx,1,2\n", "{0.5}", "", "size|0.5|1850 / 2:x|1|2", ""},
+		{"polish.csv", "a\nB\xb3\xb9d\n", "", "", "a / 2:B³¹d", "read as Windows-1252; if that is wrong, name its encoding with --encoding"},
+		{"polish.txt", "B\xb3\xb9d p\xb3atno\x9cci\n", "", "windows-1250", "line / 1:Błąd płatności", ""},
+		{"utf8.txt", "é\n", "", "windows-1252", "line / 1:Ã©", "looks like UTF-8"},
+	} {
+		encoding, err := text.LookupEncoding(c.encoding)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var all []Row
+		var warnings []string
+		o := Options{Encoding: encoding, Task: c.task, Warn: func(s string) { warnings = append(warnings, s) }}
+		for row, err := range o.Read(c.name, strings.NewReader(c.data)) {
+			if all = append(all, row); err != nil {
+				t.Error(err)
+			}
+		}
+		if show(all) != c.want || len(warnings) != min(1, len(c.warning)) || !strings.Contains(strings.Join(warnings, ""), c.warning) {
+			t.Errorf("%s: got %q and %q; want %q and %q", c.name, show(all), warnings, c.want, c.warning)
+		}
+	}
+}
+
+func TestALateValueAddsAnUnnamedColumn(t *testing.T) {
+	all, err := readAll("a.csv", "id,text,\n"+strings.Repeat("1,x,\n", sampleLines)+"2,y,z\n")
+	if err != nil || show(all[sampleLines:]) != "id|text|column_3 / 202:2|y|z" {
+		t.Errorf("got %v, %v", all[len(all)-1], err)
+	}
+}
+
+func TestUnquotedTSVKeepsEveryRow(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	cells := []string{"x", `"Great, he wrote`, `24"`, `say "hi"`, `"hi" she said`, `"`, `a""b`}
+	for range 2000 {
+		width, count := 2+random.IntN(3), 1+random.IntN(6)
+		file := strings.Join([]string{"a", "b", "c", "d"}[:width], "\t")
+		for range count {
+			file += "\n" + cells[random.IntN(len(cells))]
+			for range width - 1 {
+				file += "\t" + cells[random.IntN(len(cells))]
+			}
+		}
+		if all, err := readAll("t.tsv", file); err != nil || len(all) != count || len(all[0].Values) != width {
+			t.Fatalf("%q reads as %q, %v", file, show(all), err)
 		}
 	}
 }
@@ -174,6 +251,48 @@ func TestFill(t *testing.T) {
 	}
 	if got, _ := (Row{Columns: []string{"line"}, Values: []string{"hello"}}).Fill("Translate:"); got != "Translate:\n\nhello" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestFillPaths(t *testing.T) {
+	row := Row{
+		Columns: []string{"id", "turns", "user.home", "Price (€)", "2024"},
+		Values:  []string{"7", `[{"text":"hi","n":1.50,"to":null},{"text":"bye","a b":[1]}]`, `{"City":"Rome"}`, "5", "9"},
+	}
+	for task, want := range map[string]string{
+		"{id}: {turns[0].text}":                       "7: hi",
+		"{turns[-1]['a b']} {turns.0.n}{turns[0].to}": "[1] 1.50",
+		"{ user.home.city }":                          "Rome",
+		"{id} {{turns[9]}} ${list[0]}":                "7 {turns[9]} ${list[0]}",
+		`{id} {id: 1} {id, x} \d{4} {a|b} {x[i]++}`:   `7 {id: 1} {id, x} \d{4} {a|b} {x[i]++}`,
+	} {
+		if got, err := row.Fill(task); got != want {
+			t.Errorf("Fill(%q) = %q, %v; want %q", task, got, err, want)
+		}
+	}
+	for _, name := range []string{"turn[0].text", "turns[0].txet", "turns[2]", "turns[*].text", "id.x", "id!r", "id | upper", "id:>5", "turns[:9]", `row["id"]`, "$.id", "Price ($)", "2025"} {
+		if got, err := row.Fill("{id}: {" + name + "}"); !strings.Contains(fmt.Sprint(err), "the task has {"+name+"}") {
+			t.Errorf("{%s}: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestAPathMayBeMissingInSomeRows(t *testing.T) {
+	template := NewTemplate("<{a.b}>")
+	for _, c := range [][2]string{{`{}`, "<>"}, {`{"b":"x"}`, "<x>"}, {``, "<>"}} {
+		if got, err := template.Fill(Row{Columns: []string{"a"}, Values: c[:1]}); got != c[1] {
+			t.Errorf("%s: got %q, %v", c[0], got, err)
+		}
+	}
+	if err := template.Finish(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAFilledTaskHasALimit(t *testing.T) {
+	row := Row{[]string{"a"}, []string{strings.Repeat("x", 3<<20)}, 2}
+	if _, err := row.Fill(strings.Repeat("{a}", 1000)); !strings.Contains(fmt.Sprint(err), "line 2 the task is longer than the limit of 16 MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 

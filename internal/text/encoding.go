@@ -23,6 +23,7 @@ type Encoding struct {
 	bom     string
 	assumed bool // a legacy encoding that nobody named
 	exact   bool // it holds even for bytes that are valid UTF-8
+	doubted bool // and they were
 }
 
 // charset is an encoding's name in the WHATWG Encoding Standard.
@@ -67,12 +68,15 @@ func (e Encoding) String() string {
 	return strings.NewReplacer("WINDOWS", "Windows", "SHIFT", "Shift", "BIG", "Big").Replace(strings.ToUpper(string(cmp.Or(e.charset, utf8Charset))))
 }
 
-// Warning is what to tell the user about a file whose encoding was assumed, and otherwise "".
+// Warning is what to tell the user about a file whose encoding may be wrong, and otherwise "".
 func (e Encoding) Warning(file string) string {
-	if !e.assumed {
-		return ""
+	switch {
+	case e.assumed:
+		return fmt.Sprintf("%s is not UTF-8, so it was read as %s; if that is wrong, name its encoding with --encoding", file, e)
+	case e.doubted:
+		return fmt.Sprintf("%s was read as %s, as --encoding says, but looks like UTF-8; if it is, leave --encoding out or save it with a byte-order mark", file, e)
 	}
-	return fmt.Sprintf("%s is not UTF-8, so it was read as %s; if that is wrong, name its encoding with --encoding", file, e)
+	return ""
 }
 
 func (c charset) isUTF8() bool { return c == "" || c == utf8Charset }
@@ -117,13 +121,20 @@ func (e Encoding) choose(b []byte, line int) (Encoding, error) {
 	case e.charset == "":
 		return detect(b, line)
 	case e.exact:
+		e.doubted = !e.charset.isUTF8() && isUTF8Text(b)
 		return e, nil
 	case bytes.IndexByte(b, 0) >= 0 && !e.charset.isUTF16():
 		return bareUTF16(b)
-	case bytes.IndexByte(b, 0) < 0 && utf8.Valid(b) && (utf8.RuneCount(b) < len(b) || e.charset.isUTF16()):
+	case isUTF8Text(b), e.charset.isUTF16() && bytes.IndexByte(b, 0) < 0 && utf8.Valid(b):
 		return Encoding{}, nil
 	}
 	return e, nil
+}
+
+// isUTF8Text reports whether b is UTF-8 with more than ASCII in it. Its last character may be cut.
+func isUTF8Text(b []byte) bool {
+	n := validPrefix(b)
+	return !utf8.FullRune(b[n:]) && utf8.RuneCount(b[:n]) < n && bytes.IndexByte(b, 0) < 0
 }
 
 // decode converts b, and reports whether all of it made sense.
@@ -142,7 +153,7 @@ func (c charset) decode(b []byte) (s string, sound bool) {
 
 // damaged is the error for a line that is not in the encoding that was chosen for its file.
 func (e Encoding) damaged(chosen Encoding, line int) error {
-	if e.charset != "" && chosen == e {
+	if e.charset != "" && chosen.charset == e.charset && chosen.bom == "" {
 		return fmt.Errorf("line %d is not %s: check --encoding, or save the text as UTF-8", line, e)
 	}
 	return fmt.Errorf("line %d is not %s like the rest of the text: save it all as UTF-8", line, chosen)

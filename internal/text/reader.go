@@ -30,7 +30,9 @@ func (e Encoding) NewReader(r io.Reader) (*Reader, error) {
 	if enc, ok := byMark(head); ok {
 		t.use(enc)
 	} else if e.exact && e.charset != "" {
-		t.use(e)
+		head, _ = t.in.Peek(t.in.Buffered())
+		enc, _ = e.choose(head, 1) // an exact encoding is always chosen
+		t.use(enc)
 	}
 	if err := t.fill(); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -120,7 +120,7 @@ func TestNamedEncoding(t *testing.T) {
 		got, found, err := named.Decode([]byte(c.data))
 		if err != nil {
 			got = err.Error()
-		} else if back, err := found.Encode(got); string(back) != c.data || found.Warning("f") != "" {
+		} else if back, err := found.Encode(got); string(back) != c.data || (found.Warning("f") != "") != (c.want == "谢谢") {
 			t.Errorf("%s: %.30q came back as %.30q, %v", c.name, c.data, back, err)
 		}
 		var streamed []byte
