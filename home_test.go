@@ -49,8 +49,12 @@ func storeHome(ctx context.Context, t *testing.T, file string) {
 	if err := errors.Join(c.Cancel(ctx, "cancelled"), c.Close()); err != nil {
 		t.Fatal(err)
 	}
-	for _, note := range must(filepath.Glob(filepath.Join(home, "jobs", "*.json"))) { // they name this machine's directories
-		writeFile(t, "", note, `{"dir":".","env_dir":"."}`)
+	zipHome(t, home, file)
+}
+
+func zipHome(t *testing.T, home, file string) {
+	for _, settings := range must(filepath.Glob(filepath.Join(home, "jobs", "*.json"))) { // they name this machine's directories
+		writeFile(t, "", settings, `{"dir":".","env_dir":"."}`)
 	}
 	f := must(os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
 	w := zip.NewWriter(f)
@@ -59,44 +63,55 @@ func storeHome(ctx context.Context, t *testing.T, file string) {
 	}
 }
 
-func TestStoredHomes(t *testing.T) {
-	if *writeHome != "" {
-		storeHome(deadline(t), t, *writeHome)
-	}
-	files := must(filepath.Glob("testdata/home-*.zip"))
+// eachStoredHome runs a test on a copy of each home that a released version wrote.
+func eachStoredHome(t *testing.T, glob string, test func(context.Context, *testing.T, *usho.Client)) {
+	files := must(filepath.Glob(glob))
 	if len(files) == 0 {
 		t.Fatal("no stored home")
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			ctx, home, archive := deadline(t), t.TempDir(), must(zip.OpenReader(file))
+			home, archive := t.TempDir(), must(zip.OpenReader(file))
 			if err := errors.Join(os.CopyFS(home, archive), archive.Close()); err != nil {
 				t.Fatal(err)
 			}
-			c := open(t, usho.Config{Home: home})
-			asking, rows, _, todo := storedTeams(true)
-			var listed []string
-			for _, job := range must(c.Jobs(ctx, usho.Filter{})) {
-				listed = append(listed, job.ID+":"+string(job.Status))
-			}
-			if got := strings.Join(listed, " "); got != "cancelled:cancelled queued:queued edits:done rows:done halted:failed waiting:waiting todo:done" {
-				t.Errorf("jobs: %s", got)
-			}
-			if job := must(c.Run(ctx, usho.Request{ID: "todo", Task: "go", Team: todo})); !job.Stored {
-				t.Errorf("the same request again: %+v", job)
-			}
-			want(t, must(c.Run(ctx, usho.Request{Task: "go", Team: todo})), usho.Done, "Already")
-			want(t, must(c.Resume(ctx, "waiting", usho.ResumeOptions{Team: asking, Yes: true})), usho.Done, "touched")
-			want(t, must(c.Resume(ctx, "halted", usho.ResumeOptions{Team: asking, Yes: true, Limits: team.Limits{Tokens: 999}})), usho.Done, "touched")
-			if patch := must(c.Diff(ctx, "edits")); !strings.Contains(patch, "-old\n+new\n") || must(c.Job(ctx, "cancelled")).Task != longTask {
-				t.Errorf("the long task is lost, or the patch: %s", patch)
-			}
-			serve(t, c, usho.ServeOptions{Team: rows})
-			want(t, wait(ctx, c, "queued"), usho.Done, "did go")
-			if job := must(c.Fork(ctx, "rows", usho.ForkOptions{Failed: true})); job.Counts.Done != 12 || job.Usage.ModelCalls != 1 {
-				t.Errorf("%+v", job)
-			}
+			test(deadline(t), t, open(t, usho.Config{Home: home}))
 		})
 	}
+}
+
+func wantJobs(ctx context.Context, t *testing.T, c *usho.Client, want string) {
+	t.Helper()
+	var listed []string
+	for _, job := range must(c.Jobs(ctx, usho.Filter{})) {
+		listed = append(listed, job.ID+":"+string(job.Status))
+	}
+	if got := strings.Join(listed, " "); got != want {
+		t.Errorf("jobs: %s", got)
+	}
+}
+
+func TestStoredHomes(t *testing.T) {
+	if *writeHome != "" {
+		storeHome(deadline(t), t, *writeHome)
+	}
+	eachStoredHome(t, "testdata/home-*.zip", func(ctx context.Context, t *testing.T, c *usho.Client) {
+		asking, rows, _, todo := storedTeams(true)
+		wantJobs(ctx, t, c, "cancelled:cancelled queued:queued edits:done rows:done halted:failed waiting:waiting todo:done")
+		if job := must(c.Run(ctx, usho.Request{ID: "todo", Task: "go", Team: todo})); !job.Stored {
+			t.Errorf("the same request again: %+v", job)
+		}
+		want(t, must(c.Run(ctx, usho.Request{Task: "go", Team: todo})), usho.Done, "Already")
+		want(t, must(c.Resume(ctx, "waiting", usho.ResumeOptions{Team: asking, Yes: true})), usho.Done, "touched")
+		want(t, must(c.Resume(ctx, "halted", usho.ResumeOptions{Team: asking, Yes: true, Limits: team.Limits{Tokens: 999}})), usho.Done, "touched")
+		if patch := must(c.Diff(ctx, "edits")); !strings.Contains(patch, "-old\n+new\n") || must(c.Job(ctx, "cancelled")).Task != longTask {
+			t.Errorf("the long task is lost, or the patch: %s", patch)
+		}
+		serve(t, c, usho.ServeOptions{Team: rows})
+		want(t, wait(ctx, c, "queued"), usho.Done, "did go")
+		if job := must(c.Fork(ctx, "rows", usho.ForkOptions{Failed: true})); job.Counts.Done != 12 || job.Usage.ModelCalls != 1 {
+			t.Errorf("%+v", job)
+		}
+	})
 }
