@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/usho/usho"
@@ -176,5 +177,27 @@ func TestARepeatedCommandKeepsItsWorkspace(t *testing.T) {
 	want(t, must(c.Run(ctx, req)), usho.Done)
 	if _, err := os.Stat(filepath.Join(dir, "f")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAToolWithoutARunWaitsForItsResult(t *testing.T) {
+	ctx, c := setup(t)
+	sign := llmtest.Call("sign", `{"paper":"lease"}`)
+	signing := teamOf(relay(fanOut(2)), relay(sign), tool.Tool{Name: "sign"})
+	job := must(c.Run(ctx, usho.Request{Task: "go", Team: signing, Yes: true}))
+	if want(t, job, usho.Waiting); len(job.Approvals) != 2 || !job.Approvals[0].NeedsResult || string(job.Approvals[0].Arguments) != string(sign.Arguments) {
+		t.Fatalf("approvals: %+v", job.Approvals)
+	}
+	if err := c.Approve(ctx, job.ID, "r-1-1-1c1"); !errors.Is(err, usho.ErrInvalid) {
+		t.Errorf("an approval without a result: %v", err)
+	}
+	must(0, c.Decide(ctx, job.ID, "r-1-1-1c1", usho.Decision{Approve: true, Always: true, Result: "signed" + strings.Repeat(".", 2<<20)}))
+	o := usho.ResumeOptions{Team: signing}
+	o.OnApproval = func(context.Context, usho.Approval) (usho.Decision, error) {
+		return usho.Decision{Reason: "no ink"}, nil
+	}
+	want(t, must(c.Resume(ctx, job.ID, o)), usho.Done, "signed...", "no ink")
+	if err := c.Decide(ctx, job.ID, "r-1-1-1c1", usho.Decision{}); !errors.Is(err, usho.ErrConflict) {
+		t.Errorf("a denial after the result: %v", err)
 	}
 }

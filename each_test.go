@@ -55,7 +55,7 @@ func TestEachRowThenForkWhatFailed(t *testing.T) {
 	}
 }
 
-func TestAHopelessPlanHaltsAndKeepsItsItems(t *testing.T) {
+func TestAPlanThatKeepsFailingHaltsAndKeepsItsItems(t *testing.T) {
 	ctx, c := setup(t)
 	var mended atomic.Bool
 	tm := teamOf(llmtest.Script(), answering(func(_ context.Context, task string) (string, error) {

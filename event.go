@@ -2,8 +2,10 @@ package usho
 
 import (
 	"context"
+	"iter"
 	"time"
 
+	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 )
@@ -55,11 +57,24 @@ type Observer struct {
 	OnApproval func(context.Context, Approval) (Decision, error)
 }
 
-// Decision answers an [Approval].
-type Decision struct {
-	Approve bool
-	// Always approves the job's other calls of that tool too, waiting or to come.
-	Always bool
-	// Reason tells the model why a call was denied.
-	Reason string
+// Wait follows a job until it rests or is [Interrupted], and serves nothing. When the context
+// ends, it returns the job as it stands with the context's error.
+func (c *Client) Wait(ctx context.Context, id string, o Observer) (Job, error) {
+	return jobOf(c.engine.Wait(ctx, id, observerOf(o)))
+}
+
+// WatchOptions are optional.
+type WatchOptions struct {
+	// After leaves out the records up to this Seq.
+	After uint64
+	// Run leaves out the records and streams of other runs.
+	Run string
+	// Follow goes on after the stored records, with the job's state and then all that happens,
+	// until a state says that it is done, failed, cancelled or interrupted.
+	Follow bool
+}
+
+// Watch yields a job's records in the order in which they were written.
+func (c *Client) Watch(ctx context.Context, id string, o WatchOptions) iter.Seq2[Event, error] {
+	return eachOf(c.engine.Watch(ctx, id, jobs.Watch(o)), eventOf)
 }

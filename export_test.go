@@ -10,12 +10,11 @@ func (c *Client) Sever() { c.conn.Conn.Close() }
 
 // Spent is what a job's last change counted against limits.time.
 func (c *Client) Spent(ctx context.Context, id string) time.Duration {
-	job, err := c.open(ctx, id)
+	state, err := c.engine.Job(ctx, id)
 	if err != nil {
 		panic(err)
 	}
-	defer job.Release()
-	l, _ := job.Ledger()
+	l := state.Ledger
 	left, _ := l.TimeLeft(l.Updated)
 	return l.Limits.Time - left
 }

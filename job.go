@@ -96,6 +96,9 @@ type Approval struct {
 	Preview string `json:"preview"`
 	// Again says that the same call was interrupted before, and may have taken effect.
 	Again bool `json:"again,omitempty"`
+	// NeedsResult says that the tool has no Run. Whoever approves the call carries it out, and
+	// gives its result in the [Decision].
+	NeedsResult bool `json:"needs_result,omitempty"`
 }
 
 // Run is a view of one agent working on one task. A job's first run has the id "r", and the

@@ -9,39 +9,25 @@ package usho
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
-
-	"github.com/google/uuid"
 
 	"github.com/usho/usho/internal/engine/broker"
+	"github.com/usho/usho/internal/engine/jobs"
+	"github.com/usho/usho/internal/engine/local"
 	"github.com/usho/usho/internal/engine/store"
 )
 
 // Errors to test with errors.Is.
 var (
 	// ErrNotFound says that there is no such job, run or approval.
-	ErrNotFound = store.ErrNotFound
+	ErrNotFound = jobs.ErrNotFound
 	// ErrInvalid is wrong usage, such as a bad team, id or file of rows.
-	ErrInvalid = errors.New("invalid request")
+	ErrInvalid = jobs.ErrInvalid
 	// ErrConflict says that an id has another task, a call was decided otherwise, or a job has ended.
-	ErrConflict = errors.New("conflict")
+	ErrConflict = jobs.ErrConflict
 )
-
-// failure is one of those errors in its own words.
-type failure struct {
-	error
-	kind error
-}
-
-func (f failure) Unwrap() []error { return []error{f.kind, f.error} }
-
-func fail(kind error, format string, args ...any) error {
-	return failure{fmt.Errorf(format, args...), kind}
-}
 
 // Config says where jobs are kept. The zero value is ready to use.
 type Config struct {
@@ -63,66 +49,53 @@ type Config struct {
 
 // Client is safe for concurrent use. Wherever it takes a job's id, a unique prefix will do.
 type Client struct {
-	cfg   Config
-	name  string // of this process, in claims
-	conn  *broker.Conn
-	store *store.Store
-	kits  kits
+	home   local.Home
+	conn   *broker.Conn
+	store  *store.Store
+	engine *jobs.Engine
 }
 
 // Open connects to the broker, starting the embedded one if need be. The context bounds only that.
-func Open(ctx context.Context, cfg Config) (c *Client, err error) {
-	if cfg.Home, err = home(cfg.Home); err != nil {
+func Open(ctx context.Context, cfg Config) (*Client, error) {
+	home, err := local.FindHome(cfg.Home)
+	if err != nil {
 		return nil, err
 	}
-	switch fsync := os.Getenv("USHO_FSYNC"); fsync {
-	case "off":
-		cfg.NoSync = true
-	case "", "on":
-	default:
-		return nil, fail(ErrInvalid, "USHO_FSYNC is %q: it must be on or off", fsync)
+	fsync := os.Getenv("USHO_FSYNC")
+	if fsync != "" && fsync != "on" && fsync != "off" {
+		return nil, jobs.Invalid(fmt.Errorf("USHO_FSYNC is %q: it must be on or off", fsync))
 	}
-	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	host, _ := os.Hostname() // the name is unique without it
-	c = &Client{cfg: cfg, name: fmt.Sprintf("%s-%d-%s", cmp.Or(host, "usho"), os.Getpid(), uuid.NewString()[:4])}
-	c.conn, err = broker.Connect(ctx, broker.Config{
-		Home: cfg.Home, Server: cmp.Or(cfg.Server, os.Getenv("NATS_URL")), Listen: cfg.Listen,
-		NoSync: cfg.NoSync, Wait: cfg.Wait, Log: cfg.Log,
+	log := cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	conn, err := broker.Connect(ctx, broker.Config{
+		Home: string(home), Server: cmp.Or(cfg.Server, os.Getenv("NATS_URL")), Listen: cfg.Listen,
+		NoSync: cfg.NoSync || fsync == "off", Wait: cfg.Wait, Log: log,
 	})
 	if err != nil {
 		return nil, err
 	}
+	retry := store.RetryBriefly
 	if cfg.Wait {
-		ctx = store.Persist(ctx)
+		retry = store.RetryForever
 	}
-	if c.store, err = store.Open(ctx, c.conn.Conn); err != nil {
-		c.conn.Close()
+	s, err := store.Open(ctx, conn.Conn, retry)
+	if err != nil {
+		conn.Close()
 		return nil, err
 	}
-	return c, nil
-}
-
-func home(dir string) (string, error) {
-	if dir = cmp.Or(dir, os.Getenv("USHO_HOME")); dir != "" {
-		return filepath.Abs(dir)
-	}
-	user, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("%w: set USHO_HOME", err)
-	}
-	return filepath.Join(user, ".usho"), nil
+	s = s.With(store.RetryBriefly)
+	return &Client{home: home, conn: conn, store: s, engine: jobs.New(s, home, log, listener(cfg.OnRecord))}, nil
 }
 
 // Close stops the MCP servers and disconnects. Call it after the client's other calls have returned.
 func (c *Client) Close() error {
-	c.kits.close()
+	c.engine.Close()
 	c.store.Close()
 	c.conn.Close()
 	return nil
 }
 
 // Home is the directory in use.
-func (c *Client) Home() string { return c.cfg.Home }
+func (c *Client) Home() string { return string(c.home) }
 
 // Address is the broker's HOST:PORT.
 func (c *Client) Address() string { return c.conn.Address() }

@@ -130,7 +130,7 @@ func (t *Turn) admit(ctx context.Context, subtasks int) (refusal, err error) {
 		t.Limit = "depth"
 		return fmt.Errorf("nothing was delegated: limits.depth (%d) is reached, so do the work yourself", l.Limits.Depth), nil
 	}
-	_, err = t.Job.Swap(ctx, func(l *ledger.Ledger) bool {
+	_, err = t.Job.Update(ctx, func(l *ledger.Ledger) bool {
 		refusal = l.Admit(t.Seat.Turn, subtasks)
 		return true
 	})

@@ -24,18 +24,18 @@ type outage struct {
 	begin   context.CancelFunc
 }
 
-// standAside reports whether a run that an outage has stopped should go to another process. If so,
-// this one takes no more until its endpoint is back, so that one dead model can't eat the queue.
-func (t *turn) standAside(ctx context.Context, cause string) bool {
+// pauseForOutage reports whether a run that an outage has stopped should go to another process. If so,
+// this one takes no more until its endpoint is back, so that one dead model can't drain the queue.
+func (t *turn) pauseForOutage(ctx context.Context, cause string) bool {
 	names, key := t.spec().Model, t.job.Key
-	if t.job.Spec.Local || t.Kit.Reachable(ctx, names) == nil {
+	if t.Grants.Reachable(ctx, names) == nil {
 		return false
 	}
-	// The last process of a pool halts the job instead, so that whoever waits for it is told, if it
-	// is the whole cluster or there is no sign that it was meant to have that model.
+	// Pausing would leave the job waiting in silence if nobody else serves the pool. That is right
+	// only for a dedicated worker that was set up for this model. Any other halts the job.
 	whole := len(t.Pools) > 1 && slices.Contains(t.Pools, team.Coordinator)
 	_, answered := t.outage.answered.Load(names[0])
-	if (whole || !answered && !t.Kit.Configured(names[0])) && !t.othersServe(ctx) {
+	if (whole || !answered && !t.Grants.Configured(names[0])) && !t.othersServe(ctx) {
 		return false
 	}
 	t.Log.Warn("taking no work until the model is back", "error", cause)
@@ -44,11 +44,11 @@ func (t *turn) standAside(ctx context.Context, cause string) bool {
 	t.outage.begin()
 	t.outage.why = cause
 	t.outage.check = func(ctx context.Context) bool {
-		if t.Kit.Reachable(ctx, names) == nil {
+		if t.Grants.Reachable(ctx, names) == nil {
 			t.Log.Info("the model is back")
 			return true
 		}
-		// Else a job that names a dead endpoint would stop the pool for good.
+		// The pause also ends with the job, or one that names a dead endpoint would stop the pool for good.
 		job, err := t.Store.Job(ctx, key)
 		if err != nil {
 			return true

@@ -1,93 +1,277 @@
 package worker
 
 import (
+	"cmp"
 	"context"
-	"sync"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
 
+	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
 )
 
-// turn is one process's hold on one run, from its claim to its close. It is the loop's journal.
+// errHalted pauses a run for a reason that the ledger has, or will see for itself.
+var errHalted = errors.New("the job is halted")
+
+// turn is one process's hold on one run. It claims the run, drives the agent's loop until the run
+// ends or parks, journals that as the turn's close, and settles the close in the ledger.
 type turn struct {
 	*worker
 	job     *store.Job
 	seat    ledger.Seat
-	message uint64
-	item    store.Item
-
-	// writing outlasts the loop's context, so that a step that has finished is never lost to an interrupt.
-	writing context.Context
-
-	mu      sync.Mutex
+	message uint64 // the sequence of the seat's message
 	journal *store.Journal
-	answer  []agent.Entry // a reply without calls, which waits to share a write with the close
-	usage   ledger.Usage  // since the last close
-	broken  error         // why the journal takes no more from this process
-	offset  int           // bytes broadcast of the reply that is being written
+
+	// These are set by the claim.
+	item     store.Item
+	recorder *recorder
 }
 
-// Append implements [agent.Journal].
-func (t *turn) Append(_ context.Context, entries ...agent.Entry) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for i, e := range entries {
-		if e.Kind == agent.KindFault {
-			entries[i].Text = t.Kit.Redact(e.Text)
-		} else if e.Kind == agent.KindReply && len(e.Usage) > 0 {
-			t.outage.answered.LoadOrStore(e.Usage[0].Model, true)
+// take handles a seat's message, which may come twice, or to two processes. The claim on the
+// seat's turn tells what to do:
+//   - no claim: claim the turn;
+//   - an open claim: take it over if it is this message's, and else this is only a copy;
+//   - a closed claim: settle it, since whoever closed it may have died before that.
+func (t *turn) take(ctx context.Context) error {
+	// A new run has no journal to read. If it has one after all, the claim is fenced.
+	for read := !t.seat.New; ; read = true {
+		if read {
+			if err := t.journal.Read(ctx); err != nil {
+				return err
+			}
 		}
+		claim, end := t.journal.Turn(t.seat.Turn)
+		l, err := t.ledger(ctx, read)
+		if err != nil {
+			return err
+		}
+		switch seated := l.Seated(t.seat.Turn); {
+		case end != nil && (claim.Message == t.message || seated):
+			return t.settle(ctx, end)
+		case !read && !seated:
+			continue
+		case end != nil || claim == nil && !seated:
+			return nil
+		case claim != nil && claim.Message != t.message:
+			// The claim's own message can only be gone if the queue was lost, or restored from a backup.
+			if queued, err := t.Store.Queued(ctx, claim.Message); queued || err != nil {
+				return err
+			}
+		}
+		if err = t.claim(ctx, claim != nil); errors.Is(err, store.ErrFenced) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if end, err = t.run(); err != nil {
+			return err
+		}
+		return t.settle(ctx, end)
 	}
-	t.usage.Add(t.job.Spec.Usage(entries))
-	t.offset = 0
-	if e := entries[0]; len(entries) == 1 && e.Kind == agent.KindReply && len(e.Message.Calls) == 0 {
-		t.answer = append(t.answer, e)
-		return nil
-	}
-	t.broken = t.write(t.writing, store.Record{Entries: entries})
-	return t.broken
 }
 
-func (t *turn) write(ctx context.Context, r store.Record) error {
-	if t.broken != nil {
-		return t.broken
+// ledger returns a ledger at least as new as the seat.
+func (t *turn) ledger(ctx context.Context, refresh bool) (*ledger.Ledger, error) {
+	l, err := t.job.Ledger()
+	if err == nil && (l.Turns < t.seat.Turn || refresh && l.Halt != nil) {
+		l, err = t.job.Refresh(ctx)
 	}
-	r.Agent, r.Entries, t.answer = t.item.Worker, append(t.answer, r.Entries...), nil
-	r, err := t.journal.Append(ctx, r)
-	if err == nil && t.OnRecord != nil {
-		t.OnRecord(t.job, r)
+	if err == nil && l.Turns < t.seat.Turn {
+		err = store.ErrBehind
+	}
+	return l, err
+}
+
+// claim fences every other process out of the run. The first claim also begins its history.
+func (t *turn) claim(ctx context.Context, takeover bool) (err error) {
+	t.item = store.Item{Worker: team.Coordinator, Task: t.job.Spec.Task}
+	entries := t.job.Spec.History
+	if t.seat.Run != ledger.Root {
+		if t.item, err = t.job.Item(ctx, t.seat.Plan, ledger.Index(t.seat.Run)); err != nil {
+			return err
+		}
+		entries = []agent.Entry{{Kind: agent.KindTask, Text: t.item.Task}}
+	}
+	if len(t.journal.Records) > 0 {
+		entries = nil
+	}
+	t.recorder = &recorder{worker: t.worker, writing: ctx, job: t.job, run: t.seat.Run, agent: t.item.Worker, journal: t.journal}
+	err = t.recorder.write(store.Record{Entries: entries, Claim: &store.Claim{
+		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover,
+	}})
+	if err == nil && takeover {
+		t.Log.Info("took over a run", "job", t.job.Spec.ID, "run", t.seat.Run)
 	}
 	return err
 }
 
-func (t *turn) broadcast(e llm.Event) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.job.Broadcast(store.Piece{Run: t.seat.Run, Agent: t.item.Worker, After: t.journal.Seq(), Offset: t.offset, Event: e})
-	switch e.Kind {
-	case llm.EventText:
-		t.offset += len(e.Text)
-	case llm.EventDiscard:
-		t.offset = 0
+// run works on a claimed run until it ends, parks or is interrupted, and journals the close.
+func (t *turn) run() (*store.Close, error) {
+	l, err := t.job.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	ctx, interrupt := context.WithCancelCause(t.working)
+	defer interrupt(nil)
+	defer context.AfterFunc(t.job.Live(), func() { interrupt(errHalted) })()
+	if left, limited := l.TimeLeft(time.Now()); limited {
+		defer time.AfterFunc(left, func() { interrupt(errHalted) }).Stop()
+	}
+
+	end, err := t.advance(ctx, l, t.recorder.replay())
+	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNewer) {
+		return nil, err
+	} else if err != nil && t.recorder.broken == nil {
+		end = t.closeAfter(ctx, err, l, end.Limit)
+	}
+	end.Usage, end.Started = t.recorder.used(), t.journal.Records[0].Time
+	if err := t.recorder.write(store.Record{Close: &end}); err != nil {
+		return nil, err
+	}
+	t.Log.Debug("turn ended", "job", t.job.Spec.ID, "run", t.seat.Run, "state", end.State)
+	return &end, nil
+}
+
+// advance takes the run as far as it can go. Some runs need no model for that.
+func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) (store.Close, error) {
+	spec, root := &t.job.Spec, t.seat.Run == ledger.Root
+	switch kept := t.item.Kept; {
+	case kept != nil:
+		return store.Close{State: ledger.Done, Answer: kept.Answer, Output: kept.Output}, nil
+	case root && spec.Plan != nil && t.journal.LastPlan() == nil:
+		return store.Wait{Plan: spec.Plan}.Close(), nil
+	case root && spec.Each:
+		return store.Close{State: ledger.Done, Answer: coordinator.Counts(l.Counts.Done, l.Counts.Failed)}, nil
+	case t.MaxTakeovers > 0 && t.journal.Takeovers() >= t.MaxTakeovers:
+		return store.Close{}, fmt.Errorf("the run lost its process %d times in a row without progress: it may be what crashes them", t.MaxTakeovers)
+	}
+	if err := t.proceed(); err != nil {
+		return store.Close{}, err
+	}
+	open, release := t.workspace()
+	defer release()
+	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.journal.Seq(), Workspace: open}
+	a, waits, err := t.agent(ctx, l, open, delegation)
+	if err != nil {
+		return store.Close{}, err
+	}
+	end, err := loop(ctx, a, h, waits)
+	end.Limit = cmp.Or(end.Limit, delegation.Limit)
+	return end, err
+}
+
+// loop runs the agent until it has an answer, or its pending calls wait for what has yet to arrive.
+func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (store.Close, error) {
+	var out agent.Outcome
+	for {
+		for _, w := range waits {
+			if waiting, err := w.resolve(ctx, h, out); err != nil {
+				return store.Close{}, err
+			} else if waiting != nil {
+				return waiting.Close(), nil
+			}
+		}
+		var err error
+		if out, err = a.Run(ctx, h); err != nil || !out.Pending() {
+			return store.Close{State: ledger.Done, Answer: out.Answer, Output: out.Output, Limit: out.Limit}, err
+		}
 	}
 }
 
-// replay returns the run's history and the plan that it last waited for, and counts what earlier
-// holders of this turn used.
-func (t *turn) replay() (h *agent.History, plan *store.Plan) {
-	var entries []agent.Entry
-	settled := 0
-	for i, r := range t.journal.Records {
-		entries = append(entries, r.Entries...)
-		if r.Close != nil && r.Close.Plan != nil {
-			plan = r.Close.Plan
+// agent makes the run's agent from what this process grants, with what its calls can wait for.
+func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
+	spec := t.spec()
+	a, err := t.Grants.Agent(ctx, spec, grants.Run{Subtask: t.seat.Run != ledger.Root, Workspace: open})
+	if err != nil {
+		who := t.item.Worker + " can't run"
+		if t.Shared {
+			who += fmt.Sprintf(" on the pool %q", t.seat.Pool)
 		}
-		if r.Close != nil || i == 0 { // the first record's entries may be another job's
-			settled = len(entries)
-		}
+		return nil, nil, &llm.Error{Fault: llm.FaultSetup, Message: who + ": " + err.Error()}
 	}
-	t.usage = t.job.Spec.Usage(entries[settled:])
-	return agent.NewHistory(t.job.Key, t.seat.Run, t, entries...), plan
+	delegate := coordinator.Tools(t.job.Spec.Team, spec, t.item.Task, t.Grants.Describe)
+	waits := []wait{
+		decisions{job: t.job, run: t.seat.Run, tools: a.Tools},
+		subtasks{turn: delegation, last: t.journal.LastPlan(), tools: delegate},
+	}
+	a.Tools = slices.Concat(a.Tools, delegate)
+	a.Steps, a.Lookup = l.Limits.Steps, delegation.Lookup
+	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.recorder.broadcast
+	return a, waits, nil
+}
+
+func (t *turn) spec() team.Agent {
+	spec, _ := t.job.Spec.Team.Agent(t.item.Worker)
+	if t.item.Fold {
+		return coordinator.Folder(spec, ledger.Short(t.job.Spec.Task))
+	}
+	return spec
+}
+
+// workspace opens the job's workspace only if the run turns out to need it.
+func (t *turn) workspace() (open grants.Opener, release func()) {
+	var ws *workspace.Workspace
+	done := func() {}
+	return func(ctx context.Context) (_ *workspace.Workspace, err error) {
+		if ws == nil {
+			done()
+			ws, done, err = t.Workspace(ctx, t.job)
+		}
+		return ws, err
+	}, func() { done() }
+}
+
+// allow reports whether a call may go ahead without a person.
+func (t *turn) allow(tl tool.Tool, call llm.Call, again bool) bool {
+	l, _ := t.job.Ledger()
+	if l.Denied(call.ID) { // a denial that has yet to be journalled
+		return false
+	}
+	return t.Yes(t.job) || !again && (slices.Contains(l.Always, tl.Name) || t.Grants.Allows(tl, call))
+}
+
+// proceed is asked before each step.
+func (t *turn) proceed() error {
+	l, err := t.job.Ledger()
+	switch {
+	case err != nil || l.Halt != nil || l.Overspent(t.recorder.used(), time.Now()) != nil:
+		return errHalted
+	case t.taking.Err() != nil:
+		return errStopping
+	}
+	return nil
+}
+
+// closeAfter closes a turn that an error ended. Only the run's own fault fails it. After any
+// other, the run pauses and goes on later.
+func (t *turn) closeAfter(ctx context.Context, err error, l *ledger.Ledger, limit string) store.Close {
+	end, cause := store.Close{State: ledger.Paused}, t.Grants.Redact(err.Error())
+	fault := llm.FaultOf(err)
+	switch down := fault == llm.FaultOutage || fault == llm.FaultUnreachable; {
+	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):
+	case down && t.Shared && t.pauseForOutage(ctx, cause):
+		end.Error = cause
+	case down || fault == llm.FaultSetup:
+		end.Error, end.Halt = cause, &ledger.Halt{Error: cause, Epoch: l.Epoch}
+		t.Log.Warn("halting a job", "job", t.job.Spec.ID, "run", t.seat.Run, "error", cause)
+	default:
+		end = store.Close{State: ledger.Failed, Error: cause, Limit: limit}
+	}
+	return end
+}
+
+// settle gives up the seat, and lets the ledger seat whatever was waiting for this run.
+func (t *turn) settle(ctx context.Context, end *store.Close) error {
+	outcome := end.Outcome()
+	_, err := t.job.Update(ctx, func(l *ledger.Ledger) bool { return l.Settle(t.seat.Turn, outcome) })
+	return err
 }

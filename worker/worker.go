@@ -20,30 +20,35 @@ import (
 
 // Config is what a process serves, and with what. Only package usho makes one.
 type Config struct {
-	Store *store.Store
-	Kit   *grants.Grants
-	Name  string
-	Home  string // is hidden from tools
-	Pools []string
-	Slots int           // for each pool
-	Lease time.Duration // zero: the pool's
-	Grace time.Duration // how long the steps in flight may last once the context ends
-	Yes   bool
-	// Workspace is that of the one local job being served. Without it, the pools are shared.
-	Workspace *workspace.Workspace
-	Log       *slog.Logger
-	OnRecord  func(*store.Job, store.Record)
+	Store    *store.Store
+	Grants   *grants.Grants
+	Name     string
+	Pools    []string
+	Slots    int           // for each pool
+	Lease    time.Duration // zero: the pool's
+	Grace    time.Duration // how long the steps in flight may last once the context ends
+	Log      *slog.Logger
+	OnRecord func(*store.Job, store.Record)
+
+	// Workspace opens a job's files. Release is called even after an error.
+	Workspace func(context.Context, *store.Job) (ws *workspace.Workspace, release func(), err error)
+	// Yes reports whether all of a job's calls are approved in advance.
+	Yes func(*store.Job) bool
+	// MaxTakeovers in a row fail a run, which may be what kills its processes. Zero sets no limit.
+	MaxTakeovers int
+	// Shared says that other processes may serve the same pools, so this one makes itself known,
+	// and leaves the work to them while its model is down.
+	Shared bool
 }
 
 var errStopping = errors.New("the process is stopping")
 
 type worker struct {
 	Config
-	started  time.Time
-	taking   context.Context // ends first: take nothing new, and start no step
-	working  context.Context // ends after the grace: interrupt the steps in flight
-	replicas replicas
-	outage   outage
+	started time.Time
+	taking  context.Context // ends first: take nothing new, and start no step
+	working context.Context // ends after the grace: interrupt the steps in flight
+	outage  outage
 
 	mu   sync.Mutex
 	held map[uint64]*holding
@@ -55,8 +60,8 @@ type holding struct {
 	pool string
 }
 
-// farewell is how long a process that is stopping waits for the store to take its runs back.
-const farewell = 3 * time.Second
+// handBackTimeout is how long a process that is stopping waits for the store to take its runs back.
+const handBackTimeout = 3 * time.Second
 
 // Serve serves the pools until the context ends. It then finishes or interrupts the steps in
 // flight, hands its runs back and returns nil.
@@ -64,18 +69,15 @@ func Serve(ctx context.Context, cfg Config) error {
 	g, taking := errgroup.WithContext(ctx)
 	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
-	writing, giveUp := context.WithCancelCause(store.Persist(context.WithoutCancel(ctx)))
+	writing, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
 	defer after(taking, cfg.Grace, func() { interrupt(errStopping) })()
-	defer after(working, farewell, func() { giveUp(errStopping) })()
+	defer after(working, handBackTimeout, func() { giveUp(errStopping) })()
 
-	w := &worker{
-		Config: cfg, started: time.Now(), taking: taking, working: working, held: map[uint64]*holding{},
-		replicas: replicas{hidden: cfg.Home, byJob: map[string]*replica{}},
-	}
-	w.outage.end(store.Persist(taking))
-	defer w.replicas.drop("")
-	if cfg.Workspace == nil {
+	cfg.Store = cfg.Store.With(store.RetryForever)
+	w := &worker{Config: cfg, started: time.Now(), taking: taking, working: working, held: map[uint64]*holding{}}
+	w.outage.end(taking)
+	if cfg.Shared {
 		stop, err := cfg.Store.Announce(w.presence)
 		if err != nil {
 			return err
@@ -109,15 +111,14 @@ func after(ctx context.Context, d time.Duration, f func()) (stop func()) {
 
 // serve asks a pool for only as much work as there are free slots.
 func (w *worker) serve(writing context.Context, pool string) error {
-	ctx := store.Persist(w.taking)
+	ctx := w.taking
 	q, err := w.Store.Queue(ctx, pool, w.Lease)
 	if err != nil {
 		return err
 	}
-	if w.Workspace == nil {
+	defer q.Leave(writing) //nolint:errcheck // or it expires
+	if w.Shared {
 		w.Log.Info("serving", "pool", pool, "slots", w.Slots, "lease", q.Lease())
-	} else {
-		defer q.Delete(writing) //nolint:errcheck // or it expires
 	}
 	defer w.heartbeat(pool, min(q.Lease()/4, time.Second))()
 	var runs sync.WaitGroup
@@ -134,7 +135,7 @@ func (w *worker) serve(writing context.Context, pool string) error {
 				free--
 				runs.Go(func() {
 					defer slots.Release(1)
-					w.letGo(h, w.handle(writing, d))
+					w.release(h, w.handle(writing, d))
 				})
 			}
 		})
@@ -158,8 +159,34 @@ func (w *worker) hold(pool string, d store.Delivery) *holding {
 	return w.held[d.Seq]
 }
 
-// letGo acks only after complete success. An ack deletes the message even if another process holds it.
-func (w *worker) letGo(h *holding, err error) {
+// handle does all that a message asks for. After an error, the message must not be acked.
+func (w *worker) handle(ctx context.Context, d store.Delivery) error {
+	if d.Err != nil {
+		return d.Err
+	}
+	job, err := w.Store.Job(ctx, d.Key)
+	if errors.Is(err, store.ErrNotFound) {
+		return w.Store.SweepRemoved(ctx, d.Key)
+	} else if err != nil {
+		return err
+	}
+	defer job.Release()
+	if d.Seat == nil {
+		_, err = job.Update(ctx, d.Apply)
+	} else {
+		t := &turn{worker: w, job: job, seat: *d.Seat, message: d.Seq, journal: job.Journal(d.Seat.Run)}
+		err = t.take(ctx)
+	}
+	if err != nil {
+		if _, gone := job.Refresh(ctx); errors.Is(gone, store.ErrNotFound) {
+			return w.Store.SweepRemoved(ctx, d.Key) // the job was removed meanwhile
+		}
+	}
+	return err
+}
+
+// release acks only after complete success. An ack deletes the message even if another process holds it.
+func (w *worker) release(h *holding, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.held, h.Seq)

@@ -1,4 +1,3 @@
-// Package checks checks a reviewer's findings against the files, and renders them.
 package checks
 
 import (
@@ -12,10 +11,11 @@ import (
 	"strings"
 
 	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
 )
 
-// Schema describes the answer of an agent that reports findings.
-var Schema = json.RawMessage(`{"type":"object","properties":{` +
+// findingsSchema describes the answer of an agent that reports findings.
+var findingsSchema = json.RawMessage(`{"type":"object","properties":{` +
 	`"summary":{"type":"string","description":"one or two sentences"},` +
 	`"findings":{"type":"array","items":{"type":"object","properties":{` +
 	`"file":{"type":"string"},` +
@@ -42,12 +42,26 @@ type finding struct {
 
 func (f finding) rank() int { return slices.Index(severities, f.Severity) }
 
-// Check takes an answer that matches [Schema]. It drops the findings whose file or line doesn't
+// findings is the check of a review. A person gets Markdown as its text, and an agent gets the JSON.
+func findings(run Run) agent.Check {
+	return func(ctx context.Context, answer *agent.Answer) error {
+		ws, err := run.Workspace(ctx)
+		if err != nil {
+			return err
+		}
+		if answer.Output, answer.Text, err = verify(ctx, ws, answer.Output); run.Subtask {
+			answer.Text = string(answer.Output)
+		}
+		return err
+	}
+}
+
+// verify takes an answer that matches findingsSchema. It drops the findings whose file or line doesn't
 // exist and those that repeat another, and returns the rest, worst first, as JSON and as Markdown.
-func Check(ctx context.Context, ws *workspace.Workspace, answer []byte) (output []byte, markdown string, err error) {
+func verify(ctx context.Context, ws *workspace.Workspace, answer []byte) (output []byte, markdown string, err error) {
 	var r report
 	if err := json.Unmarshal(answer, &r); err != nil {
-		return nil, "", fmt.Errorf("the answer is not a list of findings: %w", err)
+		return nil, "", &agent.Objection{Reason: "it is not a list of findings: " + err.Error()}
 	}
 	// A workspace that can't be reached must not pass for one without the files.
 	if err := ws.CatchUp(ctx); err != nil {
@@ -57,7 +71,7 @@ func Check(ctx context.Context, ws *workspace.Workspace, answer []byte) (output 
 	files := map[string]file{}
 	for _, f := range r.Findings {
 		if f.rank() < 0 {
-			return nil, "", fmt.Errorf("the severity %q is not one of %s", f.Severity, strings.Join(severities, ", "))
+			return nil, "", &agent.Objection{Reason: fmt.Sprintf("the severity %q is not one of %s", f.Severity, strings.Join(severities, ", "))}
 		}
 		if _, ok := files[f.File]; !ok {
 			files[f.File] = locate(ctx, ws, f.File)

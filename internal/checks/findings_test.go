@@ -35,20 +35,20 @@ func TestCheck(t *testing.T) {
 		{"a.go", 4, "high", "x"}, {"a.go", 0, "high", "x"}, {"wide.txt", 3, "high", "x"}, {"long`", 2, "high", "x"},
 		{"gone.go", 1, "high", "x"}, {"blob", 1, "high", "x"}, {".env", 1, "high", "x"}, {"../a.go", 1, "high", "x"},
 	}})
-	output, markdown, err := Check(t.Context(), open(t), answer)
+	output, markdown, err := verify(t.Context(), open(t), answer)
 	want := "Some faults.\n\n## Critical\n\n- `wide.txt:2` Typo.\n\n## High\n\n- `a.go:1` Leak. ## Critical\n- `a.go:3` off by one\n\n" +
 		"## Low\n\n- `` long`:1 `` Long.\n\nDropped 8 findings whose file or line does not exist."
 	if err != nil || markdown != want {
 		t.Fatalf("got %v and\n%s\nwant\n%s", err, markdown, want)
 	}
 	var kept report
-	if err := schema.Validate(Schema, output); err != nil || json.Unmarshal(output, &kept) != nil || len(kept.Findings) != 4 {
+	if err := schema.Validate(findingsSchema, output); err != nil || json.Unmarshal(output, &kept) != nil || len(kept.Findings) != 4 {
 		t.Errorf("got %v for %s; want four valid findings", err, output)
 	}
 }
 
 func TestNoFindings(t *testing.T) {
-	output, markdown, err := Check(t.Context(), open(t), []byte(`{"summary":"Fine."}`))
+	output, markdown, err := verify(t.Context(), open(t), []byte(`{"summary":"Fine."}`))
 	if err != nil || string(output) != `{"summary":"Fine.","findings":[]}` || markdown != "Fine.\n\nNo findings." {
 		t.Errorf("got %s, %q, %v", output, markdown, err)
 	}
@@ -56,7 +56,7 @@ func TestNoFindings(t *testing.T) {
 
 func TestBadAnswers(t *testing.T) {
 	for answer, want := range map[string]string{"Fine.": "not a list", `{"findings":[{"severity":"dire"}]}`: `"dire" is not one of`} {
-		if _, _, err := Check(t.Context(), open(t), []byte(answer)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := verify(t.Context(), open(t), []byte(answer)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", answer, err, want)
 		}
 	}
@@ -65,10 +65,10 @@ func TestBadAnswers(t *testing.T) {
 // An encoder that writes 2.0 satisfies the schema's "integer".
 func TestLineWithAFraction(t *testing.T) {
 	answer := []byte(`{"summary":"","findings":[{"file":"a.go","line":2.0,"severity":"low","message":"Odd."}]}`)
-	if err := schema.Validate(Schema, answer); err != nil {
+	if err := schema.Validate(findingsSchema, answer); err != nil {
 		t.Fatal(err)
 	}
-	if _, markdown, err := Check(t.Context(), open(t), answer); err != nil || !strings.Contains(markdown, "`a.go:2` Odd.") {
+	if _, markdown, err := verify(t.Context(), open(t), answer); err != nil || !strings.Contains(markdown, "`a.go:2` Odd.") {
 		t.Errorf("got %q, %v", markdown, err)
 	}
 }

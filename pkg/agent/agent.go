@@ -20,6 +20,8 @@ type Agent struct {
 	Tools        []tool.Tool
 	// Output is a JSON Schema that the answer must match.
 	Output json.RawMessage
+	// Checks judge the answer, in order, once it has that form.
+	Checks []Check
 	// Steps limits the replies to one task. The last may call no tool. Zero means 20.
 	Steps int
 	// Subtask says that another agent will read the answer.
@@ -39,6 +41,8 @@ type Agent struct {
 // Outcome is why the loop returned: it has an answer, or every call left is pending.
 type Outcome struct {
 	Answer string
+	// Output is the answer as JSON, if the agent has an output schema.
+	Output json.RawMessage
 	// Limit names what cut the run short: "steps" or "repeats".
 	Limit string
 	// Asks are waiting for [History.Decide].
@@ -66,9 +70,9 @@ func (a *Agent) Run(ctx context.Context, h *History) (Outcome, error) {
 	r := &run{Agent: a, h: h, window: info.Context}
 	for {
 		if text, ok := h.answer(); ok {
-			answer, accepted, err := r.accept(ctx, text)
-			if accepted || err != nil {
-				return Outcome{Answer: answer, Limit: h.limit}, err
+			answer, passed, err := r.check(ctx, text)
+			if passed || err != nil {
+				return Outcome{Answer: answer.Text, Output: answer.Output, Limit: h.limit}, err
 			}
 		}
 		if err := r.proceed(ctx); err != nil {

@@ -28,9 +28,9 @@ type History struct {
 
 	// Since the latest task.
 	steps     int
-	trail     trail
+	cycles    cycleDetector
 	limit     string
-	rejected  int  // answers that did not match the schema
+	rejected  int  // answers that were sent back
 	answering bool // the next reply may make no call
 }
 
@@ -115,7 +115,7 @@ func (h *History) apply(e Entry) {
 	case KindTask:
 		h.abandon()
 		h.task = len(h.messages)
-		h.steps, h.trail, h.limit, h.rejected, h.answering = 0, trail{}, "", 0, false
+		h.steps, h.cycles, h.limit, h.rejected, h.answering = 0, cycleDetector{}, "", 0, false
 		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
 	case KindReply:
 		h.applyReply(*e.Message)
@@ -168,7 +168,7 @@ func (h *History) applyNote(e Entry) {
 	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Aside: true})
 	switch e.Limit {
 	case "":
-		h.trail.warned = true
+		h.cycles.warned = true
 	case limitOutput:
 		h.rejected++
 		h.answering = true
@@ -213,7 +213,7 @@ func (h *History) advance(p *progress, e Entry) {
 
 // closeStep shows the results in the order of their calls, whichever finished first.
 func (h *History) closeStep() {
-	h.trail.add(h.open, h.results)
+	h.cycles.add(h.open, h.results)
 	for _, p := range h.open {
 		e := h.results[p.call.ID]
 		h.add(llm.Message{Role: llm.RoleTool, CallID: e.Call, Tool: p.call.Name, Text: shown(e), IsError: e.Failed})

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,6 +21,7 @@ const (
 	lastStep      = "You have no steps left. Call no tool, and give your best answer from what you have."
 	repeating     = "You have repeated the same call and learned nothing new. Do something else, or give your answer."
 	stopRepeating = "You keep repeating the same call. Call no tool, and give your best answer from what you have."
+	answerEmpty   = "That reply was empty. Give your answer."
 	noOutput      = "(no output)"
 	cutShort      = "\n\n[cut short by the output limit: raise settings.max_output]"
 	summaryCut    = " [the rest of the summary did not fit]"
@@ -38,12 +38,11 @@ func systemPrompt(a *Agent) string {
 	return strings.TrimSpace(prompt)
 }
 
-func answerAgain(fault error, output json.RawMessage) string {
-	if len(output) > 0 {
-		return fmt.Sprintf("That answer can't be used: %v. Reply with only JSON that matches the schema.", fault)
-	}
-	return "That reply was empty. Give your answer."
+func answerMalformed(fault error) string {
+	return fmt.Sprintf("That answer can't be used: %v. Reply with only JSON that matches the schema.", fault)
 }
+
+func answerRefused(reason string) string { return "That answer was refused: " + reason }
 
 func readOn(id string, offset, total int) string {
 	return fmt.Sprintf("\n[%d more bytes: to read on, call read_result with id %q and offset %d]", total-offset, id, offset)

@@ -12,16 +12,16 @@ import (
 // maxCycle is the longest round of steps that is recognised when it comes again.
 const maxCycle = 3
 
-// trail notices a run that goes round in circles.
-type trail struct {
+// cycleDetector notices a run that repeats itself.
+type cycleDetector struct {
 	seed   maphash.Seed
 	steps  []uint64 // a digest of each step's calls and results
 	warned bool
 }
 
-func (t *trail) add(calls []*progress, results map[string]Entry) {
-	if t.steps == nil {
-		t.seed = maphash.MakeSeed()
+func (c *cycleDetector) add(calls []*progress, results map[string]Entry) {
+	if c.steps == nil {
+		c.seed = maphash.MakeSeed()
 	}
 	var digest uint64
 	for _, p := range calls {
@@ -30,22 +30,22 @@ func (t *trail) add(calls []*progress, results map[string]Entry) {
 		if e := results[p.call.ID]; !e.Resolved {
 			text += e.Text
 		}
-		digest += maphash.String(t.seed, text)
+		digest += maphash.String(c.seed, text)
 	}
-	t.steps = append(t.steps, digest)
-	t.warned = t.warned && t.laps() > 1
+	c.steps = append(c.steps, digest)
+	c.warned = c.warned && c.repeats() > 1
 }
 
-// laps says how often in a row the latest round of steps has happened, up to three.
-func (t *trail) laps() int {
-	most, n := 1, len(t.steps)
+// repeats says how often in a row the latest round of steps has happened, up to three.
+func (c *cycleDetector) repeats() int {
+	most, n := 1, len(c.steps)
 	for cycle := 1; cycle <= maxCycle; cycle++ {
-		laps := 1
-		for laps < 3 && (laps+1)*cycle <= n &&
-			slices.Equal(t.steps[n-cycle:], t.steps[n-(laps+1)*cycle:n-laps*cycle]) {
-			laps++
+		repeats := 1
+		for repeats < 3 && (repeats+1)*cycle <= n &&
+			slices.Equal(c.steps[n-cycle:], c.steps[n-(repeats+1)*cycle:n-repeats*cycle]) {
+			repeats++
 		}
-		most = max(most, laps)
+		most = max(most, repeats)
 	}
 	return most
 }

@@ -5,18 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/pkg/llm"
 )
 
 const (
 	defaultSteps = 20
-	maxRejected  = 3 // answers of the wrong form, before the run fails
 
 	limitSteps   = "steps"
 	limitRepeats = "repeats"
@@ -62,13 +58,13 @@ func (r *run) think(ctx context.Context) error {
 // warning is what the model must hear before this step, if anything.
 func (r *run) warning() (Entry, bool) {
 	h := r.h
-	switch laps := h.trail.laps(); {
+	switch repeats := h.cycles.repeats(); {
 	case h.answering:
 	case h.steps+1 >= cmp.Or(r.Steps, defaultSteps):
 		return Entry{Kind: KindNote, Text: lastStep, Limit: limitSteps}, true
-	case laps > 2:
+	case repeats > 2:
 		return Entry{Kind: KindNote, Text: stopRepeating, Limit: limitRepeats}, true
-	case laps > 1 && !h.trail.warned:
+	case repeats > 1 && !h.cycles.warned:
 		return Entry{Kind: KindNote, Text: repeating}, true
 	}
 	return Entry{}, false
@@ -94,48 +90,6 @@ func (r *run) fault(ctx context.Context, reply llm.Reply, err error) error {
 		return err
 	}
 	return cmp.Or(r.h.record(ctx, Entry{Kind: KindFault, Text: err.Error(), Usage: reply.Usage, Notes: reply.Notes}), err)
-}
-
-// accept returns the answer in its final form, or tells the model what is wrong with it.
-func (r *run) accept(ctx context.Context, text string) (answer string, accepted bool, err error) {
-	answer = strings.TrimSpace(text)
-	var fault error
-	switch {
-	case len(r.Output) > 0:
-		answer = findJSON(answer)
-		fault = schema.Validate(r.Output, []byte(answer))
-	case answer == "":
-		fault = errors.New("it is empty")
-	case answer == strings.TrimSpace(cutShort): // as when thinking used up the output
-		fault = errors.New("it is empty " + answer)
-	}
-	switch {
-	case fault == nil:
-		return answer, true, nil
-	case r.h.limit == limitSteps || r.h.steps >= cmp.Or(r.Steps, defaultSteps):
-		return "", false, fmt.Errorf("no usable answer after %d steps (%w): raise limits.steps", r.h.steps, fault)
-	case r.h.rejected >= maxRejected || r.h.limit != "":
-		return "", false, fmt.Errorf("the model gave no usable answer: %w", fault)
-	}
-	return "", false, r.h.record(ctx, Entry{Kind: KindNote, Text: answerAgain(fault, r.Output), Limit: limitOutput})
-}
-
-// findJSON takes JSON out of a code fence or a sentence, where there is one such value.
-func findJSON(text string) string {
-	if json.Valid([]byte(text)) {
-		return text
-	}
-	if _, fenced, ok := strings.Cut(text, "```"); ok {
-		fenced, _, _ = strings.Cut(strings.TrimPrefix(fenced, "json"), "```")
-		if fenced = strings.TrimSpace(fenced); json.Valid([]byte(fenced)) {
-			return fenced
-		}
-	}
-	from, to := strings.IndexAny(text, "{["), strings.LastIndexAny(text, "}]")
-	if from >= 0 && to > from && json.Valid([]byte(text[from:to+1])) {
-		return text[from : to+1]
-	}
-	return text
 }
 
 // unescape undoes the escapes that an encoder may add to raw JSON. An escaped backslash is

@@ -84,7 +84,7 @@ func TestStructuredAnswer(t *testing.T) {
 
 	m := script(t, say("yes"), say(`{"ok":"yes"}`), say(want))
 	outcome := newJournal("task").run(t, &agent.Agent{Model: m, Tools: []tool.Tool{echo}, Output: okSchema})
-	equal(t, "outcome", outcome, agent.Outcome{Answer: want})
+	equal(t, "outcome", outcome, agent.Outcome{Answer: want, Output: []byte(want)})
 	contains(t, m.requests[0].System, string(okSchema))
 	contains(t, last(m.requests[2].Messages).Text, "ok", "boolean")
 	equal(t, "may call", []bool{m.requests[0].CanCall(), m.requests[1].CanCall()}, []bool{true, false})

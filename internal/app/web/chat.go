@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/usho/usho"
+	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -39,7 +40,7 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
 
 	if in.Stream {
 		head.Object += ".chunk"
-		exact := len(req.Output) > 0 || len(s.Team.Coordinator.Output) > 0 || s.Team.Coordinator.Findings
+		exact := len(req.Output) > 0 || len(checks.Schema(s.Team.Coordinator)) > 0
 		out := &chatStream{stream: openStream(w), head: head, link: link, exact: exact}
 		defer out.close()
 		job, err = out.follow(s.client.Watch(r.Context(), job.ID, usho.WatchOptions{Follow: true}))

@@ -307,6 +307,7 @@ components:
         arguments: {type: object}
         preview: {type: string, description: "A unified diff, or the command."}
         again: {type: boolean, description: "The same call was interrupted before, and may have taken effect."}
+        needs_result: {type: boolean, description: "The tool is a Go program's, which must give the call's result. The call can be denied here, but not approved."}
     Run:
       type: object
       required: [id, parent, agent, task, status, answer, usage]

@@ -106,17 +106,24 @@ func (g *Grants) Redact(s string) string { return g.env.Redact(s) }
 // Opener opens a job's workspace.
 type Opener func(context.Context) (*workspace.Workspace, error)
 
+// Run is what an agent's tools and checks may know of the run that they serve.
+type Run struct {
+	// Subtask says that another agent, and not a person, will read the answer.
+	Subtask   bool
+	Workspace Opener
+}
+
 // Agent makes an agent as a job describes it. The error names what this process can't supply.
-func (g *Grants) Agent(ctx context.Context, spec team.Agent, open Opener) (*agent.Agent, error) {
+func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Agent, error) {
 	model, err := g.Model(spec.Model)
 	if err != nil {
 		return nil, err
 	}
-	a := &agent.Agent{Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Output: spec.Output}
-	if spec.Findings {
-		a.Output = checks.Schema
+	a := &agent.Agent{
+		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask,
+		Output: checks.Schema(spec), Checks: checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace}),
 	}
-	a.Tools, err = g.grant(ctx, spec.Tools, open)
+	a.Tools, err = g.grant(ctx, spec.Tools, run.Workspace)
 	return a, err
 }
 

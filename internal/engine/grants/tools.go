@@ -94,9 +94,11 @@ func (g *Grants) redacted(t tool.Tool) tool.Tool {
 		t.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	run, preview := t.Run, t.Preview
-	t.Run = func(ctx context.Context, args json.RawMessage) (string, error) {
-		text, err := run(ctx, args)
-		return g.Redact(text), clean(err)
+	if run != nil {
+		t.Run = func(ctx context.Context, args json.RawMessage) (string, error) {
+			text, err := run(ctx, args)
+			return g.Redact(text), clean(err)
+		}
 	}
 	if preview != nil {
 		t.Preview = func(ctx context.Context, args json.RawMessage) (tool.Preview, error) {

@@ -10,11 +10,13 @@ const maxAsks = 256
 
 // Ask is a call that waits for a person, or whose run has yet to journal the decision.
 type Ask struct {
-	ID       string    `json:"id"`
-	Tool     string    `json:"tool"`
-	Again    bool      `json:"again,omitempty"` // "always" does not cover it
-	Seat     Seat      `json:"seat"`
-	Decision *Decision `json:"decision,omitempty"`
+	ID    string `json:"id"`
+	Tool  string `json:"tool"`
+	Again bool   `json:"again,omitempty"` // "always" does not cover it
+	// NeedsResult says that the decision must bring the call's result, so "always" does not cover it either.
+	NeedsResult bool      `json:"needs_result,omitempty"`
+	Seat        Seat      `json:"seat"`
+	Decision    *Decision `json:"decision,omitempty"`
 }
 
 // Decision answers an [Ask].
@@ -23,12 +25,21 @@ type Decision struct {
 	Approve bool   `json:"approve,omitempty"`
 	Always  bool   `json:"always,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	Result  string `json:"result,omitempty"` // the name of a stored result
 }
 
 // Ask finds an ask by its id.
 func (l *Ledger) Ask(id string) *Ask {
 	if i := slices.IndexFunc(l.Asks, func(a Ask) bool { return a.ID == id }); i >= 0 {
 		return &l.Asks[i]
+	}
+	return nil
+}
+
+// Decision returns what has been decided about an ask, or nil.
+func (l *Ledger) Decision(id string) *Decision {
+	if a := l.Ask(id); a != nil {
+		return a.Decision
 	}
 	return nil
 }
@@ -59,14 +70,11 @@ func (l *Ledger) Decide(d Decision) bool {
 	return true
 }
 
-// ask replaces a run's asks, keeping the decisions that came during its turn.
-func (l *Ledger) ask(seat Seat, asks []Ask) {
+// setAsks replaces a run's asks, keeping the decisions that came during its turn.
+func (l *Ledger) setAsks(seat Seat, asks []Ask) {
 	asks = slices.Clone(asks)
 	for i := range asks {
-		asks[i].Seat = seat
-		if old := l.Ask(asks[i].ID); old != nil {
-			asks[i].Decision = old.Decision
-		}
+		asks[i].Seat, asks[i].Decision = seat, l.Decision(asks[i].ID)
 	}
 	l.Asks = append(slices.DeleteFunc(l.Asks, func(a Ask) bool { return a.Seat.Run == seat.Run }), asks...)
 	if len(asks) > 0 {
@@ -78,7 +86,7 @@ func (l *Ledger) ask(seat Seat, asks []Ask) {
 func (l *Ledger) wake() {
 	for i := range l.Asks {
 		a := &l.Asks[i]
-		if a.Decision == nil && !a.Again && slices.Contains(l.Always, a.Tool) {
+		if a.Decision == nil && !a.Again && !a.NeedsResult && slices.Contains(l.Always, a.Tool) {
 			a.Decision = &Decision{Ask: a.ID, Approve: true}
 		}
 		same := func(s Seat) bool { return s.Run == a.Seat.Run }

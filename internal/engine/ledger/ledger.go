@@ -1,7 +1,8 @@
 // Package ledger is a job's one small record, and the rules by which it changes. It does no I/O.
 //
-// Every change may be applied twice, since whoever made it may die before it knows. Each reports
-// whether it was fresh, and [Ledger.Advance] then seats whatever may go next.
+// Every change may be applied twice, since whoever made it may die before learning that it was
+// stored. Each reports whether it was fresh, that is, not applied before. [Ledger.Advance] then
+// seats whatever may go next.
 package ledger
 
 import (
@@ -146,15 +147,12 @@ func (l *Ledger) Resume(epoch int, limits team.Limits) bool {
 	}
 	l.Epoch++
 	l.Halt, l.Limits = nil, limits.Or(l.Limits)
-	if l.Local {
-		l.TakeBack()
-	}
 	return true
 }
 
-// TakeBack leaves the time in which nobody served a local job out of limits.time. It is never
-// fresh, so that every seat is dispatched again.
-func (l *Ledger) TakeBack() bool {
+// Recover is for a job that nobody has served since its last change. It leaves that time out of
+// limits.time. It is never fresh, so that every seat is dispatched again.
+func (l *Ledger) Recover() bool {
 	l.stopClock(l.Updated)
 	return false
 }

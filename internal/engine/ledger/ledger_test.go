@@ -20,7 +20,7 @@ func started(limits team.Limits) *Ledger {
 }
 
 func delegated(run string, id uint64, size int) Outcome {
-	return Outcome{State: Delegated, Plan: Plan{ID: id, Prefix: Child(run, int(id)), Spans: []Span{{"a", size / 2}, {"b", size}}}}
+	return Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: id, Prefix: Child(run, int(id)), Spans: []Span{{"a", size / 2}, {"b", size}}}}}
 }
 
 // world plays random turns, and keeps its own account of them.
@@ -59,7 +59,7 @@ func (w *world) turn(seat Seat) {
 	case n < 4:
 		o.State = Paused
 	case n < 5:
-		o = Outcome{State: Asking, Asks: []Ask{{ID: Child(seat.Run, seat.Turn), Tool: "t"}}}
+		o = Outcome{State: Asking, Wait: Wait{Asks: []Ask{{ID: Child(seat.Run, seat.Turn), Tool: "t"}}}}
 	default:
 		w.ended[seat.Run] = true
 		if w.waiting[Parent(seat.Run)]--; seat.Run != Root {
@@ -124,7 +124,7 @@ func TestSizeDoesNotDependOnThePlan(t *testing.T) {
 
 func TestTheClockStandsWhileAPersonDecides(t *testing.T) {
 	l := started(team.Limits{Time: time.Minute})
-	l.Settle(1, Outcome{State: Asking, Asks: []Ask{{ID: "a"}}})
+	l.Settle(1, Outcome{State: Asking, Wait: Wait{Asks: []Ask{{ID: "a"}}}})
 	l.Advance(epoch.Add(40 * time.Second))
 	later := epoch.Add(time.Hour)
 	l.Decide(Decision{Ask: "a"})

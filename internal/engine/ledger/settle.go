@@ -2,19 +2,13 @@ package ledger
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/usho/usho/internal/text"
 )
 
-const (
-	maxText = 300 // runes of a task or an answer that a ledger keeps
-	// hopeless is how many of a plan's first items must fail alike to halt the job.
-	hopeless = 10
-)
+const maxText = 300 // runes of a task or an answer that a ledger keeps
 
 // Short is text as a ledger keeps it.
 func Short(s string) string { return text.Shorten(s, maxText) }
@@ -37,9 +31,14 @@ type Outcome struct {
 	Text  string // the answer or the error
 	Limit string
 	Usage Usage
-	Plan  Plan
-	Asks  []Ask
 	Halt  *Halt
+	Wait
+}
+
+// Wait is what a run parks for. When that has arrived, the run is ready for another seat.
+type Wait struct {
+	Plan *Plan
+	Asks []Ask
 }
 
 // Plan tracks the items that a parked run waits for.
@@ -52,9 +51,7 @@ type Plan struct {
 	Parent Seat `json:"parent"`
 	Seated int  `json:"seated"`
 	Ended  int  `json:"ended"`
-	// Alike is the failure that every item so far has had. Judged says that it is looked for no more.
-	Alike  string `json:"alike,omitempty"`
-	Judged bool   `json:"judged,omitempty"`
+	breaker
 }
 
 // Span says that the items before an index, and after the previous span, run on a pool.
@@ -86,21 +83,25 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 		}
 		return true
 	}
-	l.ask(seat, o.Asks)
+	l.setAsks(seat, o.Asks)
 	switch {
 	case o.State == Asking:
 	case o.State == Delegated:
-		o.Plan.Parent = seat
-		l.Plans = append(l.Plans, o.Plan)
-		if l.counted(&o.Plan) {
-			l.Counts.Total += o.Plan.size()
-		}
+		l.addPlan(seat, *o.Plan)
 	case seat.Run == Root:
 		l.End, l.Halt = &End{Failed: o.State == Failed, Text: Short(o.Text)}, nil
 	default:
 		l.countDown(seat.Plan, o)
 	}
 	return true
+}
+
+func (l *Ledger) addPlan(parent Seat, p Plan) {
+	p.Parent = parent
+	l.Plans = append(l.Plans, p)
+	if l.counted(&p) {
+		l.Counts.Total += p.size()
+	}
 }
 
 // counted leaves out folds, and what the items of a fan-out delegate in turn.
@@ -117,35 +118,10 @@ func (l *Ledger) countDown(plan uint64, o Outcome) {
 	default:
 		l.Counts.Failed++
 	}
-	if !p.Judged {
-		l.watchFailures(p, o)
-	}
+	l.Halt = cmp.Or(l.Halt, p.observe(o))
 	if p.Ended == p.size() {
 		l.Ready = append(l.Ready, p.Parent)
 		l.Plans = slices.Delete(l.Plans, i, i+1)
-	}
-}
-
-// particulars are what differs between two reports of the same failure.
-var particulars = regexp.MustCompile(`"[^"]*"|'[^']*'|\d+`)
-
-// doubtful reports that a plan starts no more items until one that is under way does better.
-// Failures come quickly, so the first to end are no fair sample.
-func (p *Plan) doubtful() bool { return !p.Judged && p.Ended >= hopeless }
-
-func (l *Ledger) watchFailures(p *Plan, o Outcome) {
-	if o.State == Done {
-		p.Judged, p.Alike = true, ""
-		return
-	}
-	cause := particulars.ReplaceAllString(Short(o.Text), "")
-	if p.Judged, p.Alike = p.Ended > 1 && cause != p.Alike, cause; !p.doubtful() || p.Ended < p.Seated {
-		return
-	}
-	p.Judged = true // whoever resumes has been told
-	if p.Seated < p.size() {
-		l.Halt = cmp.Or(l.Halt, &Halt{Error: fmt.Sprintf(
-			"the first %d subtasks all failed in the same way, so the rest were not started: %s", p.Ended, Short(o.Text))})
 	}
 }
 
@@ -180,7 +156,7 @@ func (l *Ledger) next() (Seat, bool) {
 	}
 	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks; i-- {
 		p := &l.Plans[i]
-		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 && !p.doubtful() {
+		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 && !p.tripped() {
 			p.Seated++
 			return Seat{Run: Child(p.Prefix, p.Seated-1), Pool: p.Spans[span].Pool, Plan: p.ID, New: true}, true
 		}

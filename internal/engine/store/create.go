@@ -38,15 +38,13 @@ func (s *Store) Alias(ctx context.Context, id string) (a Alias, err error) {
 	return a, err
 }
 
-// Draft returns a handle on a job that does not exist yet, to which pages and a snapshot can be
-// written. Bulky says that they will be, so that they are cleared away if this process dies.
-func (s *Store) Draft(ctx context.Context, key string, bulky bool) (*Job, error) {
-	if bulky {
-		if err := errors.Join(s.sweepDrafts(ctx), s.put(ctx, draftPrefix+key, []byte(nil))); err != nil {
-			return nil, err
-		}
-	}
-	return s.acquire(key), nil
+// Draft returns a handle on a job that does not exist yet.
+func (s *Store) Draft(key string) *Job { return s.handle(key) }
+
+// MarkDraft comes before pages or files are written to a draft, so that they are cleared away if
+// this process dies.
+func (j *Job) MarkDraft(ctx context.Context) error {
+	return errors.Join(j.store.sweepDrafts(ctx), j.store.put(ctx, draftPrefix+j.Key, []byte(nil)))
 }
 
 func (s *Store) sweepDrafts(ctx context.Context) error {
@@ -67,14 +65,14 @@ func (s *Store) sweepDrafts(ctx context.Context) error {
 	}
 }
 
-// Create makes a job of a draft. If the id is taken, the error is ErrFenced. Once the id is
-// the job's, whoever opens the job first finishes what this process may not.
+// Create makes a job of a draft. If the id is taken, the error is ErrFenced. If this process
+// dies after it has taken the id, whoever opens the job next finishes creating it.
 func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
 	j.opening.Lock()
 	defer j.opening.Unlock()
 	s := j.store
 	j.Spec = spec
-	if err := errors.Join(j.listen(), s.put(ctx, j.subject("spec"), spec)); err != nil {
+	if err := errors.Join(j.subscribe(s, j.Key), s.put(ctx, j.subject("spec"), spec)); err != nil {
 		return err
 	}
 	if _, err := s.append(ctx, s.ledgers, aliasSubject(spec.ID), 0, Alias{Key: j.Key, Digest: digest}); err != nil {
@@ -86,7 +84,7 @@ func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
 // start sends the first message before it writes the ledger, so that no ledger lacks one.
 func (j *Job) start(ctx context.Context) error {
 	l := j.newLedger()
-	if err := j.dispatch(ctx, l, 0); err != nil {
+	if err := j.dispatcher().seats(ctx, l, 0); err != nil {
 		return err
 	}
 	seq, err := j.store.append(ctx, j.store.ledgers, ledgerPrefix+j.Key, 0, l)
@@ -136,8 +134,8 @@ func (s *Store) Remove(ctx context.Context, id, key string) error {
 	return s.purge(ctx, s.ledgers, m.subject, jetstream.WithPurgeSequence(m.seq+1))
 }
 
-// SweepRemoved is for a process that finds a job removed, and may have written to it since. No read
-// is proof enough to delete on, so it first makes a write that is refused while the spec is there.
+// SweepRemoved deletes what a process may have written to a job after its removal. A stale read
+// could make a live job look removed, so it first makes a write that is refused while the spec exists.
 func (s *Store) SweepRemoved(ctx context.Context, key string) error {
 	err := s.do(ctx, func(ctx context.Context) error {
 		_, err := s.js.Publish(ctx, jobPrefix+key+".removed", nil,
@@ -160,7 +158,7 @@ func (s *Store) sweep(ctx context.Context, key string) error {
 		s.purge(ctx, s.journal, jobPrefix+key+".>"),
 		s.purge(ctx, s.ledgers, draftPrefix+key),
 	)
-	j := s.acquire(key)
+	j := s.handle(key)
 	defer j.Release()
 	j.lose(ErrNotFound)
 	return err

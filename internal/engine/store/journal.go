@@ -14,8 +14,6 @@ import (
 	"github.com/usho/usho/pkg/agent"
 )
 
-const cachedEnds = 64
-
 // Record is one write to a run's journal. It has any of a claim, entries and a close, in that order.
 type Record struct {
 	Run  string    `json:"-"`
@@ -45,9 +43,8 @@ type Close struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  string          `json:"error,omitempty"`
 	Limit  string          `json:"limit,omitempty"`
-	Plan   *Plan           `json:"plan,omitempty"`
-	Asks   []agent.Ask     `json:"asks,omitempty"`
-	Halt   *ledger.Halt    `json:"halt,omitempty"`
+	Wait
+	Halt *ledger.Halt `json:"halt,omitempty"`
 	// Usage is all since the previous close.
 	Usage ledger.Usage `json:"usage,omitzero"`
 	// Started is when the run's first turn began.
@@ -59,14 +56,7 @@ func (c *Close) Ended() bool { return c != nil && (c.State == ledger.Done || c.S
 
 // Outcome is the close as the ledger takes it.
 func (c *Close) Outcome() ledger.Outcome {
-	o := ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt}
-	if c.Plan != nil {
-		o.Plan = c.Plan.summary()
-	}
-	for _, ask := range c.Asks {
-		o.Asks = append(o.Asks, ledger.Ask{ID: ask.ID, Tool: ask.Tool, Again: ask.Again})
-	}
-	return o
+	return ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Wait: c.Wait.summary()}
 }
 
 // Journal is a run's records, as far as one process knows them. It is not safe for concurrent use.
@@ -78,13 +68,7 @@ type Journal struct {
 
 // Journal returns a run's journal without reading it.
 func (j *Job) Journal(run string) *Journal {
-	journal := &Journal{job: j, run: run}
-	if run == ledger.Root {
-		j.mu.Lock()
-		journal.Records = slices.Clone(j.root)
-		j.mu.Unlock()
-	}
-	return journal
+	return &Journal{Records: j.cache.records(run), job: j, run: run}
 }
 
 // Seq is that of the last record.
@@ -116,6 +100,41 @@ func (j *Journal) Plans() (plans []*Plan) {
 	return plans
 }
 
+// LastPlan is the one that the run last parked for, or nil.
+func (j *Journal) LastPlan() *Plan {
+	for _, r := range slices.Backward(j.Records) {
+		if r.Close != nil && r.Close.Plan != nil {
+			return r.Close.Plan
+		}
+	}
+	return nil
+}
+
+// Turn returns the latest claim on a turn, and its close. Either may be nil.
+func (j *Journal) Turn(turn int) (*Claim, *Close) {
+	var end *Close
+	for _, r := range slices.Backward(j.Records) {
+		if r.Close != nil {
+			end = r.Close
+		}
+		if r.Claim != nil && r.Claim.Turn == turn {
+			return r.Claim, end
+		}
+	}
+	return nil, nil
+}
+
+// Takeovers counts those since the run last made progress.
+func (j *Journal) Takeovers() (n int) {
+	for _, r := range slices.Backward(j.Records) {
+		if r.Claim == nil || !r.Claim.Takeover {
+			break
+		}
+		n++
+	}
+	return n
+}
+
 // Read catches up with the store. Only a successful Append proves that it has.
 func (j *Journal) Read(ctx context.Context) error {
 	for r, err := range j.job.Records(ctx, j.run, j.Seq()) {
@@ -141,15 +160,7 @@ func (j *Journal) Append(ctx context.Context, r Record) (Record, error) {
 
 func (j *Journal) add(r Record) {
 	j.Records = append(j.Records, r)
-	job := j.job
-	job.mu.Lock()
-	defer job.mu.Unlock()
-	if j.run == ledger.Root && len(j.Records) > len(job.root) {
-		job.root = j.Records
-	}
-	if r.Close.Ended() && len(job.ended) < cachedEnds {
-		job.ended[j.run] = r
-	}
+	j.job.cache.addRecords(j.run, j.Records)
 }
 
 // Records yields the records after a sequence, of one run or, if run is "", of all.
@@ -167,10 +178,7 @@ func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[R
 
 // Last returns the latest record of one run or, if run is "", of any.
 func (j *Job) Last(ctx context.Context, run string) (Record, error) {
-	j.mu.Lock()
-	r, ok := j.ended[run]
-	j.mu.Unlock()
-	if ok {
+	if r, ok := j.cache.end(run); ok {
 		return r, nil
 	}
 	return record(j.store.last(ctx, j.store.journal, j.runSubject(run)))

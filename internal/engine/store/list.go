@@ -128,7 +128,7 @@ func (s *Store) Pools(ctx context.Context) ([]Pool, error) {
 	}
 	var pools []Pool
 	for _, name := range slices.Sorted(maps.Keys(messages)) {
-		if strings.HasPrefix(name, localPrefix) {
+		if strings.HasPrefix(name, privatePrefix) {
 			continue
 		}
 		c := consumers[name]

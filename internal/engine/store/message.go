@@ -111,7 +111,7 @@ func (s *Store) append(ctx context.Context, stream jetstream.Stream, subject str
 		return seq, err
 	}
 	if attempts > 1 { // what is in the way may be an earlier attempt whose ack was lost
-		m, err := s.insist(ctx, stream, func() (message, error) { return s.next(ctx, stream, subject, after) })
+		m, err := s.confirmMissing(ctx, stream, func() (message, error) { return s.next(ctx, stream, subject, after) })
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return 0, err
 		}
@@ -137,16 +137,16 @@ func (s *Store) last(ctx context.Context, stream jetstream.Stream, subject strin
 
 // load decodes a subject's last message.
 func (s *Store) load(ctx context.Context, stream jetstream.Stream, subject string, v any) (message, error) {
-	m, err := s.insist(ctx, stream, func() (message, error) { return s.last(ctx, stream, subject) })
+	m, err := s.confirmMissing(ctx, stream, func() (message, error) { return s.last(ctx, stream, subject) })
 	if err != nil {
 		return m, err
 	}
 	return m, m.decode(v)
 }
 
-// insist does not take the first "not found" for an answer, as a deposed leader answers reads until
-// it hears of the election. A purge of nothing needs a quorum and no space, so it waits that out.
-func (s *Store) insist(ctx context.Context, stream jetstream.Stream, read func() (message, error)) (message, error) {
+// confirmMissing reads again after a "not found", which may come from a deposed leader that has yet
+// to hear of the election. In between it purges an unused subject, which needs a quorum and no free space.
+func (s *Store) confirmMissing(ctx context.Context, stream jetstream.Stream, read func() (message, error)) (message, error) {
 	if m, err := read(); !errors.Is(err, ErrNotFound) || stream.CachedInfo().Config.Replicas <= 1 {
 		return m, err
 	}

@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	pageSize    = 128 // items
-	cachedPages = 8
-	readers     = 16 // of a page's results, at once
+	pageSize = 128 // items
+	readers  = 16  // of a page's results, at once
 )
 
 // Plan is the subtasks of one reply, or one level of the runs that fold their results.
@@ -118,7 +117,7 @@ func (p *Planner) Finish(ctx context.Context) (*Plan, error) {
 	if err := p.job.store.put(ctx, subject, page); err != nil {
 		return nil, err
 	}
-	p.job.remember(subject, page)
+	p.job.cache.addPage(subject, page)
 	p.page = nil
 	return &p.Plan, nil
 }
@@ -127,28 +126,15 @@ func (j *Job) pageSubject(plan uint64, index int) string {
 	return j.subject(fmt.Sprintf("page.%d.%d", plan, index/pageSize))
 }
 
-func (j *Job) remember(subject string, page []Item) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.pages == nil || len(j.pages) >= cachedPages {
-		j.pages = map[string][]Item{}
-	}
-	j.pages[subject] = page
-}
-
 // Item returns one item of a plan.
 func (j *Job) Item(ctx context.Context, plan uint64, index int) (Item, error) {
 	subject := j.pageSubject(plan, index)
-	j.paging.Lock() // the runs of a new page all come at once
-	defer j.paging.Unlock()
-	j.mu.Lock()
-	page := j.pages[subject]
-	j.mu.Unlock()
-	if page == nil {
-		if _, err := j.store.load(ctx, j.store.journal, subject, &page); err != nil {
-			return Item{}, err
-		}
-		j.remember(subject, page)
+	page, err := j.cache.page(subject, func() (page []Item, err error) {
+		_, err = j.store.load(ctx, j.store.journal, subject, &page)
+		return page, err
+	})
+	if err != nil {
+		return Item{}, err
 	}
 	if index < 0 || index%pageSize >= len(page) {
 		return Item{}, ErrNotFound

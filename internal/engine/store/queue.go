@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/usho/usho/internal/engine/ledger"
-	"github.com/usho/usho/pkg/team"
 )
 
 const (
@@ -19,30 +16,11 @@ const (
 	fetchWait = 2 * time.Second
 
 	// No pool of a team's has a "=" in its name.
-	localPrefix = "job="
+	privatePrefix = "job="
 )
 
-// LocalPool names the private pool of a job that is served by whoever runs it.
-func LocalPool(key string) string { return localPrefix + key }
-
-// Work is a message on a pool: a seat to take, or a command to apply.
-type Work struct {
-	Key      string           `json:"key"`
-	Seat     *ledger.Seat     `json:"seat,omitempty"`
-	Decision *ledger.Decision `json:"decision,omitempty"`
-	Resume   *Resume          `json:"resume,omitempty"`
-}
-
-// Resume is the command to go on.
-type Resume struct {
-	Epoch  int         `json:"epoch"`
-	Limits team.Limits `json:"limits,omitzero"`
-}
-
-// Apply is a command as a [Change].
-func (w Work) Apply(l *ledger.Ledger) bool {
-	return w.Decision != nil && l.Decide(*w.Decision) || w.Resume != nil && l.Resume(w.Resume.Epoch, w.Resume.Limits)
-}
+// PrivatePool names the pool of one job, which only one process at a time may serve.
+func PrivatePool(key string) string { return privatePrefix + key }
 
 // Delivery is work that a process holds. It comes back if it is neither touched nor acked for a lease.
 type Delivery struct {
@@ -67,7 +45,7 @@ type Queue struct {
 	link     context.Context
 }
 
-// Queue joins a pool, and sets its lease unless that is zero. To join a local pool is to take
+// Queue joins a pool, and sets its lease unless that is zero. To join a private pool is to take
 // back at once whatever another process held.
 func (s *Store) Queue(ctx context.Context, pool string, lease time.Duration) (*Queue, error) {
 	q := &Queue{store: s, pool: pool, lease: lease}
@@ -76,7 +54,7 @@ func (s *Store) Queue(ctx context.Context, pool string, lease time.Duration) (*Q
 	return q, err
 }
 
-func (q *Queue) local() bool { return strings.HasPrefix(q.pool, localPrefix) }
+func (q *Queue) private() bool { return strings.HasPrefix(q.pool, privatePrefix) }
 
 func (q *Queue) join(ctx context.Context) error {
 	s := q.store
@@ -84,16 +62,16 @@ func (q *Queue) join(ctx context.Context) error {
 		Durable: q.pool, FilterSubject: workPrefix + q.pool + ".*", AckPolicy: jetstream.AckExplicitPolicy,
 		AckWait: cmp.Or(q.lease, defaultLease), MaxAckPending: -1, MaxWaiting: 1 << 16,
 	}
-	if q.local() { // a new consumer delivers again whatever an old one's process or connection lost
+	if q.private() { // a new consumer delivers again whatever an old one's process or connection lost
 		cfg.MemoryStorage, cfg.InactiveThreshold = true, time.Minute
-		if err := q.Delete(ctx); err != nil {
+		if err := q.Leave(ctx); err != nil {
 			return err
 		}
 	}
 	return s.do(ctx, func(ctx context.Context) (err error) {
 		var c jetstream.Consumer
 		q.link = s.currentLink()
-		if q.lease == 0 && !q.local() {
+		if q.lease == 0 && !q.private() {
 			c, err = s.work.Consumer(ctx, q.pool)
 		}
 		if c == nil && (err == nil || errors.Is(err, jetstream.ErrConsumerNotFound)) {
@@ -138,8 +116,11 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	return q.join(ctx) // the consumer may be gone, or between leaders
 }
 
-// Delete removes the pool's consumer, and leaves its messages.
-func (q *Queue) Delete(ctx context.Context) error {
+// Leave removes a private pool's consumer, and keeps its messages. A shared pool's stays for the others.
+func (q *Queue) Leave(ctx context.Context) error {
+	if !q.private() {
+		return nil
+	}
 	err := q.store.do(ctx, func(ctx context.Context) error { return q.store.work.DeleteConsumer(ctx, q.pool) })
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return nil
@@ -156,7 +137,7 @@ func (s *Store) Queued(ctx context.Context, seq uint64) (bool, error) {
 	return err == nil, err
 }
 
-// DropWork deletes what is left on a local job's pool once the job has ended.
+// DropWork deletes what is left on a job's private pool once the job has ended.
 func (j *Job) DropWork(ctx context.Context) error {
-	return j.store.purge(ctx, j.store.work, workPrefix+LocalPool(j.Key)+"."+j.Key)
+	return j.store.purge(ctx, j.store.work, workPrefix+PrivatePool(j.Key)+"."+j.Key)
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	attemptTimeout = 2 * time.Second // doubled after each attempt that runs out, for a slow disk or link
-	patience       = 30 * time.Second
+	retryLimit     = 30 * time.Second
 )
 
 // The server's error codes that nats.go has no name for.
@@ -28,31 +28,35 @@ const (
 	codeIngestFull    = 10167
 )
 
-type persistKey struct{}
+// Retry is a policy for operations that fail for a reason that may pass.
+type Retry int
 
-// Persist returns a context in which operations outlast any outage and a full store. Without
-// it they give up after 30 seconds, and on a full store at once.
-func Persist(ctx context.Context) context.Context { return context.WithValue(ctx, persistKey{}, true) }
+const (
+	// RetryBriefly is for a caller that somebody waits for. It gives up after 30 seconds, and on a full store at once.
+	RetryBriefly Retry = iota
+	// RetryForever is for a process that serves. It outlasts any outage, and a full store.
+	RetryForever
+)
 
 // do repeats an operation while it fails for a reason that may pass. A failed attempt may have
 // taken effect all the same.
 func (s *Store) do(ctx context.Context, op func(context.Context) error) error {
-	persist, start, timeout := ctx.Value(persistKey{}) != nil, time.Now(), attemptTimeout
+	forever, start, timeout := s.retry == RetryForever, time.Now(), attemptTimeout
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := s.attempt(ctx, timeout, op)
 		if err == nil {
 			return nil
 		}
-		full, passing := classify(err)
+		full, transient := classify(err)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case full && !persist:
+		case full && !forever:
 			return fmt.Errorf("%w (%w)", ErrFull, err)
-		case !full && !passing:
+		case !full && !transient:
 			return err
-		case !persist && time.Since(start) > patience:
-			return fmt.Errorf("the store did not answer for %v: %w", patience, err)
+		case !forever && time.Since(start) > retryLimit:
+			return fmt.Errorf("the store did not answer for %v: %w", retryLimit, err)
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout = min(2*timeout, 4*attemptTimeout)
 		}
@@ -78,7 +82,7 @@ func (s *Store) currentLink() context.Context {
 	return s.link
 }
 
-func classify(err error) (full, passing bool) {
+func classify(err error) (full, transient bool) {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch api.ErrorCode {
 		case codeAccountFull, codeNoResources, codeStorageFull, codeStoreFailed:
@@ -90,8 +94,8 @@ func classify(err error) (full, passing bool) {
 		}
 		return false, api.Code >= http.StatusInternalServerError || api.Code == http.StatusTooManyRequests || api.ErrorCode == codeNoPeers
 	}
-	for _, lasting := range []error{nats.ErrConnectionClosed, nats.ErrMaxPayload, nats.ErrBadSubject, nats.ErrPermissionViolation} {
-		if errors.Is(err, lasting) {
+	for _, permanent := range []error{nats.ErrConnectionClosed, nats.ErrMaxPayload, nats.ErrBadSubject, nats.ErrPermissionViolation} {
+		if errors.Is(err, permanent) {
 			return false, false
 		}
 	}

@@ -26,7 +26,7 @@ var (
 	ErrNewer  = errors.New("it was written by a newer usho: upgrade this one")
 )
 
-// The subjects. Under jobPrefix+KEY is all that a job has written once and for all.
+// The subjects. What is stored under jobPrefix+KEY never changes.
 const (
 	jobPrefix    = "usho.job."
 	ledgerPrefix = "usho.ledger."
@@ -43,33 +43,44 @@ const (
 
 // Store is safe for concurrent use.
 type Store struct {
+	*connection
+	retry Retry
+}
+
+// connection is what the stores that differ only in their retry policy share.
+type connection struct {
 	nc                     *nats.Conn
 	js                     jetstream.JetStream
 	journal, ledgers, work jetstream.Stream
+	jobs                   registry
 
-	writer string // with writes, tells this store's messages from all others
+	writer string // with writes, tells this process's messages from all others
 	writes atomic.Uint64
 
 	mu     sync.Mutex
-	link   context.Context // ends when the connection is replaced, and its requests are lost
+	link   context.Context // ends when the client reconnects, and so has lost its requests in flight
 	unlink context.CancelFunc
-	jobs   map[string]*Job
 
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
+// With returns the same store with another retry policy.
+func (s *Store) With(retry Retry) *Store { return &Store{s.connection, retry} }
+
 // Open makes the streams if they are missing. The connection stays the caller's.
-func Open(ctx context.Context, nc *nats.Conn) (*Store, error) {
+func Open(ctx context.Context, nc *nats.Conn, retry Retry) (*Store, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{nc: nc, js: js, writer: uuid.NewString()[:13], jobs: map[string]*Job{}, stopped: make(chan struct{})}
+	s := &Store{retry: retry, connection: &connection{
+		nc: nc, js: js, jobs: registry{open: map[string]*registered{}}, writer: uuid.NewString()[:13], stopped: make(chan struct{}),
+	}}
 	s.link, s.unlink = context.WithCancel(context.Background())
 	life, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	go s.tend(life, nc.StatusChanged(nats.CONNECTED))
+	go s.With(RetryBriefly).monitor(life, nc.StatusChanged(nats.CONNECTED))
 
 	// The store may refuse a write, but no limit ever drops one.
 	var g errgroup.Group
@@ -127,8 +138,9 @@ func (s *Store) Ping(ctx context.Context) error {
 	return nil
 }
 
-// tend makes up for what a connection can lose: replies to requests, and the ledgers' feed.
-func (s *Store) tend(ctx context.Context, connected chan nats.Status) {
+// monitor makes up for what a connection can lose. After a reconnect it aborts the requests in
+// flight, and every second it reads the ledgers in use, in case their feed has missed a change.
+func (s *Store) monitor(ctx context.Context, connected chan nats.Status) {
 	defer close(s.stopped)
 	defer s.nc.RemoveStatusListener(connected)
 	var polls errgroup.Group
@@ -151,5 +163,13 @@ func (s *Store) tend(ctx context.Context, connected chan nats.Status) {
 			s.poll(ctx)
 			return nil
 		})
+	}
+}
+
+func (s *Store) poll(ctx context.Context) {
+	for _, open := range s.jobs.sweep() {
+		if l, _ := open.Ledger(); l != nil {
+			_, _ = (&Job{open, s}).Refresh(ctx) // the next poll tries again
+		}
 	}
 }

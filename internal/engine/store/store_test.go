@@ -26,7 +26,7 @@ func connect(t *testing.T, url string) *Store {
 	nc, err := nats.Connect(url)
 	check(t, err)
 	t.Cleanup(nc.Close)
-	s, err := Open(t.Context(), nc)
+	s, err := Open(t.Context(), nc, RetryForever)
 	check(t, err)
 	t.Cleanup(s.Close)
 	return s
@@ -34,19 +34,18 @@ func connect(t *testing.T, url string) *Store {
 
 // twoHandles are on one job, as two processes would have.
 func twoHandles(t *testing.T, url string) (a, b *Job) {
-	a, err := connect(t, url).Draft(t.Context(), "key", false)
-	check(t, err)
+	a = connect(t, url).Draft("key")
 	check(t, a.Create(t.Context(), Spec{ID: "id", Team: &team.Team{}, Pool: "p", Limits: team.DefaultLimits(), Created: time.Now()}, ""))
-	b, err = connect(t, url).Job(t.Context(), "key")
+	b, err := connect(t, url).Job(t.Context(), "key")
 	check(t, err)
 	return a, b
 }
 
-func TestOneWriterWinsAndNoSwapIsLost(t *testing.T) {
+func TestOneWriterWinsAndNoUpdateIsLost(t *testing.T) {
 	for name, start := range map[string]func(testing.TB) string{"one node": brokertest.Server, "three nodes": brokertest.Cluster} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			ctx := Persist(t.Context())
+			ctx := t.Context()
 			a, b := twoHandles(t, start(t))
 			first, second := a.Journal("r-1-1"), b.Journal("r-1-1")
 			_, err := first.Append(ctx, Record{Agent: "a"})
@@ -64,7 +63,7 @@ func TestOneWriterWinsAndNoSwapIsLost(t *testing.T) {
 			var wg sync.WaitGroup
 			for i := range 40 {
 				wg.Go(func() {
-					_, err := []*Job{a, b}[i%2].Swap(ctx, func(l *ledger.Ledger) bool {
+					_, err := []*Job{a, b}[i%2].Update(ctx, func(l *ledger.Ledger) bool {
 						l.Asks = append(l.Asks, ledger.Ask{ID: ledger.Child("", i)})
 						return true
 					})
@@ -112,9 +111,9 @@ func TestAnIdleHandleIsDropped(t *testing.T) {
 	a.Release()
 	a.store.poll(t.Context())
 	a.store.poll(t.Context())
-	a.store.mu.Lock()
-	defer a.store.mu.Unlock()
-	if len(a.store.jobs) > 0 || a.feed.IsValid() {
+	a.store.jobs.mu.Lock()
+	defer a.store.jobs.mu.Unlock()
+	if len(a.store.jobs.open) > 0 || a.feed.IsValid() {
 		t.Error("a parked job still holds a subscription")
 	}
 }

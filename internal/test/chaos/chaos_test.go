@@ -12,8 +12,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/usho/usho/internal/engine/store"
 )
 
 const stepTime = 20 * time.Millisecond
@@ -49,7 +47,7 @@ func TestChaos(t *testing.T) {
 	if err := s.run(dealt); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(store.Persist(t.Context()), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	defer cancel()
 	var sum tally
 	if err := each(tasks, func(job task) error { return c.audit(ctx, job, &sum) }); err != nil {

@@ -100,7 +100,7 @@ func (c *cluster) connect() {
 	nc := must(nats.Connect(strings.Join(c.addresses, ","), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second)))
 	t.Cleanup(nc.Close)
-	c.js, c.store = must(jetstream.New(nc)), must(store.Open(store.Persist(ctx), nc))
+	c.js, c.store = must(jetstream.New(nc)), must(store.Open(ctx, nc, store.RetryForever))
 	t.Cleanup(c.store.Close)
 	check(eventually(ctx, c.whole))
 	check(eventually(ctx, c.idle))

@@ -1,4 +1,4 @@
-package usho
+package jobs
 
 import (
 	"cmp"
@@ -6,56 +6,51 @@ import (
 	"math"
 	"slices"
 
+	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
 
-// ForkOptions are optional. With none of Step, Failed and Message, the job starts again.
-type ForkOptions struct {
-	ID string
-	// Step keeps the coordinator's first Step replies, and their results.
-	Step int
-	// Failed redoes the subtasks that are not done, in the last plan that has any.
-	Failed bool
-	// Message is added to what is kept or, in a plan that is redone, to each task.
+// Fork is usho.Fork.
+type Fork struct {
+	ID      string
+	Step    int
+	Failed  bool
 	Message string
-	// The rest replace what the old job had, as in a [Request].
-	Team   *team.Team
-	Model  string
-	Limits team.Limits
-	Dir    string
-	Yes    bool
-	Observer
+	Team    *team.Team
+	Model   string
+	Limits  team.Limits
+	Dir     string
+	Yes     bool
 }
 
-// Fork starts a new job from an old one, and is then like [Client.Resume]. What is kept costs no
-// model call, and is copied, so that either job can be removed.
-func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error) {
-	old, err := c.open(ctx, id)
+// Fork starts a new job from an old one, and stays with it until it rests.
+func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer) (State, error) {
+	old, err := e.open(ctx, id)
 	if err != nil {
-		return Job{}, err
+		return State{}, err
 	}
 	defer old.Release()
-	d, err := c.forkDraft(old, o)
+	d, err := e.forkDraft(old, o)
 	if err != nil {
-		return Job{}, err
+		return State{}, err
 	}
 	journal := old.Journal(ledger.Root)
 	if err := journal.Read(ctx); err != nil {
-		return Job{}, err
+		return State{}, err
 	}
-	history := inheritance(old, journal)
+	history := inheritedHistory(old, journal)
 	var redo *store.Plan
 	switch steps := replies(history); {
 	case o.Step != 0 && (o.Failed || old.Spec.Each):
-		return Job{}, fail(ErrInvalid, "a step is one of a coordinator's, so it goes with neither --failed nor an --each job")
+		return State{}, fail(ErrInvalid, "a step is one of a coordinator's, so it goes with neither --failed nor an --each job")
 	case o.Step < 0 || o.Step > len(steps):
-		return Job{}, fail(ErrInvalid, "there is no step %d: the coordinator has taken %d", o.Step, len(steps))
+		return State{}, fail(ErrInvalid, "there is no step %d: the coordinator has taken %d", o.Step, len(steps))
 	case o.Failed:
 		if redo, err = lastWithFailures(ctx, old, journal.Plans()); err != nil {
-			return Job{}, err
+			return State{}, err
 		}
 		if !old.Spec.Each {
 			d.spec.History = beforeJoin(history, redo)
@@ -71,33 +66,21 @@ func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error
 		d.spec.Task = o.Message
 		d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: o.Message})
 	}
-	d.fill = func(ctx context.Context, job *store.Job) error {
-		if !d.spec.Local && o.Dir == "" {
-			d.spec.Snapshot = old.Spec.Snapshot
-			if err := job.CopyWorkspace(ctx, old, editsKept(journal, o)); err != nil {
-				return err
-			}
-		}
-		if redo == nil {
-			return nil
-		}
-		return copyPlan(ctx, old, job, redo, &d.spec, o)
+	if redo != nil {
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return copyPlan(ctx, old, job, redo, &d.spec, o) })
 	}
-	return c.launch(ctx, d, o.Limits, o.Observer)
+	d.forkedAt, d.observer = editsKept(journal, o), observer
+	return e.launch(ctx, d)
 }
 
 // forkDraft is the old job from its start, with the changes asked for.
-func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) {
-	d = &draft{spec: old.Spec, grants: cmp.Or(o.Team, old.Spec.Team), dir: o.Dir}
-	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes = o.ID, nil, false, o.Yes
-	d.spec.History = slices.Clip(d.spec.History)
-	if d.spec.Local {
-		var n note
-		if n, d.grants, err = c.recall(old, o.Team); err != nil {
-			return nil, err
-		}
-		d.dir, d.envDir, d.spec.Yes = cmp.Or(o.Dir, n.Dir), n.EnvDir, o.Yes || n.Yes
+func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
+	d = &draft{spec: old.Spec, parent: old, session: session{team: o.Team, dir: o.Dir, yes: o.Yes, limits: o.Limits}}
+	if err := e.placement(old.Spec.Local).restore(old, &d.session); err != nil {
+		return nil, err
 	}
+	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes = o.ID, nil, false, d.yes
+	d.spec.History = slices.Clip(d.spec.History)
 	t := *cmp.Or(o.Team, old.Spec.Team)
 	if o.Model != "" {
 		t.Model = team.Models{o.Model}
@@ -109,7 +92,7 @@ func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) 
 	} else {
 		// The old schema may have come from a flag, and answers that are kept have its form.
 		was, _ := old.Spec.Team.Agent(old.Spec.First())
-		if now, ok := t.Agent(old.Spec.First()); ok && now.Output == nil && !now.Findings && was.Output != nil {
+		if now, ok := t.Agent(old.Spec.First()); ok && checks.Schema(now) == nil && was.Output != nil {
 			setOutput(&t, old.Spec.First(), was.Output)
 		}
 		d.spec.TeamName = t.Name()
@@ -125,7 +108,7 @@ func (c *Client) forkDraft(old *store.Job, o ForkOptions) (d *draft, err error) 
 }
 
 // editsKept is the sequence before which a fork keeps the old job's edits to its snapshot.
-func editsKept(journal *store.Journal, o ForkOptions) uint64 {
+func editsKept(journal *store.Journal, o Fork) uint64 {
 	if !o.Failed && o.Step == 0 && o.Message == "" {
 		return 0
 	}
@@ -138,8 +121,8 @@ func editsKept(journal *store.Journal, o ForkOptions) uint64 {
 	return math.MaxUint64
 }
 
-// inheritance is the history of a job's first run, without what it cost or what a person allowed.
-func inheritance(job *store.Job, journal *store.Journal) (history []agent.Entry) {
+// inheritedHistory is the history of a job's first run, without what it cost or what a person allowed.
+func inheritedHistory(job *store.Job, journal *store.Journal) (history []agent.Entry) {
 	entries := journal.Entries()
 	if len(entries) == 0 {
 		entries = job.Spec.History
@@ -204,7 +187,7 @@ func lastWithFailures(ctx context.Context, job *store.Job, plans []*store.Plan) 
 }
 
 // copyPlan makes an old job's plan the first of a new job.
-func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *store.Spec, o ForkOptions) (err error) {
+func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *store.Spec, o Fork) (err error) {
 	p := job.NewPlan(0, ledger.Root, plan.Step, 0)
 	for _, g := range plan.Groups {
 		worker, ok := spec.Team.Agent(g.Worker)

@@ -1,4 +1,4 @@
-package usho
+package jobs
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/rows"
@@ -23,46 +24,45 @@ import (
 // maxTask is in bytes, and far above any model's window.
 const maxTask = 16 << 20
 
-// stopped keeps a model from finishing, in the next turn of a conversation, what a person has just stopped.
-const stopped = "(That request was stopped before it was finished. Leave it, unless the next message asks for it.)"
+// stoppedNotice keeps a model from finishing, in the next turn of a conversation, what a person has just stopped.
+const stoppedNotice = "(That request was stopped before it was finished. Leave it, unless the next message asks for it.)"
 
-// Request asks for a job. Only a task is needed.
+// Request is usho.Request.
 type Request struct {
-	// ID makes the request safe to repeat. It has up to 128 printable characters.
-	ID string
-	// Task defaults to the team's.
-	Task string
-	// Team defaults to the built-in one. Don't change a team once it is in use: its jobs share
-	// what was made of it, such as its MCP servers.
-	Team *team.Team
-	// Model, as PROVIDER/MODEL, replaces the team's default.
-	Model string
-	// Limits that are set replace the team's.
-	Limits team.Limits
-	// Output is a JSON Schema for the answer or, with Each, for the worker's.
-	Output json.RawMessage
-	// Dir is the workspace. For Run it defaults to the current directory. Submit ships a
-	// snapshot of it, and none if it is empty.
-	Dir string
-	// Yes approves every call. With Submit it counts only where [ServeOptions].Yes is set too.
-	Yes  bool
-	Each Each
-	// After is a job whose conversation this one continues, however that ended.
-	After string
-	// History is an earlier conversation of plain user and assistant messages.
-	History []llm.Message
-	Observer
+	ID, Task string
+	Team     *team.Team
+	Model    string
+	Limits   team.Limits
+	Output   json.RawMessage
+	Dir      string
+	Yes      bool
+	Each     Each
+	After    string
+	History  []llm.Message
 }
 
-// Each makes one subtask for each row or file, with no coordinator.
-type Each struct {
-	Worker string // may be empty if the team has just one
-	Rows   string // the path of a file, which may be outside the workspace
-	Files  string // a glob in the workspace
+// Each is usho.Each.
+type Each struct{ Worker, Rows, Files string }
+
+// draft is a job that has yet to be created.
+type draft struct {
+	session
+	spec store.Spec
+	// identity is what must be the same for a request with the same id to be a repeat. Its JSON
+	// must never change, so a new field in it is left out while it is unset.
+	identity []any
+	// A fork has a parent, whose edits it keeps up to the sequence forkedAt.
+	parent   *store.Job
+	forkedAt uint64
+
+	// uploads write the job's pages and files to the store. They may complete the spec.
+	uploads []func(context.Context, *store.Job) error
+	// reserve, if set, is the last step before the job exists.
+	reserve func(key string) error
 }
 
 // draft checks a request, and works out all of its job that needs no writing.
-func (c *Client) draft(ctx context.Context, req Request, local bool) (d *draft, err error) {
+func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
 	if req.Team, err = orDefault(req.Team); err != nil {
 		return nil, err
 	}
@@ -86,20 +86,21 @@ func (c *Client) draft(ctx context.Context, req Request, local bool) (d *draft, 
 	if len(req.Output) > 0 {
 		setOutput(&t, first, req.Output)
 	}
-	d = &draft{grants: req.Team, dir: req.Dir, spec: store.Spec{
-		ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Local: local, Yes: req.Yes, Each: each,
-	}}
+	d = &draft{
+		session: session{team: req.Team, dir: req.Dir, yes: req.Yes, limits: req.Limits},
+		spec:    store.Spec{ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Yes: req.Yes, Each: each},
+	}
 	a, _ := t.Agent(first)
 	d.spec.Pool = a.Pool
 	if d.spec.Limits, err = limits(t, req.Limits, each); err != nil {
 		return nil, err
 	}
-	if d.spec.History, err = c.history(ctx, req); err != nil {
+	if d.spec.History, err = e.history(ctx, req); err != nil {
 		return nil, err
 	}
 	d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: task})
 	if each {
-		d.fill = func(ctx context.Context, job *store.Job) error { return c.expand(ctx, job, d, first, req.Each) }
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return e.expand(ctx, job, d, first, req.Each) })
 	}
 	if req.Each.Rows != "" {
 		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
@@ -108,39 +109,37 @@ func (c *Client) draft(ctx context.Context, req Request, local bool) (d *draft, 
 	return d, nil
 }
 
-func (e Each) worker(t *team.Team) (string, error) {
+func (each Each) worker(t *team.Team) (string, error) {
 	names := slices.Sorted(maps.Keys(t.Workers))
 	switch {
-	case (e.Rows == "") == (e.Files == ""):
+	case (each.Rows == "") == (each.Files == ""):
 		return "", fail(ErrInvalid, "give either a file of rows or a glob of files")
 	case len(names) == 0:
 		return "", fail(ErrInvalid, "the team has no worker to give the items to: add one under workers")
-	case e.Worker == "" && len(names) == 1:
+	case each.Worker == "" && len(names) == 1:
 		return names[0], nil
-	case e.Worker == "":
+	case each.Worker == "":
 		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
-	case !slices.Contains(names, e.Worker):
-		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", e.Worker, strings.Join(names, ", "))
+	case !slices.Contains(names, each.Worker):
+		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", each.Worker, strings.Join(names, ", "))
 	}
-	return e.Worker, nil
+	return each.Worker, nil
 }
 
 func setOutput(t *team.Team, name string, schema json.RawMessage) {
 	if name == team.Coordinator {
-		t.Coordinator.Output, t.Coordinator.Findings = schema, false
+		t.Coordinator = checks.WithSchema(t.Coordinator, schema)
 		return
 	}
-	w := t.Workers[name]
-	w.Output, w.Findings = schema, false
 	t.Workers = maps.Clone(t.Workers)
-	t.Workers[name] = w
+	t.Workers[name] = checks.WithSchema(t.Workers[name], schema)
 }
 
 // limits checks a team under the limits asked for, and returns those that hold.
 func limits(t team.Team, asked team.Limits, each bool) (team.Limits, error) {
 	t.Limits = asked.Or(t.Limits)
 	if err := t.Validate(); err != nil {
-		return team.Limits{}, failure{err, ErrInvalid}
+		return team.Limits{}, Invalid(err)
 	}
 	defaults := team.DefaultLimits()
 	if each {
@@ -166,9 +165,9 @@ func checkLimits(spec *team.Team, asked, had team.Limits, unchecked ...string) e
 }
 
 // history is the conversation that a request continues.
-func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entry, err error) {
+func (e *Engine) history(ctx context.Context, req Request) (entries []agent.Entry, err error) {
 	if req.After != "" {
-		job, err := c.open(ctx, req.After)
+		job, err := e.open(ctx, req.After)
 		if err != nil {
 			return nil, err
 		}
@@ -177,9 +176,9 @@ func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entr
 		if err := journal.Read(ctx); err != nil {
 			return nil, err
 		}
-		entries = inheritance(job, journal)
+		entries = inheritedHistory(job, journal)
 		if l, _ := job.Ledger(); l.End == nil {
-			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stopped})
+			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stoppedNotice})
 		}
 	}
 	for _, m := range req.History {
@@ -195,20 +194,20 @@ func (c *Client) history(ctx context.Context, req Request) (entries []agent.Entr
 	return entries, nil
 }
 
-// expand fixes the items of a fan-out, before its job exists.
-func (c *Client) expand(ctx context.Context, job *store.Job, d *draft, worker string, each Each) (err error) {
+// expand stores the items of a fan-out, before its job exists.
+func (e *Engine) expand(ctx context.Context, job *store.Job, d *draft, worker string, each Each) (err error) {
 	p := job.NewPlan(0, ledger.Root, 1, 0)
 	p.Begin(store.Group{Worker: worker, Pool: d.spec.Pool})
 	if each.Rows != "" {
 		f, err := os.Open(each.Rows)
 		if err != nil {
-			return failure{err, ErrInvalid}
+			return Invalid(err)
 		}
 		defer f.Close()
 		d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, rows.Read(each.Rows, f))
 		return invalidInput(err)
 	}
-	ws, err := c.workspace(d.dir)
+	ws, err := e.workspace(d.dir)
 	if err != nil {
 		return err
 	}
@@ -219,7 +218,7 @@ func (c *Client) expand(ctx context.Context, job *store.Job, d *draft, worker st
 
 func invalidInput(err error) error {
 	if _, ok := errors.AsType[coordinator.InputError](err); ok {
-		return failure{err, ErrInvalid}
+		return Invalid(err)
 	}
 	return err
 }

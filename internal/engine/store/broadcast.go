@@ -14,8 +14,8 @@ import (
 
 // Nothing in this file is stored, and any of it may be lost.
 
-// Piece is a part of a reply that is being written.
-type Piece struct {
+// Delta is a part of a reply that is being written.
+type Delta struct {
 	Run   string    `json:"run"`
 	Agent string    `json:"agent"`
 	After uint64    `json:"after"` // the sequence of the run's last record
@@ -25,20 +25,20 @@ type Piece struct {
 }
 
 // Broadcast tells whoever is watching the job.
-func (j *Job) Broadcast(p Piece) {
-	if data, err := json.Marshal(p); err == nil && j.store.nc.IsConnected() {
+func (j *Job) Broadcast(d Delta) {
+	if data, err := json.Marshal(d); err == nil && j.store.nc.IsConnected() {
 		_ = j.store.nc.Publish(livePrefix+j.Key, data)
 	}
 }
 
-// Pieces returns what is broadcast until stop is called. A slow reader misses some.
-func (j *Job) Pieces() (pieces <-chan Piece, stop func(), err error) {
-	ch := make(chan Piece, 1024)
+// Deltas returns what is broadcast until stop is called. A slow reader misses some.
+func (j *Job) Deltas() (deltas <-chan Delta, stop func(), err error) {
+	ch := make(chan Delta, 1024)
 	sub, err := j.store.nc.Subscribe(livePrefix+j.Key, func(msg *nats.Msg) {
-		var p Piece
-		if json.Unmarshal(msg.Data, &p) == nil {
+		var d Delta
+		if json.Unmarshal(msg.Data, &d) == nil {
 			select {
-			case ch <- p:
+			case ch <- d:
 			default:
 			}
 		}
@@ -77,8 +77,8 @@ func (s *Store) Announce(presence func() Presence) (stop func(), err error) {
 	return func() { _ = sub.Unsubscribe() }, err
 }
 
-// rollCall is how long processes have to answer.
-const rollCall = 250 * time.Millisecond
+// presenceTimeout is how long processes have to answer.
+const presenceTimeout = 250 * time.Millisecond
 
 // Present asks who is alive.
 func (s *Store) Present(ctx context.Context) (all []Presence, err error) {
@@ -91,7 +91,7 @@ func (s *Store) Present(ctx context.Context) (all []Presence, err error) {
 	if err := s.nc.PublishRequest(workersSubject, inbox, nil); err != nil {
 		return nil, err
 	}
-	wait, cancel := context.WithTimeout(ctx, rollCall)
+	wait, cancel := context.WithTimeout(ctx, presenceTimeout)
 	defer cancel()
 	for {
 		msg, err := sub.NextMsgWithContext(wait)

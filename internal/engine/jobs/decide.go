@@ -1,4 +1,4 @@
-package usho
+package jobs
 
 import (
 	"context"
@@ -9,22 +9,25 @@ import (
 	"github.com/usho/usho/pkg/agent"
 )
 
-// maxReason, in bytes, keeps a ledger small.
-const maxReason = 2000
+const (
+	maxReason = 2000    // bytes, which keeps a ledger small
+	maxResult = 8 << 20 // bytes, as for any tool
+)
 
-// Approve lets a waiting call go ahead. It is [Client.Decide] in short.
-func (c *Client) Approve(ctx context.Context, id, call string) error {
-	return c.Decide(ctx, id, call, Decision{Approve: true})
+// Decision is usho.Decision.
+type Decision struct {
+	Approve, Always bool
+	Reason, Result  string
 }
 
 // Decide records a decision, which is final, and serves nothing. The call may be "" if only one waits.
-func (c *Client) Decide(ctx context.Context, id, call string, d Decision) error {
-	job, err := c.open(ctx, id)
+func (e *Engine) Decide(ctx context.Context, id, call string, d Decision) error {
+	job, err := e.open(ctx, id)
 	if err != nil {
 		return err
 	}
 	defer job.Release()
-	if err := c.rewind(ctx, job); err != nil {
+	if err := e.discountIdleTime(ctx, job); err != nil {
 		return err
 	}
 	if call == "" {
@@ -56,11 +59,19 @@ func decide(ctx context.Context, job *store.Job, call string, d Decision) error 
 	}
 	if ask := l.Ask(call); ask != nil && ask.Decision == nil {
 		decision := &ledger.Decision{Ask: call, Approve: d.Approve, Always: d.Always, Reason: d.Reason}
+		if ask.NeedsResult && d.Approve {
+			if d.Result == "" || len(d.Result) > maxResult {
+				return fail(ErrInvalid, "the tool %s has no Run, so its call needs a Decision.Result of up to 8 MiB, or a denial", ask.Tool)
+			}
+			if decision.Result, err = job.PutResult(ctx, d.Result); err != nil {
+				return err
+			}
+		}
 		if l, err = job.Command(ctx, ask.Seat.Pool, store.Work{Decision: decision}); err != nil {
 			return err
 		}
 	}
-	approved, err := verdict(ctx, job, l, call)
+	approved, err := decided(ctx, job, l, call)
 	switch {
 	case err != nil || approved == d.Approve:
 		return err
@@ -70,10 +81,10 @@ func decide(ctx context.Context, job *store.Job, call string, d Decision) error 
 	return fail(ErrConflict, "the call %s has been denied already, and a decision is final", call)
 }
 
-// verdict finds the decision that stands: in the ledger, or in the journal once the run has read it.
-func verdict(ctx context.Context, job *store.Job, l *ledger.Ledger, call string) (approved bool, err error) {
-	if ask := l.Ask(call); ask != nil && ask.Decision != nil {
-		return ask.Decision.Approve, nil
+// decided finds the decision that stands: in the ledger, or in the journal once the run has read it.
+func decided(ctx context.Context, job *store.Job, l *ledger.Ledger, call string) (approved bool, err error) {
+	if d := l.Decision(call); d != nil {
+		return d.Approve, nil
 	}
 	// A call's id is its run's, a dash, and then STEPcPOSITION.
 	before, _, _ := strings.Cut(call, "c")
@@ -86,7 +97,7 @@ func verdict(ctx context.Context, job *store.Job, l *ledger.Ledger, call string)
 		for _, e := range journal.Entries() {
 			if e.Ask != nil && e.Ask.ID == call {
 				asked = e.Call
-			} else if e.Kind == agent.KindDecision && e.Call == asked {
+			} else if e.Kind == agent.KindDecision && e.Call == asked || e.Resolved && e.Call == call {
 				return !e.Failed, nil
 			}
 		}

@@ -1,4 +1,4 @@
-package usho
+package jobs
 
 import (
 	"context"
@@ -9,16 +9,16 @@ import (
 )
 
 // find resolves an id, or else a unique prefix of one.
-func (c *Client) find(ctx context.Context, id string) (full, key string, err error) {
+func (e *Engine) find(ctx context.Context, id string) (full, key string, err error) {
 	missing := fail(ErrNotFound, "there is no job %.140q: usho jobs lists them", id)
 	if id == "" || utf8.RuneCountInString(id) > maxID {
 		return "", "", missing
 	}
-	alias, err := c.store.Alias(ctx, id)
+	alias, err := e.store.Alias(ctx, id)
 	if !errors.Is(err, ErrNotFound) {
 		return id, alias.Key, err
 	}
-	switch ids, err := c.store.IDs(ctx, id); {
+	switch ids, err := e.store.IDs(ctx, id); {
 	case err != nil:
 		return "", "", err
 	case len(ids) == 0:
@@ -26,18 +26,18 @@ func (c *Client) find(ctx context.Context, id string) (full, key string, err err
 	case len(ids) > 1:
 		return "", "", fail(ErrInvalid, "%q starts the ids of %d jobs, such as %q and %q: give more of it", id, len(ids), ids[0], ids[1])
 	default:
-		alias, err = c.store.Alias(ctx, ids[0])
+		alias, err = e.store.Alias(ctx, ids[0])
 		return ids[0], alias.Key, err
 	}
 }
 
 // open returns a job with a fresh ledger. The caller releases it.
-func (c *Client) open(ctx context.Context, id string) (*store.Job, error) {
-	id, key, err := c.find(ctx, id)
+func (e *Engine) open(ctx context.Context, id string) (*store.Job, error) {
+	id, key, err := e.find(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	job, err := c.store.Job(ctx, key)
+	job, err := e.store.Job(ctx, key)
 	if err == nil {
 		if _, err = job.Refresh(ctx); err != nil {
 			job.Release()
@@ -46,7 +46,7 @@ func (c *Client) open(ctx context.Context, id string) (*store.Job, error) {
 	return job, removed(id, err)
 }
 
-// removed says in words that the store has lost sight of a job.
+// removed words the error of a job that disappeared while it was being read.
 func removed(id string, err error) error {
 	if _, worded := errors.AsType[failure](err); !worded && errors.Is(err, ErrNotFound) {
 		return fail(ErrNotFound, "the job %q has been removed", id)

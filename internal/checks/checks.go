@@ -1,0 +1,41 @@
+// Package checks turns what a team says about an agent's answer into a schema and checks for the
+// loop, so that the engine knows none of them by name.
+package checks
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// Run is what a check may know of the run whose answer it judges.
+type Run struct {
+	// Subtask says that another agent, and not a person, will read the answer.
+	Subtask   bool
+	Workspace func(context.Context) (*workspace.Workspace, error)
+}
+
+// Schema returns the JSON Schema that an agent's answer must match, or nil.
+func Schema(a team.Agent) json.RawMessage {
+	if a.Findings {
+		return findingsSchema
+	}
+	return a.Output
+}
+
+// WithSchema returns the agent with another schema, and without the checks that rest on its old one.
+func WithSchema(a team.Agent, schema json.RawMessage) team.Agent {
+	a.Output, a.Findings = schema, false
+	return a
+}
+
+// For returns the checks that an agent's answer must pass once it matches its schema.
+func For(a team.Agent, run Run) (checks []agent.Check) {
+	if a.Findings {
+		checks = append(checks, findings(run))
+	}
+	return checks
+}

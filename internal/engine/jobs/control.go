@@ -1,0 +1,71 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+)
+
+// Cancel stops every run of a job, with its model calls and child processes. It can be resumed.
+func (e *Engine) Cancel(ctx context.Context, id string) error {
+	job, err := e.open(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer job.Release()
+	return cmp.Or(e.discountIdleTime(ctx, job), cancel(ctx, job))
+}
+
+// discountIdleTime comes before a change to a job whose process is gone, so that the time since
+// then does not count against limits.time.
+func (e *Engine) discountIdleTime(ctx context.Context, job *store.Job) error {
+	l, _ := job.Ledger()
+	status, err := e.status(ctx, l)
+	if status == Interrupted {
+		_, err = job.Update(ctx, (*ledger.Ledger).Recover)
+	}
+	return err
+}
+
+func cancel(ctx context.Context, job *store.Job) error {
+	l, err := job.Ledger()
+	if err == nil && l.End == nil {
+		l, err = job.Update(ctx, (*ledger.Ledger).Cancel)
+	}
+	if err == nil && l.End != nil {
+		return fail(ErrConflict, "the job %q has ended already", job.Spec.ID)
+	}
+	return err
+}
+
+// Remove deletes a job and all that it stored, even while it runs or the store is full.
+func (e *Engine) Remove(ctx context.Context, id string) error {
+	id, key, err := e.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	// A cancel only gets the news out sooner, so it may fail.
+	soon, stop := context.WithTimeout(ctx, time.Second)
+	defer stop()
+	if job, err := e.store.Job(soon, key); err == nil {
+		_ = cancel(soon, job)
+		job.Release()
+	}
+	if err := e.store.Remove(ctx, id, key); err != nil {
+		return err
+	}
+	return e.home.Remove(key)
+}
+
+// Diff returns what a submitted job has changed in its snapshot, as a patch that git apply takes.
+func (e *Engine) Diff(ctx context.Context, id string) (string, error) {
+	job, err := e.open(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	defer job.Release()
+	return e.placement(job.Spec.Local).diff(ctx, job)
+}

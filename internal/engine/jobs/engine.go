@@ -1,0 +1,96 @@
+// Package jobs is what a client does with jobs: it creates, forks, decides, follows and reads them.
+// Package usho hands its calls over to an [Engine], and turns what comes back into its own types.
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/local"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/worker"
+)
+
+// The kinds of error, which package usho exports.
+var (
+	ErrNotFound = store.ErrNotFound
+	ErrInvalid  = errors.New("invalid request")
+	ErrConflict = errors.New("conflict")
+)
+
+// failure is an error of one of those kinds, in its own words.
+type failure struct {
+	error
+	kind error
+}
+
+func (f failure) Unwrap() []error { return []error{f.kind, f.error} }
+
+func fail(kind error, format string, args ...any) error {
+	return failure{fmt.Errorf(format, args...), kind}
+}
+
+// Invalid marks an error as [ErrInvalid], and keeps its words. It returns nil for nil.
+func Invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err, ErrInvalid}
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	// Name is this process's, in claims.
+	Name string
+
+	store    *store.Store
+	home     local.Home
+	log      *slog.Logger
+	onRecord func(Event)
+	grants   grants.Cache
+}
+
+// New returns an engine on a store, which stays the caller's. OnRecord may be nil.
+func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)) *Engine {
+	host, _ := os.Hostname() // the name is unique without it
+	return &Engine{
+		Name:  fmt.Sprintf("%s-%d-%s", cmp.Or(host, "usho"), os.Getpid(), uuid.NewString()[:4]),
+		store: s, home: home, log: log, onRecord: onRecord,
+		grants: grants.Cache{Todos: s.With(store.RetryForever).Todos()},
+	}
+}
+
+// Close stops the MCP servers.
+func (e *Engine) Close() { e.grants.Close() }
+
+func (e *Engine) workspace(dir string) (*workspace.Workspace, error) {
+	ws, err := workspace.Open(cmp.Or(dir, "."), string(e.home))
+	return ws, Invalid(err)
+}
+
+// workerConfig has what is the same wherever a job runs.
+func (e *Engine) workerConfig(g *grants.Grants) worker.Config {
+	cfg := worker.Config{Store: e.store, Grants: g, Name: e.Name, Log: e.log}
+	if e.onRecord != nil {
+		cfg.OnRecord = func(job *store.Job, r store.Record) { e.onRecord(Event{Job: job, Record: &r}) }
+	}
+	return cfg
+}
+
+var defaultTeam = sync.OnceValues(func() (*team.Team, error) { return team.Load("default") })
+
+func orDefault(t *team.Team) (*team.Team, error) {
+	if t == nil {
+		return defaultTeam()
+	}
+	return t, nil
+}

@@ -1,0 +1,207 @@
+package jobs
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+)
+
+const (
+	// A feed looks this often while much happens, and slows down to idlePoll while nothing does.
+	busyPoll = 50 * time.Millisecond
+	idlePoll = 400 * time.Millisecond
+	// wideJob is how many subtasks an observer hears of one by one.
+	wideJob = 1000
+)
+
+// Event is one of three things that happen to a job.
+type Event struct {
+	Job    *store.Job
+	Record *store.Record
+	Delta  *store.Delta
+	State  *State
+}
+
+// Time is when a record was written. Anything else happens now.
+func (e Event) Time() time.Time {
+	if e.Record != nil {
+		return e.Record.Time
+	}
+	return time.Now()
+}
+
+// Watch is usho.WatchOptions.
+type Watch struct {
+	After  uint64
+	Run    string
+	Follow bool
+}
+
+// Watch yields a job's records in the order in which they were written.
+func (e *Engine) Watch(ctx context.Context, id string, o Watch) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		job, err := e.openRun(ctx, id, o.Run)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		defer job.Release()
+		f := &feed{viewer: e.viewer(job), run: o.Run, after: o.After, statesOnly: !o.Follow}
+		if err := f.start(); err != nil {
+			yield(Event{}, err)
+			return
+		}
+		defer f.stop()
+		if !f.records(ctx, yield) || !o.Follow {
+			return
+		}
+		f.begun, f.job = true, job.With(store.RetryForever)
+		for event, err := range f.events(ctx) {
+			if !yield(event, removed(id, err)) || event.State != nil && event.State.Status.Over() {
+				return
+			}
+		}
+	}
+}
+
+// feed merges a job's records, the deltas of replies being written, and its changing state.
+type feed struct {
+	*viewer
+	run        string
+	after      uint64
+	statesOnly bool
+	narrow     bool // of a wide job, only the first run
+	begun      bool // something has been yielded
+
+	stop   func()
+	deltas <-chan store.Delta
+	early  *store.Delta      // follows a record that has not been read
+	latest map[string]uint64 // each run's last record
+}
+
+func (f *feed) start() (err error) {
+	f.latest, f.stop = map[string]uint64{}, func() {}
+	if !f.statesOnly {
+		f.deltas, f.stop, err = f.job.Deltas()
+	}
+	return err
+}
+
+// events yields until it fails or the caller has had enough. A state comes after the records that led to it.
+func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		var shown *ledger.Ledger
+		var status Status
+		for wait := busyPoll; ; wait = min(wait*5/4, idlePoll) {
+			changed, after := f.job.Changed(), f.after
+			l, err := f.job.Ledger()
+			if err != nil {
+				yield(Event{}, err)
+				return
+			}
+			if f.narrow && l.Counts.Total > wideJob {
+				f.run = ledger.Root
+			}
+			first := !f.begun && len(l.Seats) > 0     // an observer hears the state first
+			parked := l == shown && len(l.Seats) == 0 // so nothing can write
+			if f.begun = true; !f.statesOnly && !first && !parked && !f.records(ctx, yield) {
+				return
+			}
+			if l != shown || f.after != after {
+				wait = busyPoll
+			}
+			if l != shown || f.statusChanged(ctx, l, status) {
+				state, err := f.state(ctx, l)
+				if (l != shown || state.Status != status || err != nil) && (!yield(Event{Job: f.job, State: &state}, err) || err != nil) {
+					return
+				}
+				shown, status = l, state.Status
+			}
+			if !f.pause(ctx, wait, changed, yield) {
+				return
+			}
+		}
+	}
+}
+
+// statusChanged notices what no ledger tells: that a process has taken the job, or has died.
+func (f *feed) statusChanged(ctx context.Context, l *ledger.Ledger, shown Status) bool {
+	status, err := f.engine.status(ctx, l)
+	return status != shown || err != nil
+}
+
+// pause passes deltas on until it is time to look again: after a wait, or at once if the job
+// comes to rest, or changes after a quiet time.
+func (f *feed) pause(ctx context.Context, wait time.Duration, changed <-chan struct{}, yield func(Event, error) bool) bool {
+	tick := time.After(wait)
+	for {
+		deltas := f.deltas
+		if f.early != nil {
+			deltas = nil
+		}
+		select {
+		case <-ctx.Done():
+			yield(Event{}, context.Cause(ctx))
+			return false
+		case <-tick:
+			return true
+		case <-changed:
+			changed = f.job.Changed()
+			if l, err := f.job.Ledger(); err != nil || len(l.Seats) == 0 || wait > 2*busyPoll {
+				return true
+			}
+		case d := <-deltas:
+			if !f.delta(d, yield) {
+				return false
+			} else if f.early != nil {
+				return true
+			}
+		}
+	}
+}
+
+// records catches up with the journal, and puts each delta before the record that completes it.
+func (f *feed) records(ctx context.Context, yield func(Event, error) bool) bool {
+	for r, err := range f.job.Records(ctx, f.run, f.after) {
+		if err != nil {
+			yield(Event{}, err)
+			return false
+		}
+		if !f.flush(yield) || !yield(Event{Job: f.job, Record: &r}, nil) {
+			return false
+		}
+		if f.after = r.Seq; !f.statesOnly {
+			f.latest[r.Run] = r.Seq
+		}
+	}
+	return f.flush(yield)
+}
+
+func (f *feed) flush(yield func(Event, error) bool) bool {
+	for n := len(f.deltas); ; n-- {
+		d := f.early
+		if d == nil && n <= 0 {
+			return true
+		} else if d == nil {
+			d = new(<-f.deltas)
+		}
+		if ok := f.delta(*d, yield); !ok || f.early != nil {
+			return ok
+		}
+	}
+}
+
+func (f *feed) delta(d store.Delta, yield func(Event, error) bool) bool {
+	f.early = nil
+	switch {
+	case f.run != "" && d.Run != f.run, d.After < f.latest[d.Run]:
+		return true
+	case d.After > f.after:
+		f.early = &d
+		return true
+	}
+	return yield(Event{Job: f.job, Delta: &d}, nil)
+}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/team"
+)
+
+// Work is a message on a pool: a seat to take, or a command to apply.
+type Work struct {
+	Key      string           `json:"key"`
+	Seat     *ledger.Seat     `json:"seat,omitempty"`
+	Decision *ledger.Decision `json:"decision,omitempty"`
+	Resume   *Resume          `json:"resume,omitempty"`
+}
+
+// Resume is the command to go on.
+type Resume struct {
+	Epoch  int         `json:"epoch"`
+	Limits team.Limits `json:"limits,omitzero"`
+}
+
+// Apply is a command as a [Change].
+func (w Work) Apply(l *ledger.Ledger) bool {
+	return w.Decision != nil && l.Decide(*w.Decision) || w.Resume != nil && l.Resume(w.Resume.Epoch, w.Resume.Limits)
+}
+
+// dispatcher puts one job's work on the pools.
+type dispatcher struct {
+	store *Store
+	key   string
+	pool  string // if set, it gets all the work, whichever pool the team names
+}
+
+func (j *Job) dispatcher() dispatcher {
+	d := dispatcher{store: j.store, key: j.Key}
+	if j.Spec.Local {
+		d.pool = PrivatePool(j.Key)
+	}
+	return d
+}
+
+// seats sends a message for each seat after a turn.
+func (d dispatcher) seats(ctx context.Context, l *ledger.Ledger, after int) error {
+	var g errgroup.Group
+	for _, seat := range l.Seats {
+		if seat.Turn > after {
+			g.Go(func() error { return d.send(ctx, seat.Pool, Work{Seat: &seat}) })
+		}
+	}
+	return g.Wait()
+}
+
+func (d dispatcher) send(ctx context.Context, pool string, w Work) error {
+	w.Key = d.key
+	return d.store.put(ctx, workPrefix+cmp.Or(d.pool, pool)+"."+d.key, w)
+}

@@ -1,0 +1,57 @@
+package usho
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/usho/usho/internal/engine/jobs"
+)
+
+// Job returns a job without its runs, which is cheap.
+func (c *Client) Job(ctx context.Context, id string) (Job, error) {
+	return jobOf(c.engine.Job(ctx, id))
+}
+
+// Filter chooses jobs.
+type Filter struct {
+	Status Status
+	Text   string    // in the id, team or task, in any case
+	Before time.Time // created before; the cursor for paging
+	Limit  int       // 0: all
+}
+
+// Jobs lists jobs, newest first, with long text shortened and no previews of approvals.
+// It reads every job's ledger, so don't poll it quickly.
+func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
+	states, err := c.engine.Jobs(ctx, jobs.Filter{Status: jobs.Status(f.Status), Text: f.Text, Before: f.Before, Limit: f.Limit})
+	return each(states, stateOf), err
+}
+
+// Tree is [Client.Job] with at most limit runs (0: all), each followed by those below it.
+func (c *Client) Tree(ctx context.Context, id string, limit int) (Job, error) {
+	state, runs, err := c.engine.Tree(ctx, id, limit)
+	job := stateOf(state)
+	job.Runs = each(runs, runOf)
+	return job, err
+}
+
+// Subtasks returns at most limit (0: all) of the runs directly below a run, from an offset.
+func (c *Client) Subtasks(ctx context.Context, id, run string, offset, limit int) ([]Run, error) {
+	runs, err := c.engine.Subtasks(ctx, id, run, offset, limit)
+	return each(runs, runOf), err
+}
+
+// Inspect returns one run.
+func (c *Client) Inspect(ctx context.Context, id, run string) (Run, error) {
+	r, err := c.engine.Inspect(ctx, id, run)
+	return runOf(r), err
+}
+
+// Results yields the subtasks of a job's first run in the order of their input, finished or not.
+func (c *Client) Results(ctx context.Context, id string) iter.Seq2[Result, error] {
+	return eachOf(c.engine.Results(ctx, id), resultOf)
+}
+
+// Diff returns what a submitted job has changed in its snapshot, as a patch that git apply takes.
+func (c *Client) Diff(ctx context.Context, id string) (string, error) { return c.engine.Diff(ctx, id) }

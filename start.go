@@ -1,0 +1,112 @@
+package usho
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/usho/usho/internal/engine/jobs"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+)
+
+// Request asks for a job. Only a task is needed.
+type Request struct {
+	// ID makes the request safe to repeat. It has up to 128 printable characters.
+	ID string
+	// Task defaults to the team's.
+	Task string
+	// Team defaults to the built-in one. Don't change a team once it is in use: its jobs share
+	// what was made of it, such as its MCP servers.
+	Team *team.Team
+	// Model, as PROVIDER/MODEL, replaces the team's default.
+	Model string
+	// Limits that are set replace the team's.
+	Limits team.Limits
+	// Output is a JSON Schema for the answer or, with Each, for the worker's.
+	Output json.RawMessage
+	// Dir is the workspace. For Run it defaults to the current directory. Submit ships a
+	// snapshot of it, and none if it is empty.
+	Dir string
+	// Yes approves every call. With Submit it counts only where [ServeOptions].Yes is set too.
+	Yes  bool
+	Each Each
+	// After is a job whose conversation this one continues, however that ended.
+	After string
+	// History is an earlier conversation of plain user and assistant messages.
+	History []llm.Message
+	Observer
+}
+
+// Each makes one subtask for each row or file, with no coordinator.
+type Each struct {
+	Worker string // may be empty if the team has just one
+	Rows   string // the path of a file, which may be outside the workspace
+	Files  string // a glob in the workspace
+}
+
+func requestOf(r Request) jobs.Request {
+	return jobs.Request{
+		ID: r.ID, Task: r.Task, Team: r.Team, Model: r.Model, Limits: r.Limits, Output: r.Output, Dir: r.Dir, Yes: r.Yes,
+		Each: jobs.Each(r.Each), After: r.After, History: r.History,
+	}
+}
+
+// Run serves a job in this process until it rests: done, failed, cancelled, or waiting with no
+// OnApproval. A failed job is not an error. When the context ends, Run stops cleanly and returns
+// the job as [Interrupted] with the context's error.
+func (c *Client) Run(ctx context.Context, req Request) (Job, error) {
+	return jobOf(c.engine.Run(ctx, requestOf(req), observerOf(req.Observer)))
+}
+
+// Submit hands a job to the pools, and returns at once.
+func (c *Client) Submit(ctx context.Context, req Request) (Job, error) {
+	return jobOf(c.engine.Submit(ctx, requestOf(req)))
+}
+
+// ResumeOptions are optional.
+type ResumeOptions struct {
+	// Team has the grants for a local job. The default is the team file that it was started with.
+	Team *team.Team
+	// Limits that are set replace the job's.
+	Limits team.Limits
+	// Yes approves every call, of a submitted job only while this call waits for it.
+	Yes bool
+	// Detach lifts the halt and returns at once, serving nothing.
+	Detach bool
+	Observer
+}
+
+// Resume lifts a halt or a cancel. It is then like [Client.Run] for a local job, and like
+// [Client.Wait] for a submitted one.
+func (c *Client) Resume(ctx context.Context, id string, o ResumeOptions) (Job, error) {
+	r := jobs.Resumption{Team: o.Team, Limits: o.Limits, Yes: o.Yes, Detach: o.Detach}
+	return jobOf(c.engine.Resume(ctx, id, r, observerOf(o.Observer)))
+}
+
+// ForkOptions are optional. With none of Step, Failed and Message, the job starts again.
+type ForkOptions struct {
+	ID string
+	// Step keeps the coordinator's first Step replies, and their results.
+	Step int
+	// Failed redoes the subtasks that are not done, in the last plan that has any.
+	Failed bool
+	// Message is added to what is kept or, in a plan that is redone, to each task.
+	Message string
+	// The rest replace what the old job had, as in a [Request].
+	Team   *team.Team
+	Model  string
+	Limits team.Limits
+	Dir    string
+	Yes    bool
+	Observer
+}
+
+// Fork starts a new job from an old one, and is then like [Client.Resume]. What is kept costs no
+// model call, and is copied, so that either job can be removed.
+func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error) {
+	f := jobs.Fork{
+		ID: o.ID, Step: o.Step, Failed: o.Failed, Message: o.Message,
+		Team: o.Team, Model: o.Model, Limits: o.Limits, Dir: o.Dir, Yes: o.Yes,
+	}
+	return jobOf(c.engine.Fork(ctx, id, f, observerOf(o.Observer)))
+}

@@ -1,0 +1,93 @@
+package worker
+
+import (
+	"context"
+	"sync"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+)
+
+// recorder writes what happens in a turn to the run's journal, and adds up what it costs.
+type recorder struct {
+	*worker
+	job        *store.Job
+	run, agent string
+	// writing outlasts the loop's context, so that a step that has finished is never lost to an interrupt.
+	writing context.Context
+
+	mu      sync.Mutex
+	journal *store.Journal
+	answer  []agent.Entry // a reply without calls, which waits to share a write with the close
+	usage   ledger.Usage  // since the last close
+	broken  error         // why the journal takes no more from this process
+	offset  int           // bytes broadcast of the reply that is being written
+}
+
+// replay returns the run's history, and counts what earlier holders of this turn used.
+func (r *recorder) replay() *agent.History {
+	var entries []agent.Entry
+	settled := 0
+	for i, record := range r.journal.Records {
+		entries = append(entries, record.Entries...)
+		if record.Close != nil || i == 0 { // the first record's entries may be another job's
+			settled = len(entries)
+		}
+	}
+	r.usage = r.job.Spec.Usage(entries[settled:])
+	return agent.NewHistory(r.job.Key, r.run, r, entries...)
+}
+
+// Append implements [agent.Journal].
+func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, e := range entries {
+		if e.Kind == agent.KindFault {
+			entries[i].Text = r.Grants.Redact(e.Text)
+		} else if e.Kind == agent.KindReply && len(e.Usage) > 0 {
+			r.outage.answered.LoadOrStore(e.Usage[0].Model, true)
+		}
+	}
+	r.usage.Add(r.job.Spec.Usage(entries))
+	r.offset = 0
+	if e := entries[0]; len(entries) == 1 && e.Kind == agent.KindReply && len(e.Message.Calls) == 0 {
+		r.answer = append(r.answer, e)
+		return nil
+	}
+	return r.write(store.Record{Entries: entries})
+}
+
+func (r *recorder) write(record store.Record) error {
+	if r.broken != nil {
+		return r.broken
+	}
+	record.Agent, record.Entries, r.answer = r.agent, append(r.answer, record.Entries...), nil
+	if record, r.broken = r.journal.Append(r.writing, record); r.broken == nil && r.OnRecord != nil {
+		r.OnRecord(r.job, record)
+	}
+	return r.broken
+}
+
+// used is what the run has used that the ledger has yet to count.
+func (r *recorder) used() (usage ledger.Usage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	usage.Add(r.usage)
+	return usage
+}
+
+// broadcast passes a part of a reply on to whoever watches the job.
+func (r *recorder) broadcast(e llm.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.job.Broadcast(store.Delta{Run: r.run, Agent: r.agent, After: r.journal.Seq(), Offset: r.offset, Event: e})
+	switch e.Kind {
+	case llm.EventText:
+		r.offset += len(e.Text)
+	case llm.EventDiscard:
+		r.offset = 0
+	}
+}
