@@ -191,7 +191,7 @@ func TestAToolWithoutARunWaitsForItsResult(t *testing.T) {
 	if err := c.Approve(ctx, job.ID, "r-1-1-1c1"); !errors.Is(err, usho.ErrInvalid) {
 		t.Errorf("an approval without a result: %v", err)
 	}
-	must(0, c.Decide(ctx, job.ID, "r-1-1-1c1", usho.Decision{Approve: true, Always: true, Result: "signed" + strings.Repeat(".", 2<<20)}))
+	must(0, c.Decide(ctx, job.ID, "r-1-1-1c1", usho.Decision{Approve: true, Always: true, Result: "signed" + strings.Repeat(".", 3000)}))
 	o := usho.ResumeOptions{Team: signing}
 	o.OnApproval = func(context.Context, usho.Approval) (usho.Decision, error) {
 		return usho.Decision{Reason: "no ink"}, nil
