@@ -34,6 +34,9 @@ func (c *checker) grants() {
 	}
 	c.each("allow", c.Allow, c.rule)
 	c.notNegative("sandbox.timeout", int64(c.Sandbox.Timeout))
+	if c.Sandbox.Env != nil {
+		c.env("sandbox.env", *c.Sandbox.Env)
+	}
 	c.each("web.allow", c.Web.Allow, func(at, host string) {
 		if _, err := netip.ParsePrefix(host); err != nil && (host == "" || strings.ContainsAny(host, "/ @")) {
 			c.add(at, "must be a host or a CIDR range, as wiki.internal or 10.0.0.0/8")

@@ -126,6 +126,8 @@ func TestMistakes(t *testing.T) {
 		{"settings: {temperature: 7}", "from 0 to 2"},
 		{"workers: {coordinator: }", "is reserved"},
 		{"workers: {calculator: }", "is a built-in tool"},
+		{"workers: {move_file: }\ncoordinator: {tools: [move_file]}", "is a worker, not a tool"},
+		{"sandbox: {env: {KEY=hunter2}}", "NAME: VALUE"},
 		{"workers: {my worker: }", "is not a name"},
 		{"tools: {a: {command: [x]}}\nworkers: {a: }", `line 2: workers.a: the name "a" is also a command tool`},
 		{"tools:\n  a: {}", "line 2: tools.a.command: is needed"},

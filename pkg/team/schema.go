@@ -137,6 +137,7 @@ func descriptions() map[string]string {
 		"MCPServer.timeout": "Time for one call, as 30s.",
 
 		"Sandbox.network": "Whether commands may use the network. Default: false.",
+		"Sandbox.env":     "More variables for commands, as JAVA_HOME. ${VAR} expands.",
 		"Sandbox.timeout": "Time for one command. Default: 10m.",
 
 		"Web.allow": "Hosts and CIDR ranges that may be fetched although they are private.",

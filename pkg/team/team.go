@@ -114,6 +114,8 @@ type MCPServer struct {
 type Sandbox struct {
 	Network bool          `yaml:"network"`
 	Timeout time.Duration `yaml:"timeout"`
+	// Env holds more variables for commands. It is a pointer so that a Sandbox can be compared.
+	Env *map[string]string `yaml:"env"`
 }
 
 // Web bounds fetch_url.

@@ -16,10 +16,12 @@ var (
 	builtinTools = []string{
 		"calculator", "add_todo", "list_todos", "complete_todo",
 		"list_files", "read_file", "search_files", "git_diff", "write_file", "edit_file", "run_command",
-		"web_search", "fetch_url",
+		"web_search", "fetch_url", "delete_file", "move_file",
 	}
-	reserved  = []string{Coordinator, "delegate", "read_result"}
-	callModes = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
+	// overridable are the built-in tools whose names a team may give to something of its own.
+	overridable = []string{"delete_file", "move_file"}
+	reserved    = []string{Coordinator, "delegate", "read_result"}
+	callModes   = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
 )
 
 // Validate checks a team built in Go as [Parse] checks a file. It needs the grants too, so it is
@@ -57,7 +59,9 @@ func (c *checker) names() {
 		owner[name] = "reserved"
 	}
 	for _, name := range builtinTools {
-		owner[name] = "a built-in tool"
+		if !slices.Contains(overridable, name) {
+			owner[name] = "a built-in tool"
+		}
 	}
 	claim := func(at, name, kind string) {
 		c.name(at, name)
@@ -81,6 +85,9 @@ func (c *checker) names() {
 	}
 	for name := range sorted(c.Workers) {
 		claim(child("workers", name), name, "a worker")
+		if slices.Contains(overridable, name) {
+			c.tools = slices.DeleteFunc(c.tools, func(tool string) bool { return tool == name })
+		}
 	}
 }
 
