@@ -55,6 +55,9 @@ type Observer struct {
 	// OnApproval is asked about one call at a time, while other runs go on. Its context ends
 	// if somebody else decides first. Without it, the wait ends when the job is [Waiting].
 	OnApproval func(context.Context, Approval) (Decision, error)
+	// OnWarning hears, before the job starts or goes on, what was assumed about its input, such as a
+	// file's encoding. [Client.Submit] calls it too.
+	OnWarning func(message string)
 }
 
 // Wait follows a job until it rests or is [Interrupted], and serves nothing. When the context

@@ -27,6 +27,8 @@ type Request struct {
 	// Dir is the workspace. For Run it defaults to the current directory. Submit ships a
 	// snapshot of it, and none if it is empty.
 	Dir string
+	// Encoding names that of the rows, and of the workspace's files that are not UTF-8, as "gbk".
+	Encoding string
 	// Yes approves every call. With Submit it counts only where [ServeOptions].Yes is set too.
 	Yes  bool
 	Each Each
@@ -47,7 +49,7 @@ type Each struct {
 func requestOf(r Request) jobs.Request {
 	return jobs.Request{
 		ID: r.ID, Task: r.Task, Team: r.Team, Model: r.Model, Limits: r.Limits, Output: r.Output, Dir: r.Dir, Yes: r.Yes,
-		Each: jobs.Each(r.Each), After: r.After, History: r.History,
+		Each: jobs.Each(r.Each), After: r.After, History: r.History, Encoding: r.Encoding,
 	}
 }
 
@@ -60,7 +62,7 @@ func (c *Client) Run(ctx context.Context, req Request) (Job, error) {
 
 // Submit hands a job to the pools, and returns at once.
 func (c *Client) Submit(ctx context.Context, req Request) (Job, error) {
-	return jobOf(c.engine.Submit(ctx, requestOf(req)))
+	return jobOf(c.engine.Submit(ctx, requestOf(req), observerOf(req.Observer)))
 }
 
 // ResumeOptions are optional.
@@ -90,7 +92,8 @@ type ForkOptions struct {
 	Step int
 	// Failed redoes the subtasks that are not done, in the last plan that has any.
 	Failed bool
-	// Message is added to what is kept or, in a plan that is redone, to each task.
+	// Message is added to what is kept or, in a plan that is redone, to each task. There its
+	// placeholders are filled in from the task's row.
 	Message string
 	// The rest replace what the old job had, as in a [Request].
 	Team   *team.Team

@@ -124,7 +124,7 @@ func listener(hear func(Event)) func(jobs.Event) {
 }
 
 func observerOf(o Observer) jobs.Observer {
-	observer := jobs.Observer{OnEvent: listener(o.OnEvent)}
+	observer := jobs.Observer{OnEvent: listener(o.OnEvent), OnWarning: o.OnWarning}
 	if o.OnApproval != nil {
 		observer.OnAsk = func(ctx context.Context, a jobs.Ask) (jobs.Decision, error) {
 			d, err := o.OnApproval(ctx, approvalOf(a))

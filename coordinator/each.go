@@ -69,8 +69,9 @@ func add(ctx context.Context, p *store.Planner, items iter.Seq2[filled, error]) 
 	return nil
 }
 
-// items yields a task's subtasks: itself, or one for each of its files or rows.
-func (t *Turn) items(ctx context.Context, task task) iter.Seq2[filled, error] {
+// items yields a task's subtasks: itself, or one for each of its files or rows. Warn, which may be
+// nil, hears what was assumed about the file of rows.
+func (t *Turn) items(ctx context.Context, task task, warn func(string)) iter.Seq2[filled, error] {
 	return func(yield func(filled, error) bool) {
 		if task.EachFile+task.EachRow == "" {
 			yield(filled{task: task.Task}, nil)
@@ -91,20 +92,20 @@ func (t *Turn) items(ctx context.Context, task task) iter.Seq2[filled, error] {
 			return
 		}
 		defer f.Close()
-		fill(task.Task, rows.Read(task.EachRow, f))(yield)
+		fill(task.Task, rows.Options{Encoding: t.Job.Spec.Encoding, Task: task.Task, Warn: warn}.Read(task.EachRow, f))(yield)
 	}
 }
 
 func fill(task string, all iter.Seq2[rows.Row, error]) iter.Seq2[filled, error] {
 	return func(yield func(filled, error) bool) {
-		n := 0
+		n, template := 0, rows.NewTemplate(task)
 		for row, err := range all {
 			item := filled{Row: row}
 			if n++; n == 1 && len(row.Columns) == 1 && row.Columns[0] == fileColumn {
-				task = strings.ReplaceAll(task, "{path}", "{file}") // as models often write it
+				template = rows.NewTemplate(strings.ReplaceAll(task, "{path}", "{file}")) // as models often write it
 			}
 			if err == nil {
-				item.task, err = row.Fill(task)
+				item.task, err = template.Fill(row)
 			}
 			if n > maxItems {
 				err = fmt.Errorf("there are more than %d items: split them", maxItems)
@@ -115,6 +116,8 @@ func fill(task string, all iter.Seq2[rows.Row, error]) iter.Seq2[filled, error] 
 		}
 		if n == 0 {
 			yield(filled{}, errNoRows)
+		} else if err := template.Finish(); err != nil {
+			yield(filled{}, err)
 		}
 	}
 }

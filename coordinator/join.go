@@ -22,11 +22,11 @@ func (t *Turn) join(ctx context.Context, done *store.Plan, room int) (*store.Pla
 	next := t.Job.NewPlan(t.Claim, t.Seat.Run, done.Step, done.Level+1)
 	from := 0
 	for i := 0; i < len(done.Groups); {
-		first, to := done.Groups[i], from
+		first, to, start := done.Groups[i], from, ""
 		for ; i < len(done.Groups) && done.Groups[i].Call == first.Call; i++ {
-			to += done.Groups[i].Size
+			to, start = to+done.Groups[i].Size, start+done.Groups[i].Text
 		}
-		next.Begin(store.Group{Call: first.Call, Pool: t.Seat.Pool, Text: first.Text, Failed: first.Failed, Partial: first.Partial})
+		next.Begin(store.Group{Call: first.Call, Pool: t.Seat.Pool, Text: start, Failed: first.Failed, Partial: first.Partial})
 		if err := t.joinCall(ctx, done, from, to, next, room); err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (t *Turn) joinCall(ctx context.Context, done *store.Plan, from, to int, nex
 	if done.Level == 0 {
 		g.Failed = count.done == 0
 		if count.each || f.folding {
-			g.Text = count.String() + gap
+			g.Text += count.String() + gap
 		}
 		if f.folding {
 			g.Partial = true

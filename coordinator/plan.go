@@ -77,7 +77,8 @@ func (t *Turn) plan(ctx context.Context, step int, calls []llm.Call) (*store.Pla
 		for _, task := range tasks[i] {
 			worker, _ := t.Job.Spec.Team.Agent(task.Worker)
 			p.Begin(store.Group{Call: call.ID, Worker: task.Worker, Pool: worker.Pool})
-			if err := add(ctx, p, t.items(ctx, task)); err != nil {
+			warn := func(message string) { p.Group().Text += "[warning: " + message + "]" + gap }
+			if err := add(ctx, p, t.items(ctx, task, warn)); err != nil {
 				return nil, err
 			}
 		}
@@ -111,7 +112,7 @@ func (t *Turn) check(ctx context.Context, call llm.Call) ([]task, error) {
 			return nil, errors.New("give each_file or each_row, not both")
 		}
 		// A bad row near the end must not leave half a group.
-		for _, err := range t.items(ctx, task) {
+		for _, err := range t.items(ctx, task, nil) {
 			if err != nil {
 				return nil, err
 			}

@@ -60,6 +60,9 @@ type shape struct {
 	Type       json.RawMessage            `json:"type"`
 	Enum       []json.RawMessage          `json:"enum"`
 	Properties map[string]json.RawMessage `json:"properties"`
+	AnyOf      []json.RawMessage          `json:"anyOf"`
+	Ref        string                     `json:"$ref"`
+	Defs       map[string]json.RawMessage `json:"$defs"`
 }
 
 // countable lists a schema's enum and boolean fields.
@@ -72,12 +75,25 @@ func countable(schema json.RawMessage) (fields []string) {
 		return []string{wholeAnswer}
 	}
 	for name, property := range s.Properties {
-		var p shape
-		if json.Unmarshal(property, &p) == nil && (len(p.Enum) > 0 || strings.Contains(string(p.Type), `"boolean"`)) {
+		if hasFewValues(property, s.Defs) {
 			fields = append(fields, name)
 		}
 	}
 	return fields
+}
+
+// hasFewValues also knows how generators write an enum: under $defs, and in anyOf if it is optional.
+func hasFewValues(schema json.RawMessage, defs map[string]json.RawMessage) bool {
+	var s shape
+	if json.Unmarshal(schema, &s) != nil {
+		return false
+	}
+	if s.Ref != "" {
+		return hasFewValues(defs[strings.TrimPrefix(s.Ref, "#/$defs/")], nil)
+	}
+	hasMany := func(choice json.RawMessage) bool { return !hasFewValues(choice, defs) }
+	return len(s.Enum) > 0 || strings.Contains(string(s.Type), `"boolean"`) || string(s.Type) == `"null"` ||
+		len(s.AnyOf) > 0 && !slices.ContainsFunc(s.AnyOf, hasMany)
 }
 
 func (t *tally) String() string {

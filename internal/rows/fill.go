@@ -31,16 +31,6 @@ type part struct {
 // NewTemplate returns a template for the rows of one file.
 func NewTemplate(task string) *Template { return &Template{task: task, found: map[string]bool{}} }
 
-// Fill is [Template.Fill] for a lone row.
-func (r Row) Fill(task string) (string, error) {
-	t := NewTemplate(task)
-	filled, err := t.Fill(r)
-	if err != nil {
-		return "", err
-	}
-	return filled, t.Finish()
-}
-
 // Fill is [Template.Replace], but puts the whole row below a task that has no placeholder.
 func (t *Template) Fill(r Row) (string, error) {
 	task, err := t.Replace(r)

@@ -41,9 +41,6 @@ type Options struct {
 	Warn func(message string)
 }
 
-// Read is [Options.Read] with no options.
-func Read(name string, r io.Reader) iter.Seq2[Row, error] { return Options{}.Read(name, r) }
-
 // Read streams the rows of a file, and ends at the first error. The name's extension gives the
 // format: .csv and .tsv have a header, .jsonl, .ndjson and .json hold objects, and .txt has an item
 // on each line. Anything else is JSON if it starts like JSON, and otherwise lines.

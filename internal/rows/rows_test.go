@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 
 func readAll(name, data string) ([]Row, error) {
 	var all []Row
-	for row, err := range Read(name, strings.NewReader(data)) {
+	for row, err := range (Options{}).Read(name, strings.NewReader(data)) {
 		if err != nil {
 			return all, err
 		}
@@ -95,6 +96,7 @@ func TestReadRefuses(t *testing.T) {
 		{"prose.csv", "name\nSmith, John\nDoe, Jane\n", "line 2 has 2 values"},
 		{"title or header.csv", "tags\na,b\nc,d\n", "line 1 or line 2 could be the header"},
 		{"note.csv", "a,b,c\nx,y,z\nSource: us\n", "line 3 has one value"},
+		{"fenced.csv", "```csv\na,b\nx,1\ny,2\n```\n", "line 5 has one value"},
 		{"total.csv", "a,b,c\nx,y,1\nTotal,,1\n", "line 3 looks like a total"},
 		{"merged.csv", "Item,,Cost\nid,name,price\n1,x,2\n", "a header of two rows"},
 		{"units.csv", "a,b\n,kg\nx,1\n", "line 2 looks like units"},
@@ -223,7 +225,7 @@ func TestReadStreamsAndReportsFailure(t *testing.T) {
 		for _, lines := range []int{1, 3, 2 * aheadObjects} {
 			n := 0
 			var last error
-			for _, last = range Read(name, io.MultiReader(strings.NewReader(strings.Repeat(line, lines)), iotest.ErrReader(broken))) {
+			for _, last = range (Options{}).Read(name, io.MultiReader(strings.NewReader(strings.Repeat(line, lines)), iotest.ErrReader(broken))) {
 				n++
 			}
 			if !errors.Is(last, broken) || lines > 3 && n < lines {
@@ -231,6 +233,12 @@ func TestReadStreamsAndReportsFailure(t *testing.T) {
 			}
 		}
 	}
+}
+
+func fill(row Row, task string) (string, error) {
+	template := NewTemplate(task)
+	filled, err := template.Fill(row)
+	return filled, cmp.Or(err, template.Finish())
 }
 
 func TestFill(t *testing.T) {
@@ -242,14 +250,14 @@ func TestFill(t *testing.T) {
 		`Match a{2,3} in ${HOME} } {`:      `Match a{2,3} in ${HOME} } {` + below,
 		"Call /users/{{id}}\n":             "Call /users/{id}" + below,
 	} {
-		if got, err := row.Fill(task); got != want {
+		if got, err := fill(row, task); got != want {
 			t.Errorf("Fill(%q) = %q, %v; want %q", task, got, err, want)
 		}
 	}
-	if _, err := row.Fill("{name} {nmae}"); !strings.Contains(fmt.Sprint(err), "did you mean {name}?") {
+	if _, err := fill(row, "{name} {nmae}"); !strings.Contains(fmt.Sprint(err), "did you mean {name}?") {
 		t.Errorf("got %v", err)
 	}
-	if got, _ := (Row{Columns: []string{"line"}, Values: []string{"hello"}}).Fill("Translate:"); got != "Translate:\n\nhello" {
+	if got, _ := fill(Row{Columns: []string{"line"}, Values: []string{"hello"}}, "Translate:"); got != "Translate:\n\nhello" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -266,12 +274,12 @@ func TestFillPaths(t *testing.T) {
 		"{id} {{turns[9]}} ${list[0]}":                "7 {turns[9]} ${list[0]}",
 		`{id} {id: 1} {id, x} \d{4} {a|b} {x[i]++}`:   `7 {id: 1} {id, x} \d{4} {a|b} {x[i]++}`,
 	} {
-		if got, err := row.Fill(task); got != want {
+		if got, err := fill(row, task); got != want {
 			t.Errorf("Fill(%q) = %q, %v; want %q", task, got, err, want)
 		}
 	}
 	for _, name := range []string{"turn[0].text", "turns[0].txet", "turns[2]", "turns[*].text", "id.x", "id!r", "id | upper", "id:>5", "turns[:9]", `row["id"]`, "$.id", "Price ($)", "2025"} {
-		if got, err := row.Fill("{id}: {" + name + "}"); !strings.Contains(fmt.Sprint(err), "the task has {"+name+"}") {
+		if got, err := fill(row, "{id}: {"+name+"}"); !strings.Contains(fmt.Sprint(err), "the task has {"+name+"}") {
 			t.Errorf("{%s}: got %q, %v", name, got, err)
 		}
 	}
@@ -291,7 +299,7 @@ func TestAPathMayBeMissingInSomeRows(t *testing.T) {
 
 func TestAFilledTaskHasALimit(t *testing.T) {
 	row := Row{[]string{"a"}, []string{strings.Repeat("x", 3<<20)}, 2}
-	if _, err := row.Fill(strings.Repeat("{a}", 1000)); !strings.Contains(fmt.Sprint(err), "line 2 the task is longer than the limit of 16 MiB") {
+	if _, err := fill(row, strings.Repeat("{a}", 1000)); !strings.Contains(fmt.Sprint(err), "line 2 the task is longer than the limit of 16 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -322,7 +330,7 @@ func FuzzRead(f *testing.F) {
 					t.Fatalf("%s: %+v after line %d", name, row, line)
 				}
 				line = row.Line
-				_, _ = row.Fill(task) // it must not panic
+				_, _ = fill(row, task) // it must not panic
 			}
 		}
 	})

@@ -34,7 +34,7 @@ func (f *file) readTable(in *lines, usual string) error {
 		case len(r.cells) > named && (r.width > header.width || len(r.cells) > len(names)):
 			return fmt.Errorf("line %d has %d values, but the header on line %d names %d; quote values that hold %q, name every column, or delete any title above the header",
 				r.line, len(r.cells), header.line, named, sep)
-		case r.width == 1 && named > 2:
+		case r.width == 1 && (named > 2 || named == 2 && r.cells[0] == "```"):
 			return fmt.Errorf("line %d has one value, %s, but the header names %d; delete it if it is a note, or quote the value that it continues",
 				r.line, quote(r.cells[0]), named)
 		case first && isUnits(r, next):

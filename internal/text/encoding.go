@@ -68,6 +68,15 @@ func (e Encoding) String() string {
 	return strings.NewReplacer("WINDOWS", "Windows", "SHIFT", "Shift", "BIG", "Big").Replace(strings.ToUpper(string(cmp.Or(e.charset, utf8Charset))))
 }
 
+// MarshalText gives the name of an encoding from [LookupEncoding].
+func (e Encoding) MarshalText() ([]byte, error) { return []byte(e.charset), nil }
+
+// UnmarshalText is [LookupEncoding].
+func (e *Encoding) UnmarshalText(name []byte) (err error) {
+	*e, err = LookupEncoding(string(name))
+	return err
+}
+
 // Warning is what to tell the user about a file whose encoding may be wrong, and otherwise "".
 func (e Encoding) Warning(file string) string {
 	switch {

@@ -40,7 +40,7 @@ func (a *app) chatCommand() *cobra.Command {
 				return err
 			}
 			return a.connected(cmd.Context(), func(c *usho.Client) error {
-				talk := chat{app: a, client: c, req: req, name: cmp.Or(f.id, "chat-"+uuid.NewString()[:8])}
+				talk := chat{app: a, flags: &f, client: c, req: req, name: cmp.Or(f.id, "chat-"+uuid.NewString()[:8])}
 				err := talk.run(cmd.Context())
 				if talk.turns > 0 {
 					a.say("To continue this conversation: %s", a.command("chat", append([]string{"--id", talk.name}, f.teamArgs()...)...))
@@ -50,13 +50,14 @@ func (a *app) chatCommand() *cobra.Command {
 		},
 	}
 	f.addCommon(cmd)
+	f.addEncoding(cmd)
 	cmd.Flags().StringVar(&f.id, "id", "", "the `NAME` of a conversation to start or continue")
 	return cmd
 }
 
 // teamArgs spells the flags that chose the team, the model and the workspace.
 func (f *jobFlags) teamArgs() (args []string) {
-	for _, flag := range [][]string{{"--team", f.team}, {"--llm", f.llm}, {"--model", f.model}, {"-C", f.dir}} {
+	for _, flag := range [][]string{{"--team", f.team}, {"--llm", f.llm}, {"--model", f.model}, {"-C", f.dir}, {"--encoding", f.encoding}} {
 		if flag[1] != "" {
 			args = append(args, flag...)
 		}
@@ -66,6 +67,7 @@ func (f *jobFlags) teamArgs() (args []string) {
 
 type chat struct {
 	*app
+	flags  *jobFlags
 	client *usho.Client
 	req    usho.Request
 	name   string
@@ -133,7 +135,7 @@ func (c *chat) recall(ctx context.Context) (said []string, err error) {
 func (c *chat) reader(ctx context.Context, history []string) (func() (string, error), error) {
 	switch {
 	case c.keyboard == nil:
-		lines := term.NewKeyboard(&decodedStdin{})
+		lines := term.NewKeyboard(&decodedStdin{flags: c.flags})
 		return func() (string, error) { return lines.Line(ctx) }, nil
 	case !c.stderr.Terminal:
 		return func() (string, error) {
@@ -184,15 +186,22 @@ func (c *chat) turn(ctx context.Context, message string) error {
 }
 
 // decodedStdin puts off the decoder's first read, which may block, until the keyboard makes its own.
-type decodedStdin struct{ text io.Reader }
+type decodedStdin struct {
+	flags *jobFlags
+	text  *text.Reader
+}
 
 func (d *decodedStdin) Read(p []byte) (n int, err error) {
-	if d.text == nil {
-		if d.text, err = text.NewReader(os.Stdin); err != nil {
-			return 0, err
-		}
+	var before text.Encoding
+	if d.text != nil {
+		before = d.text.Encoding()
+	} else if d.text, err = d.flags.namedEncoding().NewReader(os.Stdin); err != nil {
+		return 0, err
 	}
 	n, err = d.text.Read(p)
+	if now := d.text.Encoding(); now != before {
+		d.flags.warn(now.Warning("stdin"))
+	}
 	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n"))) // CRLF gains an empty line, which is no turn
 	return n, err
 }

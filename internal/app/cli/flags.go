@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/engine/models"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -18,12 +20,15 @@ const defaultTeam = "default"
 type jobFlags struct {
 	team, model, llm string
 	id, dir, schema  string
+	encoding         string
 	yes              bool
 	limits           limitsFlag
 	each             usho.Each
+	stderr           io.Writer // for warnings about the files that the flags name
 }
 
 func (f *jobFlags) addTeam(cmd *cobra.Command) {
+	f.stderr = cmd.ErrOrStderr()
 	cmd.Flags().StringVar(&f.team, "team", "", "a team `FILE`, or a built-in team: "+strings.Join(team.Builtins(), ", "))
 	completeFlag(cmd, "team", cobra.FixedCompletions(team.Builtins(), cobra.ShellCompDirectiveDefault))
 }
@@ -60,6 +65,11 @@ func (f *jobFlags) addID(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.id, "id", "", "the job's `ID`, which makes the command safe to repeat")
 }
 
+func (f *jobFlags) addEncoding(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.encoding, "encoding", "", "the `NAME` of the encoding of rows, stdin and files that are not UTF-8, such as windows-1250 or gbk")
+	completeFlag(cmd, "encoding", oneOf("utf-8", "windows-1250", "windows-1251", "windows-1252", "iso-8859-15", "gbk", "big5", "shift_jis", "euc-kr"))
+}
+
 // addTask adds the flags of run and submit.
 func (f *jobFlags) addTask(cmd *cobra.Command) {
 	f.addCommon(cmd)
@@ -69,11 +79,15 @@ func (f *jobFlags) addTask(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`")
 	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")
 	completeFlag(cmd, "worker", f.completeWorker)
+	f.addEncoding(cmd)
 }
 
 // request is what the flags say.
 func (f *jobFlags) request() (req usho.Request, err error) {
-	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Each: f.each}
+	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Each: f.each, Encoding: f.encoding}
+	if _, err := text.LookupEncoding(f.encoding); err != nil {
+		return req, usagef("--encoding: %w", err)
+	}
 	switch {
 	case f.each.Rows != "" && f.each.Files != "":
 		return req, usagef("give --each-row or --each-file, not both")
@@ -84,11 +98,12 @@ func (f *jobFlags) request() (req usho.Request, err error) {
 		req.Team, err = f.loadTeam()
 	}
 	if err == nil && f.schema != "" {
-		req.Output, err = readSchema(f.schema)
+		req.Output, err = f.readSchema()
 	}
 	if err != nil {
 		return req, usageError{err}
 	}
+	f.warnOfTeamEncoding(req.Team)
 	return req, nil
 }
 

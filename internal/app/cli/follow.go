@@ -22,7 +22,10 @@ const (
 func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (usho.Job, error) {
 	display := progress.Start(a.stderr, quiet)
 	defer display.Close()
-	observer := usho.Observer{OnEvent: display.Hear}
+	observer := usho.Observer{OnEvent: display.Hear, OnWarning: func(message string) {
+		defer display.Pause()()
+		a.warn("%s", message)
+	}}
 	if a.keyboard != nil {
 		observer.OnApproval = func(ctx context.Context, call usho.Approval) (usho.Decision, error) {
 			defer display.Pause()()

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/usho/usho/internal/app/cli/term"
 	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/pkg/team"
 )
 
 // maxInput bounds a task on stdin, and a schema.
@@ -40,7 +42,7 @@ func (f *jobFlags) taskRequest(ctx context.Context, args []string) (usho.Request
 		req.Task = req.Team.Task
 	}
 	if dash || len(args) == 0 && req.Task == "" && !term.IsTerminal(os.Stdin) {
-		piped, err := readStdin(ctx)
+		piped, err := f.readStdin(ctx)
 		if err != nil {
 			return req, err
 		}
@@ -52,12 +54,12 @@ func (f *jobFlags) taskRequest(ctx context.Context, args []string) (usho.Request
 	return req, nil
 }
 
-func readStdin(ctx context.Context) (string, error) {
+func (f *jobFlags) readStdin(ctx context.Context) (string, error) {
 	var s string
 	read := make(chan error, 1)
 	go func() { // a read can't be interrupted, so it is left behind
 		var err error
-		s, err = readText(os.Stdin)
+		s, err = f.readText("stdin", os.Stdin)
 		read <- err
 	}()
 	select {
@@ -73,7 +75,7 @@ func readStdin(ctx context.Context) (string, error) {
 
 var plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readText(r io.Reader) (string, error) {
+func (f *jobFlags) readText(name string, r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxInput+1))
 	if err != nil {
 		return "", err
@@ -81,26 +83,55 @@ func readText(r io.Reader) (string, error) {
 	if len(data) > maxInput {
 		return "", fmt.Errorf("more than %d MiB; put it in the workspace, or split it with --each-row", maxInput>>20)
 	}
-	s, _, err := text.Decode(data)
+	s, found, err := f.namedEncoding().Decode(data)
+	f.warn(found.Warning(name))
 	return plainLineEnds.Replace(s), err
 }
 
-func readSchema(path string) (json.RawMessage, error) {
-	f, err := os.Open(path)
+// namedEncoding is that of --encoding, which [jobFlags.request] has checked.
+func (f *jobFlags) namedEncoding() text.Encoding {
+	named, _ := text.LookupEncoding(f.encoding)
+	return named
+}
+
+// warnOfTeamEncoding says so if a team file's encoding was assumed. The file is read again on a
+// resume and by other commands, so --encoding can't apply to it.
+func (f *jobFlags) warnOfTeamEncoding(t *team.Team) {
+	if info, err := os.Stat(t.Source); t.Dir == "" || err != nil || !info.Mode().IsRegular() {
+		return // a pipe can't be read twice
+	}
+	data, _ := os.ReadFile(t.Source) // it was just read
+	if _, found, _ := text.Decode(data); found.Warning(f.team) != "" {
+		f.warn(fmt.Sprintf("%s is not UTF-8, so it was read as %s; save it as UTF-8, since --encoding does not apply to a team file", f.team, found))
+	}
+}
+
+// warn writes a message, unless it is empty.
+func (f *jobFlags) warn(message string) {
+	if message != "" {
+		fmt.Fprintln(f.stderr, "warning:", text.Printable(message))
+	}
+}
+
+func (f *jobFlags) readSchema() (json.RawMessage, error) {
+	file, err := os.Open(f.schema)
 	if err != nil {
 		return nil, fmt.Errorf("--output-schema: %w", err)
 	}
-	defer f.Close()
-	s, err := readText(f)
+	defer file.Close()
+	s, err := f.readText(f.schema, file)
 	var raw json.RawMessage
 	if err == nil {
 		err = json.Unmarshal([]byte(s), &raw)
 	}
-	if err == nil {
-		err = schema.Check(raw)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d is not valid JSON: %w", 1+strings.Count(s[:max(0, syntax.Offset-1)], "\n"), err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--output-schema %s is not a JSON Schema: %w", path, err)
+		return nil, fmt.Errorf("--output-schema %s is not a JSON Schema: %w", f.schema, err)
+	}
+	if err := schema.Check(raw); err != nil {
+		return nil, fmt.Errorf("--output-schema %s is %w", f.schema, err)
 	}
 	return raw, nil
 }

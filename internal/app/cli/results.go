@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) resultsCommand() *cobra.Command {
-	var asCSV, bom bool
+	var asCSV, bom, raw bool
 	cmd := &cobra.Command{
 		Use:   "results JOB",
 		Short: "Print a record for each subtask, in input order",
@@ -22,6 +22,7 @@ func (a *app) resultsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "write the input's columns and the answer's fields, safe to open in a spreadsheet")
 	cmd.Flags().BoolVar(&bom, "bom", false, "start the CSV with a byte-order mark, which Excel needs to read UTF-8")
+	cmd.Flags().BoolVar(&raw, "raw", false, "leave the CSV's cells as they are, even those that a spreadsheet would run as formulas")
 	return a.onJob(cmd, func(ctx context.Context, c *usho.Client, job usho.Job) error {
 		write := results.JSONLines
 		switch {
@@ -29,6 +30,10 @@ func (a *app) resultsCommand() *cobra.Command {
 			return usagef("give --csv or --json, not both")
 		case bom && !asCSV:
 			return usagef("--bom goes with --csv")
+		case asCSV && raw && a.stdout.Terminal:
+			write = results.TerminalCSV
+		case asCSV && raw:
+			write = results.RawCSV
 		case asCSV:
 			write = results.CSV
 		}

@@ -69,7 +69,8 @@ func (a *app) forkCommand() *cobra.Command {
 		Use:   "fork JOB [MESSAGE]",
 		Short: "Start a new job from an old one",
 		Long: "Start a new job from an old one, and print its answer. What is kept costs no model call.\n" +
-			"A MESSAGE is added to the history. With no MESSAGE, --step or --failed, the job starts again.",
+			"A MESSAGE is added to the history, or to each subtask that is done again, with any {column} filled in.\n" +
+			"With no MESSAGE, --step or --failed, the job starts again. It keeps the old job's team unless --team is given.",
 		Example: `  usho fork 3f2a --failed --llm anthropic
   usho fork 3f2a --step 2
   usho fork 3f2a "Now make it shorter"`,

@@ -44,6 +44,7 @@ func (a *app) submitCommand() *cobra.Command {
 }
 
 func (a *app) submit(ctx context.Context, c *usho.Client, req usho.Request, wait bool) error {
+	req.OnWarning = func(message string) { a.warn("%s", message) }
 	job, err := c.Submit(ctx, req)
 	if err != nil {
 		return takenID(err)

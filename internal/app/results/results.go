@@ -76,9 +76,21 @@ type cell struct {
 	value string
 }
 
-// CSV writes the input's columns and the answer's fields, safe to open in a spreadsheet. It holds
-// every row until the last, since any of them may add a column.
-func CSV(w io.Writer, all iter.Seq2[usho.Result, error]) error {
+// CSV writes the input's columns and the answer's fields, safe to open in a spreadsheet.
+func CSV(w io.Writer, all iter.Seq2[usho.Result, error]) error { return writeCSV(w, all, safeCell) }
+
+// RawCSV is [CSV] with every cell as it is, for a program to read.
+func RawCSV(w io.Writer, all iter.Seq2[usho.Result, error]) error {
+	return writeCSV(w, all, func(s string) string { return s })
+}
+
+// TerminalCSV is [RawCSV], but with control characters spelled out.
+func TerminalCSV(w io.Writer, all iter.Seq2[usho.Result, error]) error {
+	return writeCSV(w, all, text.Printable)
+}
+
+// writeCSV holds every row until the last, since any of them may add a column.
+func writeCSV(w io.Writer, all iter.Seq2[usho.Result, error], escape func(string) string) error {
 	var columns []column
 	var table [][]cell
 	position := map[column]int{}
@@ -100,7 +112,7 @@ func CSV(w io.Writer, all iter.Seq2[usho.Result, error]) error {
 	slices.SortStableFunc(columns, func(a, b column) int { return cmp.Compare(a.part, b.part) })
 	record := make([]string, len(columns))
 	for i, c := range columns {
-		position[c], record[i] = i, safeCell(c.name)
+		position[c], record[i] = i, escape(c.name)
 		for slices.Contains(record[:i], record[i]) {
 			record[i] = "result_" + record[i]
 		}
@@ -110,7 +122,7 @@ func CSV(w io.Writer, all iter.Seq2[usho.Result, error]) error {
 	for _, row := range table {
 		clear(record)
 		for _, c := range row {
-			record[position[c.column]] = safeCell(c.value)
+			record[position[c.column]] = escape(c.value)
 		}
 		_ = out.Write(record)
 	}

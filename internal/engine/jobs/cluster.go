@@ -79,6 +79,7 @@ func (onCluster) diff(ctx context.Context, job *store.Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	ws.Encoding = job.Spec.Encoding
 	patch, err := ws.Diff(ctx)
 	return patch, errors.Join(err, ws.Close())
 }

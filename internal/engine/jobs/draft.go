@@ -16,6 +16,7 @@ import (
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
@@ -35,6 +36,7 @@ type Request struct {
 	Limits   team.Limits
 	Output   json.RawMessage
 	Dir      string
+	Encoding string
 	Yes      bool
 	Each     Each
 	After    string
@@ -88,7 +90,10 @@ func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
 	}
 	d = &draft{
 		session: session{team: req.Team, dir: req.Dir, yes: req.Yes, limits: req.Limits},
-		spec:    store.Spec{ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Yes: req.Yes, Each: each},
+		spec:    store.Spec{ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Yes: req.Yes, Each: each, TeamDigest: teamDigest(req.Team)},
+	}
+	if d.spec.Encoding, err = text.LookupEncoding(req.Encoding); err != nil {
+		return nil, Invalid(err)
 	}
 	a, _ := t.Agent(first)
 	d.spec.Pool = a.Pool
@@ -106,6 +111,9 @@ func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
 		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
 	}
 	d.identity = []any{task, t, req.Each.Worker, req.Each.Rows, req.Each.Files, req.After, req.History}
+	if req.Encoding != "" {
+		d.identity = append(d.identity, d.spec.Encoding)
+	}
 	return d, nil
 }
 
@@ -204,7 +212,8 @@ func (e *Engine) expand(ctx context.Context, job *store.Job, d *draft, worker st
 			return Invalid(err)
 		}
 		defer f.Close()
-		d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, rows.Read(each.Rows, f))
+		o := rows.Options{Encoding: d.spec.Encoding, Task: d.spec.Task, Warn: d.observer.warn}
+		d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, o.Read(each.Rows, f))
 		return invalidInput(err)
 	}
 	ws, err := e.workspace(d.dir)

@@ -11,10 +11,17 @@ import (
 
 // Observer is usho.Observer.
 type Observer struct {
-	OnEvent func(Event)
-	OnAsk   func(context.Context, Ask) (Decision, error)
+	OnEvent   func(Event)
+	OnWarning func(string)
+	OnAsk     func(context.Context, Ask) (Decision, error)
 	// Yes approves the calls that were waiting already, or whose process has no Yes of its own.
 	Yes bool
+}
+
+func (o Observer) warn(message string) {
+	if o.OnWarning != nil {
+		o.OnWarning(message)
+	}
 }
 
 // Wait follows a job until it rests or is interrupted, and serves nothing.

@@ -3,12 +3,16 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/rows"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
@@ -70,6 +74,9 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return copyPlan(ctx, old, job, redo, &d.spec, o) })
 	}
 	d.forkedAt, d.observer = editsKept(journal, o), observer
+	if o.Team == nil {
+		warnOfOldTeam(old, d)
+	}
 	return e.launch(ctx, d)
 }
 
@@ -95,7 +102,7 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 		if now, ok := t.Agent(old.Spec.First()); ok && checks.Schema(now) == nil && was.Output != nil {
 			setOutput(&t, old.Spec.First(), was.Output)
 		}
-		d.spec.TeamName = t.Name()
+		d.spec.TeamName, d.spec.TeamDigest = t.Name(), teamDigest(o.Team)
 		d.spec.Limits, err = limits(t, o.Limits, d.spec.Each)
 	}
 	if err != nil {
@@ -105,6 +112,27 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 	d.spec.Team, d.spec.Pool = &t, first.Pool
 	d.identity = []any{old.Key, t, o.Step, o.Failed, o.Message}
 	return d, nil
+}
+
+// warnOfOldTeam says that a fork keeps its parent's team, since people often edit the file and then fork.
+func warnOfOldTeam(old *store.Job, d *draft) {
+	switch {
+	case slices.Contains(team.Builtins(), old.Spec.TeamName) && (d.team == nil || d.team.Dir == ""):
+	case !old.Spec.Local || old.Spec.TeamDigest == "": // there is nothing to compare
+		d.observer.warn(fmt.Sprintf("the fork uses the instructions and models that job %s started with; if the team file has changed since, add --team FILE", old.Spec.ID))
+	case teamChanged(old, d.team):
+		d.observer.warn(fmt.Sprintf("%s has changed, but the fork uses the instructions and models that job %s started with; to use the new ones, add --team %[1]s", d.team.Source, old.Spec.ID))
+	}
+}
+
+// teamChanged reports whether the team, as its file now has it, is not the one that a job started with.
+func teamChanged(job *store.Job, now *team.Team) bool {
+	return now.Dir != "" && job.Spec.TeamDigest != "" && teamDigest(now) != job.Spec.TeamDigest
+}
+
+func teamDigest(t *team.Team) string {
+	data, _ := json.Marshal(t) // a team that fails here is refused when its job is created
+	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }
 
 // editsKept is the sequence before which a fork keeps the old job's edits to its snapshot.
@@ -198,6 +226,7 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 			spec.Pool = g.Pool
 		}
 		p.Begin(g)
+		message := rows.NewTemplate(o.Message)
 		for r, err := range old.Results(ctx, plan, p.Size, p.Size+g.Size) {
 			if err != nil {
 				return err
@@ -206,11 +235,20 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 				r.Kept = nil
 			}
 			if r.Kept == nil && o.Message != "" {
-				r.Task += "\n\n" + o.Message
+				filled := o.Message
+				if len(g.Columns) > 0 {
+					if filled, err = message.Replace(rows.Row{Columns: g.Columns, Values: r.Values}); err != nil {
+						return Invalid(err)
+					}
+				}
+				r.Task += "\n\n" + filled
 			}
 			if err := p.Add(ctx, r.Item); err != nil {
 				return err
 			}
+		}
+		if err := message.Finish(); err != nil {
+			return Invalid(err)
 		}
 	}
 	spec.Plan, err = p.Finish(ctx)

@@ -127,6 +127,7 @@ func (p inProcess) work(ctx context.Context, job *store.Job, s *session, f *foll
 		return State{}, err
 	}
 	defer ws.Close()
+	ws.Encoding = job.Spec.Encoding
 	l, err := job.Ledger()
 	if err == nil && s.existed {
 		err = p.save(job.Key, s)

@@ -40,7 +40,9 @@ func (r *replicas) open(ctx context.Context, job *store.Job) (ws *workspace.Work
 	rep.mu.Lock()
 	defer rep.mu.Unlock()
 	if rep.ws == nil {
-		rep.ws, err = workspace.Replica(ctx, job.Snapshot(ctx), job.Edits(), r.hidden)
+		if rep.ws, err = workspace.Replica(ctx, job.Snapshot(ctx), job.Edits(), r.hidden); err == nil {
+			rep.ws.Encoding = job.Spec.Encoding
+		}
 	}
 	return rep.ws, func() {
 		r.mu.Lock()

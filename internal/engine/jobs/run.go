@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/local"
@@ -70,11 +71,12 @@ func (e *Engine) join(ctx context.Context, job *store.Job, s *session) (*followe
 }
 
 // Submit hands a job to the pools, and returns at once.
-func (e *Engine) Submit(ctx context.Context, req Request) (State, error) {
+func (e *Engine) Submit(ctx context.Context, req Request, o Observer) (State, error) {
 	d, err := e.draft(ctx, req)
 	if err != nil {
 		return State{}, err
 	}
+	d.observer = o
 	job, err := e.create(ctx, d)
 	if err != nil {
 		return State{}, err
@@ -118,6 +120,9 @@ func (e *Engine) Resume(ctx context.Context, id string, r Resumption, o Observer
 	s := &session{team: r.Team, yes: r.Yes, limits: r.Limits, observer: o, existed: true}
 	if err := e.placement(job.Spec.Local).restore(job, s); err != nil {
 		return State{}, err
+	}
+	if job.Spec.Local && teamChanged(job, s.team) {
+		o.warn(fmt.Sprintf("%s has changed, but the job goes on with the instructions and models that it started with; to use the new ones, fork it with --team", s.team.Source))
 	}
 	return e.serve(ctx, job, s)
 }

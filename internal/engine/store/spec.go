@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
@@ -21,6 +22,10 @@ type Spec struct {
 	Local    bool        `json:"local,omitempty"`
 	Yes      bool        `json:"yes,omitempty"`
 	Snapshot bool        `json:"snapshot,omitempty"`
+	// Encoding is that of the job's files, if the user named one.
+	Encoding text.Encoding `json:"encoding,omitzero"`
+	// TeamDigest tells whether the team's file has changed. Team can't, since flags may replace parts of it.
+	TeamDigest string `json:"team_digest,omitempty"`
 	// History is how the first run's journal begins.
 	History []agent.Entry `json:"history,omitempty"`
 	// Plan, if there is one, is the first run's first plan, made before the job.

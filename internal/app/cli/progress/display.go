@@ -36,6 +36,7 @@ type Display struct {
 	tokens   int
 	failures int
 	lastWait usho.Event
+	warned   map[string]bool
 	reported time.Time
 	queue    []string // lines that are yet to be written
 	drawn    int      // live lines on the screen
@@ -44,7 +45,7 @@ type Display struct {
 
 // Start returns a display that must be closed. If quiet, it does not announce the job.
 func Start(out *term.Output, quiet bool) *Display {
-	d := &Display{out: out, quiet: quiet, stop: make(chan struct{}), tree: tree{}, reported: time.Now()}
+	d := &Display{warned: map[string]bool{}, out: out, quiet: quiet, stop: make(chan struct{}), tree: tree{}, reported: time.Now()}
 	if out.Terminal {
 		d.drawing.Go(d.animate)
 	}
@@ -94,6 +95,7 @@ func (d *Display) Hear(e usho.Event) {
 	} else {
 		d.tree.hear(e, now)
 		d.tell(e)
+		d.warn(e)
 	}
 	d.tokens = max(d.tokens, Tokens(d.job.Usage)+d.tree.tokens())
 	if !d.out.Terminal {

@@ -1,0 +1,84 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/usho/usho/internal/test/testmodel"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
+)
+
+const (
+	polish = "B\xb3\xb9d" // Błąd in Windows-1250
+)
+
+func TestAnAssumedEncodingIsNamed(t *testing.T) {
+	u := newUser(t, echo)
+	u.writeTeam("workers: {w: }")
+	u.write("rows.csv", "id,text\n1,"+polish+"\n")
+	const warning = " is not UTF-8, so it was read as Windows-1252"
+	each := []string{"--team", "team.yaml", "--each-row", "rows.csv", "{text}"}
+	u.run(append([]string{"run"}, each...)...).says("rows.csv"+warning, "--encoding")
+	u.run(append([]string{"submit"}, each...)...).says("rows.csv" + warning)
+	u.run(append([]string{"run", "--id", "j", "--encoding", "windows-1250"}, each...)...)
+	u.run("results", "j", "--csv").shows("1,Błąd,Błąd,done")
+	u.start(append([]string{"run", "--id", "j"}, each...)...).exits(2)
+	u.start("run", "--encoding", "klingon", "x").exits(2).says(`--encoding: "klingon" is not a known encoding`)
+
+	for _, command := range []string{"run", "chat"} {
+		u.pipe(polish+"\n", command, scripted).exits(0).says("stdin"+warning, "--encoding")
+		u.pipe(polish+"\n", command, scripted, "--encoding", "cp1250").exits(0).shows("Błąd")
+	}
+	u.writeTeam("task: caf\xe9")
+	u.run("run", "--team", "team.yaml").says("team.yaml" + warning)
+}
+
+func TestACoordinatorReadsRowsInTheJobsEncoding(t *testing.T) {
+	u := newUser(t, func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if testmodel.Offers(req, "delegate") && llmtest.Step(req) == 0 {
+			return llmtest.Use(llmtest.Call("delegate", `{"tasks":[{"worker":"w","task":"{text}","each_row":"rows.csv"}]}`)), nil
+		}
+		return llmtest.Say(testmodel.Last(req)), nil
+	})
+	u.writeTeam("workers: {w: {tools: [read_file]}}")
+	u.write("rows.csv", "id,text\n1,"+polish+"\n")
+	u.run("run", "--team", "team.yaml", "Go").says("warning: rows.csv is not UTF-8, so it was read as Windows-1252", "--encoding").shows("1 subtask: 1 done")
+	u.run("run", "--team", "team.yaml", "--encoding", "cp1250", "Go").shows("Błąd")
+}
+
+func TestRawResults(t *testing.T) {
+	u := newUser(t, echo)
+	u.write("rows.csv", "phone\n+44 20 7946 0000\x1b\n")
+	u.run("run", scripted, "--id", "j", "--each-row", "rows.csv", "--worker", "math", "Call {phone}")
+	u.run("results", "j", "--csv").shows("\n'+44 20 7946 0000\\x1b,")
+	u.run("results", "j", "--csv", "--raw").shows("\n+44 20 7946 0000\x1b,")
+}
+
+func TestForkFillsItsMessageAndNoticesANewTeamFile(t *testing.T) {
+	u := newUser(t, func(ctx context.Context, req llm.Request) (llm.Message, error) {
+		if testmodel.Task(req) == "bad" {
+			return llm.Message{}, errors.New("refused")
+		}
+		return echo(ctx, req)
+	})
+	u.writeTeam("workers: {w: {instructions: Old.}}")
+	u.write("rows.jsonl", `{"text":"good"}`+"\n"+`{"text":"bad","meta":{"n":2}}`)
+	u.start("run", "--team", "team.yaml", scripted, "--id", "j", "--each-row", "rows.jsonl", "{text}").exits(1)
+	u.start("fork", "j", "--failed", "Label: {txet}").exits(2).says("did you mean {text}?")
+	if p := u.run("fork", "j", "--id", "k", "--failed", "Label: {text} {meta.n}"); strings.Contains(p.stderr.String(), "warning") {
+		t.Errorf("an unchanged team gave %s", p.stderr.String())
+	}
+	u.run("results", "k").shows(`"answer":"bad\n\nLabel: bad 2"`)
+
+	u.writeTeam("workers: {w: {instructions: New.}}")
+	u.run("fork", "j", "--failed", "Again").says("team.yaml has changed", "add --team")
+	u.run("fork", "j", "--id", "new", "--failed", "--team", "team.yaml", "Again")
+	if p := u.run("fork", "new"); strings.Contains(p.stderr.String(), "warning") {
+		t.Errorf("a fork that took the new team gave %s", p.stderr.String())
+	}
+}
