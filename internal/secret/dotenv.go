@@ -1,56 +1,82 @@
 package secret
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
+	"unicode"
 
 	"github.com/usho/usho/internal/text"
 )
 
 const maxFile = 1 << 20
 
-func readFile(path string) (map[string]string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular(): // Python's virtual environments often have this name
-		return nil, nil
-	case info.Size() > maxFile:
-		return nil, errors.New("the file is larger than 1 MiB; keep only NAME=value lines in it")
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	source, _, err := text.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	return parse(source)
+// file is what could be read of a .env. Other programs share it and a shell may run it, so what
+// usho can't read is no error until something from it is missed.
+type file struct {
+	values   map[string]string
+	skipped  []string // lines that are not assignments, and may still hold secrets
+	problems []string // in words that quote nothing from the file
 }
 
-// parse reads NAME=value lines. The usual libraries expand $ in a value, which silently changes
-// a password, and quote the file in their errors. Here $ is literal, and an error has only a line number.
-func parse(source string) (map[string]string, error) {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
-	values := map[string]string{}
-	for rest := strings.TrimSpace(source); rest != ""; {
-		name, value, after, err := statement(rest)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(source[:strings.LastIndex(source, rest)], "\n"), err)
-		}
-		if name != "" {
-			values[name] = value
-		}
-		rest = strings.TrimSpace(after)
+func readFile(path string) (file, error) {
+	// A Python virtual environment is often a directory of this name.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return file{}, nil //nolint:nilerr // there is no file that could be read
 	}
-	return values, nil
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return file{problems: []string{"this user may not read it"}}, nil
+	} else if err != nil {
+		return file{}, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil {
+		return file{}, err
+	}
+	var problems []string
+	if len(data) > maxFile {
+		data, problems = data[:bytes.LastIndexByte(data, '\n')+1], []string{"only its first 1 MiB was read"}
+	}
+	source, encoding, err := text.Decode(data)
+	if err != nil { // keys are ASCII, whatever the comments around them are
+		source, problems = string(data), append(problems, "it is not UTF-8, so its bytes were taken as they are")
+	} else if encoding.Warning(path) != "" {
+		problems = append(problems, fmt.Sprintf("it is not UTF-8, so it was read as %s", encoding))
+	}
+	parsed := parse(source)
+	parsed.problems = append(problems, parsed.problems...)
+	return parsed, nil
+}
+
+// parse reads NAME=value lines. The usual libraries expand $ in a value or cut it at #, which silently
+// changes a password, and they give up at the first line that they can't read.
+func parse(source string) file {
+	const maxProblems = 5
+	f := file{values: map[string]string{}}
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+	for number := 1; source != ""; {
+		line, next, _ := strings.Cut(source, "\n")
+		if strings.TrimSpace(line) != "" {
+			name, value, rest, err := statement(strings.TrimLeftFunc(source, unicode.IsSpace))
+			if err == nil {
+				next = rest
+			} else if f.skipped = append(f.skipped, line); len(f.problems) < maxProblems {
+				f.problems = append(f.problems, fmt.Sprintf("line %d was skipped: %v", number, err))
+			}
+			if err == nil && name != "" {
+				f.values[name] = value
+			}
+		}
+		number += strings.Count(source[:len(source)-len(next)], "\n")
+		source = next
+	}
+	return f
 }
 
 // statement reads the assignment or the comment at the start of s.

@@ -20,7 +20,9 @@ const Mask = "[redacted]"
 
 // Env is the process's environment with a .env file behind it. It is safe for concurrent use.
 type Env struct {
-	file map[string]string
+	path   string
+	file   file
+	public map[string]bool // plain words that the file gives to settings
 
 	mu       sync.Mutex
 	secrets  map[string]bool
@@ -34,9 +36,21 @@ func Load(dir string) (*Env, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	e := &Env{file: file, secrets: map[string]bool{}}
-	for name, value := range file {
+	e := &Env{path: path, file: file, public: map[string]bool{}, secrets: map[string]bool{}}
+	for name, value := range file.values {
+		if settingName(name) && plainWord.MatchString(value) {
+			e.public[value] = true
+		}
+	}
+	for name, value := range file.values {
 		e.learn(name, value)
+	}
+	for _, line := range file.skipped {
+		name, value, _ := strings.Cut(line, "=")
+		e.learn(name, strings.Trim(value, ` "'`))
+		for _, word := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\"'", r) }) {
+			e.learn("", word)
+		}
 	}
 	for _, provider := range []string{"OPENAI", "DEEPSEEK", "ANTHROPIC", "GEMINI", "TAVILY"} {
 		e.Key(provider + "_API_KEY")
@@ -49,15 +63,31 @@ func Load(dir string) (*Env, error) {
 	return e, nil
 }
 
-// Key returns a variable from the process's environment, else from .env, else "".
+// Problem says what could not be read in .env, or is nil. It quotes nothing from the file.
+func (e *Env) Problem() error {
+	if len(e.file.problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("in %s, %s", e.path, strings.Join(e.file.problems, "; "))
+}
+
+// Key returns a variable from the process's environment, else from .env, else "". What is asked
+// for by name is taken for a secret, unless the name is that of a setting.
 func (e *Env) Key(name string) string {
-	value := cmp.Or(os.Getenv(name), e.file[name])
+	value := e.lookup(name)
+	if !settingName(name) {
+		name = "KEY"
+	}
 	e.learn(name, value)
 	return value
 }
 
+func (e *Env) lookup(name string) string { return cmp.Or(os.Getenv(name), e.file.values[name]) }
+
 // Expand replaces each ${VAR} in s with its [Env.Key]. Any other $ stays as it is.
-func (e *Env) Expand(s string) (string, error) {
+func (e *Env) Expand(s string) (string, error) { return e.expand(s, e.Key) }
+
+func (e *Env) expand(s string, value func(name string) string) (string, error) {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(s, "${")
@@ -70,23 +100,31 @@ func (e *Env) Expand(s string) (string, error) {
 			return "", errors.New("a ${ must be followed by a variable's name and }, as in ${API_KEY}")
 		}
 		_, inProcess := os.LookupEnv(name)
-		if _, inFile := e.file[name]; !inProcess && !inFile {
-			return "", fmt.Errorf("%s is not set: export it, or add it to .env", name)
+		if _, inFile := e.file.values[name]; !inProcess && !inFile {
+			return "", errors.Join(fmt.Errorf("%s is not set: export it, or add it to .env", name), e.Problem())
 		}
-		out.WriteString(e.Key(name))
+		out.WriteString(value(name))
 		s = after
 	}
 }
 
-// ExpandAll is [Env.Expand] for each value of a map, which it leaves unchanged.
+// ExpandAll expands each value of a map of variables or headers, which it leaves unchanged.
+// A variable is a secret if its own name, the name that it is given, or its value says so.
 func (e *Env) ExpandAll(values map[string]string) (map[string]string, error) {
 	expanded := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value, err := e.Expand(values[name])
+	for _, target := range slices.Sorted(maps.Keys(values)) {
+		value, err := e.expand(values[target], func(name string) string {
+			value := e.lookup(name)
+			e.learn(name, value)
+			if !settingName(name) {
+				e.learn(target, value)
+			}
+			return value
+		})
 		if err != nil {
 			return nil, err
 		}
-		expanded[name] = value
+		expanded[target] = value
 	}
 	return expanded, nil
 }
@@ -107,11 +145,46 @@ func (e *Env) Redact(s string) string {
 	return redactor.Replace(s)
 }
 
-// learn remembers a value, also as programs are likely to print it.
+// learn hides a variable's value if it is a secret, and any secret inside it.
 func (e *Env) learn(name, value string) {
-	e.learnLogins(value)
 	value = strings.TrimSpace(value)
-	if trivial(name, value) {
+	hasLogin := e.learnLogins(value)
+	for _, pair := range innerPair.FindAllStringSubmatch(value, -1) {
+		if secretName(pair[1]) {
+			e.hideUnlessCommon(pair[2])
+		}
+	}
+	if hasLogin || isSecret(name, value) {
+		e.hideUnlessCommon(value)
+	}
+}
+
+// learnLogins hides the passwords in URLs, and tokens that stand in for the user. It reports whether there were any.
+func (e *Env) learnLogins(urls string) (found bool) {
+	for _, login := range urlLogin.FindAllStringSubmatch(urls, -1) {
+		scheme, user, secret := login[1], login[2], login[3]
+		if secret == "" && (natsScheme.MatchString(scheme) || looksRandom(user)) {
+			secret = user
+		}
+		unescaped, _ := url.PathUnescape(secret)
+		e.hideUnlessCommon(secret)
+		e.hideUnlessCommon(unescaped)
+		found = found || secret != ""
+	}
+	return found
+}
+
+// hideUnlessCommon passes over a value whose hiding would spoil ordinary text and protect nothing,
+// such as a development password that is also the project's name.
+func (e *Env) hideUnlessCommon(value string) {
+	if !common(value) && !e.public[value] {
+		e.Hide(value)
+	}
+}
+
+// Hide makes a value a secret, also in the forms that programs are likely to print it in.
+func (e *Env) Hide(value string) {
+	if len(value) < minSecret {
 		return
 	}
 	quoted, _ := json.Marshal(value)
@@ -128,38 +201,4 @@ func (e *Env) learn(name, value string) {
 			e.secrets[form], e.redactor = true, nil
 		}
 	}
-}
-
-// learnLogins remembers the passwords in a list of URLs, and NATS's tokens, which stand in for the user.
-func (e *Env) learnLogins(urls string) {
-	for raw := range strings.SplitSeq(urls, ",") {
-		u, err := url.Parse(strings.TrimSpace(raw))
-		if err != nil || u.User == nil {
-			continue
-		}
-		if password, ok := u.User.Password(); ok {
-			e.learn("PASSWORD", password)
-		} else {
-			e.learn("USER_OR_TOKEN", u.User.Username())
-		}
-	}
-}
-
-// trivial reports whether hiding a value would spoil ordinary text and protect nothing.
-func trivial(name, value string) bool {
-	switch name {
-	case "HOME", "PATH", "PWD", "USER", "TMPDIR", "LANG":
-		return true
-	}
-	switch strings.ToLower(value) {
-	case "localhost", "127.0.0.1", "development", "production", "disabled", "postgres", "password", "secret", "ollama":
-		return true
-	}
-	name = strings.ToUpper(name)
-	for _, hint := range []string{"KEY", "TOKEN", "SECRET", "PASS", "PWD"} {
-		if strings.Contains(name, hint) && strings.Trim(value, "0123456789") != "" {
-			return len(value) < 6
-		}
-	}
-	return len(value) < 8
 }

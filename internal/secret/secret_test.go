@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,17 +47,63 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	crlf := strings.ReplaceAll(sample, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	for form, content := range map[string]string{"plain": sample, "BOM and CRLF": "\uFEFF" + crlf, "UTF-16": utf16, "unended": strings.TrimSpace(sample)} {
-		if got := load(t, content).file; !maps.Equal(got, want) {
+		if got := load(t, content).file.values; !maps.Equal(got, want) {
 			t.Errorf("%s: got %q", form, got)
 		}
 	}
 }
 
-func TestErrorsShowNoValue(t *testing.T) {
-	for _, line := range []string{"sk-hunter2", `K="hunter2`, `K='x'hunter2`, "my key=hunter2", "=hunter2"} {
-		_, err := parse("\nA=1\n" + line + "\nB=hunter2\n")
-		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || strings.Contains(err.Error(), "hunter2") {
+func TestLinesForOtherProgramsAreSkipped(t *testing.T) {
+	for _, line := range []string{"sk-hunter2", `KEY="hunter2`, `KEY='x'hunter2`, "my key=hunter2", "=hunter2", "source .env.hunter2", "set -a", "if [ -f x ]; then"} {
+		env := load(t, "\nA='1\n'\n"+line+"\nB=\"2\"\n")
+		_, err := env.Expand("${KEY}")
+		if err == nil || !strings.Contains(err.Error(), "line 4 was skipped") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", line, err)
+		}
+		if got, err := env.Expand("${A}${B}"); got != "1\n2" {
+			t.Errorf("%s: the other lines gave %q, %v", line, got, err)
+		}
+		if got := env.Redact(line); strings.ContainsAny(line, "yY") && strings.Contains(got, "hunter2") {
+			t.Errorf("%s: its secret shows in %s", line, got)
+		}
+	}
+	for _, rest := range []string{"# \xd6\xd0\xce\xc4\n", "\x00GITCRYPT\x00\x01\n", strings.Repeat("# long\n", maxFile/6)} {
+		if env := load(t, "A=1\n"+rest); env.Key("A") != "1" || env.Problem() == nil {
+			t.Errorf("%.20q: A is %q, and the problem %v", rest, env.Key("A"), env.Problem())
+		}
+	}
+}
+
+func TestOnlySecretsAreHidden(t *testing.T) {
+	settings := []string{
+		"APP_NAME=bakery", "COMPOSE_PROJECT_NAME=corner-bakery", "DJANGO_SETTINGS_MODULE=bakery.settings", "AUTHOR=Some Body",
+		"LOG_DIR=/var/log/bakery", "AWS_REGION=eu-west-1", "BASE=https://example.com/api/v1", "MODEL=Qwen2.5-Coder-7B-Instruct-Q4_K_M",
+		"KEYCLOAK_REALM=customers", "TOKENIZER=cl100k_base", "TOKEN_URL=https://example.com/token", "SSH_KEY=./keys/deploy", "AUTH_PROVIDER=keycloak",
+		"DB=postgres://shopkeeper@db/shop", "MAIL_FROM=orders@example.com", "MONKEY_NAME=bananas", "DB_PASSWORD=bakery", "TITLE=MyLittleBakery",
+	}
+	secrets := map[string]string{
+		"STRIPE=": "sk_live_abcdefgh", "SESSION=": "9f86d081884c7d65", "dbPassword=": "correct horse", "SECRET_KEY_BASE=": "plainwords",
+		"SLACK_URL=": "https://hooks.example.com/services/T0/B0/XXXXXXXXXXXXXXXXXXXXXXXX", "MAPS=": "c56a4180-65aa-42ec-a945-5fd21dec0538",
+		"FEED_URL=https://example.com/?a=1&api_key=": "feedword", "SQL=Server=db;Password=": "sqlword", "GH_PAT=": "patword", "ADMIN_PASS=": "/slashed",
+	}
+	source := strings.Join(settings, "\n") + "\nCACHE=redis://:p%40ssword@cache\n"
+	for start, value := range secrets {
+		source += start + value + "\n"
+	}
+	t.Setenv("JDK", "temurin-21-jdk")
+	t.Setenv("HANDED", "plainvalue")
+	env := load(t, source)
+	if _, err := env.ExpandAll(map[string]string{"TOOLCHAIN": "${JDK}", "Authorization": "Bearer ${HANDED}", "KEY": "${LOG_DIR}/key"}); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range append(settings, "temurin-21-jdk", "bakery/oven.py") {
+		if got := env.Redact(line); got != line {
+			t.Errorf("%s became %s", line, got)
+		}
+	}
+	for _, value := range append(slices.Collect(maps.Values(secrets)), "p@ssword", "plainvalue") {
+		if got := env.Redact(value); got != Mask {
+			t.Errorf("%s became %s", value, got)
 		}
 	}
 }
@@ -92,7 +139,7 @@ func TestRedact(t *testing.T) {
 	t.Setenv("NATS_URL", "nats://a:4222,nats://u:nats-pass@b:4222")
 	t.Setenv("LATER", "handed/out&\"")
 	t.Setenv("HOME", "/home/someone")
-	env := load(t, "DEBUG=true\nN=1\nHOST=localhost\nMAX_TOKENS=100000\nPASS=hunter2\nLONG=hunter2-and-more\nDB=pg://u:db-pass@h/x")
+	env := load(t, "DEBUG=true\nN=1\nHOST=localhost\nMAX_TOKENS=100000\nPASS=hunter2\nLONG_PASS=hunter2-and-more\nDB=pg://u:db-pass@h/x")
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() { env.Redact("x"); _, _ = env.Expand("${LATER} ${HOME}") })
@@ -112,12 +159,12 @@ func TestRedact(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, s string) {
-		_, _ = parse(s)
+		parse(s)
 		if strings.Contains(s, "\r") {
 			return
 		}
-		if got, err := parse(`K="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`); got["K"] != s || err != nil {
-			t.Errorf("%q came back as %q, %v", s, got["K"], err)
+		if got := parse(`K="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`); got.values["K"] != s || got.problems != nil {
+			t.Errorf("%q came back as %q", s, got)
 		}
 	})
 }
