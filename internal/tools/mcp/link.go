@@ -4,56 +4,68 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/usho/usho/internal/secret"
-	"github.com/usho/usho/internal/tools/proc"
 	"github.com/usho/usho/internal/version"
-	"github.com/usho/usho/pkg/team"
 )
 
-const (
-	maxStderr = 4 << 10
-	// grace is how long a server has to finish once it is told to.
-	grace = 2 * time.Second
-)
+// grace is how long a server has to finish once it is told to.
+const grace = 2 * time.Second
 
 // link is one session with a server.
 type link struct {
 	session *sdk.ClientSession
 	child   *child        // nil over HTTP
 	ended   chan struct{} // closed when the session is
+	replies recorder
 }
 
-func open(ctx context.Context, cfg team.MCPServer, dir string, env *secret.Env) (_ *link, err error) {
+func (s *Server) open(ctx context.Context, h handshake) (*link, error) {
+	if s.hasOwnAuthorization() {
+		return s.openWith(ctx, h, nil)
+	}
+	return s.openWith(ctx, h, s.tokens())
+}
+
+func (s *Server) hasOwnAuthorization() bool {
+	for name := range s.cfg.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Server) openWith(ctx context.Context, h handshake, oauth auth.OAuthHandler) (_ *link, err error) {
 	l := &link{ended: make(chan struct{})}
 	var transport sdk.Transport
-	if cfg.URL != "" {
-		extra, err := env.ExpandAll(cfg.Headers)
+	if s.cfg.URL != "" {
+		headers, err := s.env.ExpandAll(s.cfg.Headers)
 		if err != nil {
 			return nil, err
 		}
 		// The SDK follows redirects only within the origin, so the headers stay there.
 		transport = &sdk.StreamableClientTransport{
-			Endpoint: cfg.URL, HTTPClient: &http.Client{Transport: headers(extra)}, DisableStandaloneSSE: true,
+			Endpoint: s.cfg.URL, HTTPClient: &http.Client{Transport: roundTripper{headers, &l.replies}},
+			OAuthHandler: oauth, DisableStandaloneSSE: true,
 		}
 	} else {
-		if l.child, err = startChild(cfg, dir, env); err != nil {
+		if l.child, err = startChild(s.cfg, s.dir, s.env); err != nil {
 			return nil, err
 		}
-		transport = &sdk.IOTransport{Reader: l.child.stdout, Writer: l.child.stdin}
+		transport = &sdk.IOTransport{Reader: recorded(l.child.stdout, &l.replies), Writer: l.child.stdin}
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "usho", Version: version.String()},
 		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if l.session, err = client.Connect(ctx, transport, nil); err != nil {
+	client.AddSendingMiddleware(h.limitProbe, sendEmptyCursor)
+	if l.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: h.version}); err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
@@ -111,10 +123,15 @@ func refusal(err error) bool {
 	return errors.As(err, &answer) && (answer.Code == jsonrpc.CodeInvalidParams || answer.Code == jsonrpc.CodeMethodNotFound)
 }
 
+// answered reports whether err is in JSON-RPC's own form, and has left the session whole.
+func answered(err error) bool {
+	var answer *jsonrpc.Error
+	return errors.As(err, &answer) && !errors.Is(err, sdk.ErrConnectionClosed)
+}
+
 // explain adds to err what a server process said, if that has broken the session.
 func (l *link) explain(err error) error {
-	var answer *jsonrpc.Error
-	if l.child == nil || errors.As(err, &answer) && !errors.Is(err, sdk.ErrConnectionClosed) {
+	if l.child == nil || answered(err) {
 		return err
 	}
 	select {
@@ -136,81 +153,26 @@ func (l *link) close() {
 	}
 }
 
-type headers map[string]string
+type roundTripper struct {
+	headers map[string]string
+	replies *recorder
+}
 
-func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	for name, value := range h {
+	for name, value := range t.headers {
 		req.Header.Set(name, value)
 	}
-	return http.DefaultTransport.RoundTrip(req)
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err == nil {
+		resp.Body = recorded(resp.Body, t.replies)
+	}
+	return resp, err
 }
 
-// child is a server process. The SDK's own transport would let its descendants outlive it.
-type child struct {
-	stdin  io.WriteCloser
-	stdout io.ReadCloser
-	stderr proc.Output
-	exited chan struct{}
-	exit   error // valid once exited is closed
-	stop   func()
-}
-
-func startChild(cfg team.MCPServer, dir string, env *secret.Env) (*child, error) {
-	vars, err := env.ExpandAll(cfg.Env)
-	if err != nil {
-		return nil, err
-	}
-	cmd, err := proc.Command(cfg.Command, dir, vars)
-	if err != nil {
-		return nil, err
-	}
-	stdout, written := io.Pipe() // unlike StdoutPipe, it is read to the end before Wait returns
-	c := &child{stdout: stdout, stderr: proc.Output{Limit: maxStderr}, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = written, &c.stderr, grace
-	if c.stdin, err = cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
-	kill, err := proc.Start(cmd)
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		c.exit = cmd.Wait()
-		kill()
-		close(c.exited)
-		written.Close()
-	}()
-	c.stop = sync.OnceFunc(func() {
-		c.stdin.Close() // the protocol's way to ask a server to exit
-		select {
-		case <-c.exited:
-		case <-time.After(grace):
-		}
-		kill()
-		stdout.Close()
-		<-c.exited
-	})
-	return c, nil
-}
-
-func (c *child) gone() bool {
-	select {
-	case <-c.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-// postMortem stops the process, and adds its exit status and its stderr to err.
-func (c *child) postMortem(err error) error {
-	c.stop()
-	if c.exit != nil {
-		err = fmt.Errorf("%w (%w)", err, c.exit)
-	}
-	if stderr := strings.TrimSpace(c.stderr.String()); stderr != "" {
-		err = fmt.Errorf("%w; its stderr:\n%s", err, stderr)
-	}
-	return err
+func recorded(r io.ReadCloser, to *recorder) io.ReadCloser {
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(r, to), r}
 }

@@ -25,14 +25,17 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	switch os.Getenv("MCP_TEST_SERVER") {
+	switch mode := os.Getenv("MCP_TEST_SERVER"); mode {
 	case "":
 		os.Exit(m.Run())
 	case "broken":
 		fmt.Fprintln(os.Stderr, "bad key", os.Getenv("KEY"))
 		os.Exit(3)
+	case "ok":
+		_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
+	default:
+		quirky(mode).serveStdio()
 	}
-	_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
 }
 
 func testServer() *sdk.Server {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/pkg/team"
@@ -21,27 +21,31 @@ import (
 
 const (
 	defaultTimeout = 2 * time.Minute
-	startTimeout   = 2 * time.Minute // npx and uvx may download the server first
-	maxPages       = 1000            // of a tool list: a faulty server can repeat a cursor for ever
+	startTimeout   = 150 * time.Second // npx and uvx may download the server first
 )
 
 // Server is one server of a team file. It is safe for concurrent use.
 type Server struct {
+	// Home is where sign-ins are kept. Set it before the server is used.
+	Home string
+
+	patience  patience
 	name, dir string
 	cfg       team.MCPServer
 	env       *secret.Env
 
-	life  context.Context // ends at Close
-	end   context.CancelFunc
-	turn  chan struct{} // a mutex for the fields below, which a cancelled caller need not wait for
-	link  *link
-	tools []tool.Tool
+	life      context.Context // ends at Close
+	end       context.CancelFunc
+	turn      chan struct{} // a mutex for the fields below, which a cancelled caller need not wait for
+	link      *link
+	handshake *handshake // nil until one has worked
+	tools     []tool.Tool
 }
 
 // New does not start or contact the server. A command runs in dir, the team's directory.
 func New(name string, cfg team.MCPServer, dir string, env *secret.Env) *Server {
 	life, end := context.WithCancel(context.Background())
-	return &Server{name: name, dir: dir, cfg: cfg, env: env, life: life, end: end, turn: make(chan struct{}, 1)}
+	return &Server{name: name, dir: dir, cfg: cfg, env: env, patience: defaultPatience, life: life, end: end, turn: make(chan struct{}, 1)}
 }
 
 // Tools returns the tools that pass the team's filter, by name. The list is read once,
@@ -77,30 +81,23 @@ func (s *Server) Close() {
 }
 
 func (s *Server) list(ctx context.Context, l *link) ([]tool.Tool, error) {
+	listed, err := l.listTools(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var tools []tool.Tool
 	var names []string
-	var params sdk.ListToolsParams
-	for range maxPages {
-		page, err := l.session.ListTools(ctx, &params)
-		if err != nil {
-			return nil, l.explain(err)
+	for _, t := range listed {
+		if offered(s.cfg.Tools, t.Name) {
+			tools = append(tools, s.adapt(t))
 		}
-		for _, t := range page.Tools {
-			if !slices.Contains(names, t.Name) && offered(s.cfg.Tools, t.Name) {
-				tools = append(tools, s.adapt(t))
-			}
-			names = append(names, t.Name)
-		}
-		if params.Cursor = page.NextCursor; params.Cursor != "" {
-			continue
-		}
-		if len(tools) == 0 {
-			return nil, fmt.Errorf("it has no tool to offer: check mcp.%s.tools against its tools, %v", s.name, names)
-		}
-		slices.SortFunc(tools, func(a, b tool.Tool) int { return strings.Compare(a.Name, b.Name) })
-		return tools, nil
+		names = append(names, t.Name)
 	}
-	return nil, fmt.Errorf("its list of tools has more than %d pages", maxPages)
+	if len(tools) == 0 {
+		return nil, fmt.Errorf("it has no tool to offer: check mcp.%s.tools against its tools, %v", s.name, names)
+	}
+	slices.SortFunc(tools, func(a, b tool.Tool) int { return strings.Compare(a.Name, b.Name) })
+	return tools, nil
 }
 
 func (s *Server) call(ctx context.Context, name string, effect tool.Effect, args json.RawMessage) (string, error) {
@@ -120,7 +117,7 @@ func (s *Server) call(ctx context.Context, name string, effect tool.Effect, args
 			return s.env.Redact(render(result)), nil
 		case ctx.Err() != nil:
 			return "", ctx.Err()
-		case refusal(err):
+		case refusal(err), errors.Is(err, errSignIn):
 			return "", s.failure(err)
 		case !interrupted:
 			err = l.explain(err)
@@ -158,7 +155,7 @@ func (s *Server) connect(ctx context.Context) (_ *link, err error) {
 		}
 		s.link.close()
 	}
-	s.link, err = open(ctx, s.cfg, s.dir, s.env)
+	s.link, err = s.start(ctx)
 	return s.link, err
 }
 
@@ -191,6 +188,9 @@ func (s *Server) bound(ctx context.Context, timeout time.Duration) (context.Cont
 func (s *Server) failure(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
+	}
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && len(answer.Data) > 0 { // often the real reason
+		err = fmt.Errorf("%w: %s", err, answer.Data)
 	}
 	quotedURL := regexp.MustCompile(`"(https?://)(?:[^/"]*@)?([^/?"]*)[^"]*"`)
 	return fmt.Errorf("MCP server %s: %s", s.name, s.env.Redact(quotedURL.ReplaceAllString(err.Error(), "$1$2")))

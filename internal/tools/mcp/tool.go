@@ -6,9 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -99,28 +102,61 @@ func withoutPatterns(node any) any {
 // render turns a result into text, and says what it had to leave out.
 func render(result *sdk.CallToolResult) string {
 	var parts []string
-	hasText := false
 	for _, content := range result.Content {
 		switch c := content.(type) {
 		case *sdk.TextContent:
-			parts, hasText = append(parts, c.Text), true
+			parts = append(parts, c.Text)
 		case *sdk.ImageContent:
 			parts = append(parts, notShown(c.MIMEType, c.Data))
 		case *sdk.AudioContent:
 			parts = append(parts, notShown(c.MIMEType, c.Data))
 		case *sdk.ResourceLink:
-			parts = append(parts, fmt.Sprintf("[%s](%s)", c.Name, c.URI))
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", c.Name, c.URI, c.Description)))
 		case *sdk.EmbeddedResource:
 			if r := c.Resource; r != nil {
-				parts = append(parts, r.URI+":\n"+cmp.Or(r.Text, notShown(r.MIMEType, r.Blob)))
+				parts = append(parts, r.URI+":\n"+cmp.Or(r.Text, blobText(r.MIMEType, r.Blob)))
 			}
 		}
 	}
-	if !hasText && result.StructuredContent != nil { // servers usually send it as text too
-		data, _ := json.Marshal(result.StructuredContent)
-		parts = append(parts, string(data))
+	if result.StructuredContent != nil {
+		var data strings.Builder
+		encoder := json.NewEncoder(&data)
+		encoder.SetEscapeHTML(false)
+		if encoder.Encode(result.StructuredContent) == nil && !repeats(data.String(), parts) {
+			parts = append(parts, strings.TrimSpace(data.String()))
+		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+// repeats reports whether structured data says nothing that one of the texts does not. Servers send
+// it as JSON text too, or wrap the text in an object of one key.
+func repeats(data string, texts []string) bool {
+	whole, _ := parse(data)
+	var inner any
+	if object, ok := whole.(map[string]any); ok && len(object) == 1 {
+		inner = slices.Collect(maps.Values(object))[0]
+	}
+	return slices.ContainsFunc(texts, func(text string) bool {
+		value, ok := parse(text)
+		return inner == any(text) || ok && (reflect.DeepEqual(value, whole) || inner != nil && reflect.DeepEqual(value, inner))
+	})
+}
+
+// parse keeps numbers as they are written, so that two long ones are never taken for the same.
+func parse(text string) (value any, ok bool) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	ok = decoder.Decode(&value) == nil
+	return value, ok
+}
+
+// blobText is the text in a resource that was sent as bytes.
+func blobText(mimeType string, data []byte) string {
+	if len(data) > 0 && utf8.Valid(data) && (strings.HasPrefix(mimeType, "text/") || strings.Contains(mimeType, "json")) {
+		return string(data)
+	}
+	return notShown(mimeType, data)
 }
 
 func notShown(mimeType string, data []byte) string {
