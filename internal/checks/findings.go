@@ -113,7 +113,11 @@ func countLines(ctx context.Context, ws *workspace.Workspace, path string) (int,
 		return 0, err
 	}
 	defer f.Close()
-	in, err := workspace.Lines(f)
+	decoded, err := ws.Encoding.NewReader(f)
+	if err != nil {
+		return 0, err
+	}
+	in, err := workspace.Lines(decoded)
 	if err != nil {
 		return 0, err
 	}

@@ -11,17 +11,18 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-type pathArgs struct {
-	Path string `json:"path"`
-}
-
-// pathAllowed reports whether a glob covers the file that would change, wherever links lead.
-func (b toolbox) pathAllowed(globs []string, args pathArgs) bool {
-	name, err := b.ws.Resolve(args.Path)
-	return err == nil && slices.ContainsFunc(globs, func(glob string) bool {
-		ok, _ := doublestar.Match(path.Clean(glob), name)
-		return ok
-	})
+// pathsAllowed reports whether the globs cover each file that would change, wherever links lead.
+func (b toolbox) pathsAllowed(globs, paths []string) bool {
+	for _, given := range paths {
+		name, err := b.ws.Resolve(given)
+		if err != nil || !slices.ContainsFunc(globs, func(glob string) bool {
+			ok, _ := doublestar.Match(path.Clean(glob), name)
+			return ok
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // commandAllowed reports whether a line is nothing but simple commands that the patterns cover.

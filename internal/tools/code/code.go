@@ -1,4 +1,4 @@
-// Package code gives an agent seven tools to read, change and test the files of a workspace.
+// Package code gives an agent tools to read, change and test the files of a workspace.
 package code
 
 import (
@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -19,13 +20,22 @@ import (
 const maxResult = 1 << 20
 
 type toolbox struct {
-	ws      *workspace.Workspace
-	sandbox team.Sandbox
+	ws         *workspace.Workspace
+	sandbox    team.Sandbox
+	cannotRead bool // the agent has no read_file
 }
 
-// Tools returns the code tools for a workspace.
+// Tools returns the code tools for a workspace. The variables of the sandbox are already expanded.
 func Tools(ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
-	b := toolbox{ws, sb}
+	return toolbox{ws: ws, sandbox: sb}.tools()
+}
+
+// ToolsFor is [Tools] for an agent that has only the named ones.
+func ToolsFor(names []string, ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
+	return toolbox{ws, sb, !slices.Contains(names, "read_file")}.tools()
+}
+
+func (b toolbox) tools() []tool.Tool {
 	tools := slices.Clone(definitions())
 	for i := range tools {
 		switch t := &tools[i]; t.Name {
@@ -38,9 +48,13 @@ func Tools(ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
 		case "git_diff":
 			t.Run = typed(b.gitDiff)
 		case "write_file":
-			guard(t, change[writeArgs](b), previewChange[writeArgs](b), b.pathAllowed)
+			guardChange[writeArgs](t, b)
 		case "edit_file":
-			guard(t, change[editArgs](b), previewChange[editArgs](b), b.pathAllowed)
+			guardChange[editArgs](t, b)
+		case "delete_file":
+			guardChange[deleteArgs](t, b)
+		case "move_file":
+			guardChange[moveArgs](t, b)
 		case "run_command":
 			guard(t, b.runCommand, b.previewCommand, commandAllowed)
 		}
@@ -50,27 +64,35 @@ func Tools(ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
 
 // definitions are made once, because deriving a schema is slow and every job asks for its tools.
 var definitions = sync.OnceValue(func() []tool.Tool {
-	return []tool.Tool{
+	tools := []tool.Tool{
 		tool.New[listArgs]("list_files", "List the files in the workspace, or in one directory.", tool.Read, nil),
 		tool.New[readArgs]("read_file", "Read a text file, with line numbers.", tool.Read, nil),
 		tool.New[searchArgs]("search_files", "Find the lines in all files that match a pattern.", tool.Read, nil),
 		tool.New[diffArgs]("git_diff", "Show the changed files and their diffs.", tool.Read, nil),
 		tool.New[writeArgs]("write_file", "Create a file, or replace all of it.", tool.Idempotent, nil),
-		tool.New[editArgs]("edit_file", "Replace one piece of text in a file.", tool.Write, nil),
+		tool.New[editArgs]("edit_file", "Replace text in a file: give old and new.", tool.Write, nil),
+		tool.New[deleteArgs]("delete_file", "Delete a file.", tool.Write, nil),
+		tool.New[moveArgs]("move_file", "Move or rename a file.", tool.Write, nil),
 		tool.New[commandArgs]("run_command", "Run a shell command in the workspace.", tool.Write, nil),
 	}
+	// A pointer or a slice is described as possibly null, which would invite a model to send that.
+	nullable := regexp.MustCompile(`\["null",("\w+")\]`)
+	for i := range tools {
+		tools[i].Parameters = nullable.ReplaceAll(tools[i].Parameters, []byte("$1"))
+	}
+	return tools
 })
 
 // guard completes a tool that changes something, and so waits for a person.
-func guard[Args, Subject any](t *tool.Tool,
+func guard[Args any](t *tool.Tool,
 	run func(context.Context, Args) (string, error),
 	preview func(context.Context, Args) (tool.Preview, error),
-	allowed func([]string, Subject) bool,
+	allowed func([]string, Args) bool,
 ) {
 	t.Approve, t.Run, t.Preview = true, typed(run), typed(preview)
 	t.Allowed = func(patterns []string, raw json.RawMessage) bool {
-		var subject Subject
-		return json.Unmarshal(raw, &subject) == nil && allowed(patterns, subject)
+		var args Args
+		return json.Unmarshal(raw, &args) == nil && allowed(patterns, args)
 	}
 }
 
@@ -85,14 +107,22 @@ func typed[Args, Result any](f func(context.Context, Args) (Result, error)) func
 }
 
 // decode reads a file's content as text.
-func decode(path string, data []byte) (string, text.Encoding, error) {
-	content, encoding, err := text.Decode(data)
+func (b toolbox) decode(path string, data []byte) (string, text.Encoding, error) {
+	content, encoding, err := b.ws.Encoding.Decode(data)
 	if errors.Is(err, text.ErrBinary) {
 		err = fmt.Errorf("%s is a binary file of %d bytes", path, len(data))
 	} else if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return content, encoding, err
+}
+
+// encodingNote is a result's line about a file whose encoding was assumed, and otherwise "".
+func encodingNote(name string, encoding text.Encoding) string {
+	if warning := encoding.Warning(workspace.QuotePath(name)); warning != "" {
+		return "[" + warning + "]"
+	}
+	return ""
 }
 
 func count(n int, noun string) string {

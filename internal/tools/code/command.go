@@ -50,9 +50,13 @@ func (b toolbox) runCommand(ctx context.Context, args commandArgs) (string, erro
 		if err != nil {
 			return fmt.Errorf("no command runs while its output can't be cleared of secrets: %w", err)
 		}
+		var env map[string]string
+		if b.sandbox.Env != nil {
+			env = *b.sandbox.Env
+		}
 		result, err := sandbox.Run(ctx, sandbox.Command{
 			Line: args.Command, Dir: dir, Hidden: slices.Concat(b.ws.Hidden(), ownKeys(dir)),
-			Network: b.sandbox.Network, Timeout: timeout,
+			Network: b.sandbox.Network, Timeout: timeout, Env: env,
 		})
 		if out = secrets.Redact(result.Stdout); out != "" && !strings.HasSuffix(out, "\n") {
 			out += "\n"

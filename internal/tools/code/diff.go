@@ -3,6 +3,7 @@ package code
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,7 +26,7 @@ func (b toolbox) gitDiff(ctx context.Context, args diffArgs) (string, error) {
 			unlisted++
 			return
 		}
-		diff, notes := describe(c)
+		diff, notes := b.describe(c)
 		if room := maxResult - diffs.Len() - list.Len(); len(diff) > room && files == 1 {
 			diff = diff[:strings.LastIndexByte(diff[:room/2], '\n')+1] + "[The diff is cut here. Use read_file for the rest.]\n"
 		} else if len(diff) > room {
@@ -47,7 +48,7 @@ func (b toolbox) gitDiff(ctx context.Context, args diffArgs) (string, error) {
 }
 
 // describe returns a change as a diff of readable text, and notes for the list of files.
-func describe(c workspace.Change) (diff string, notes []string) {
+func (b toolbox) describe(c workspace.Change) (diff string, notes []string) {
 	from, to := workspace.QuotePath("a/"+cmp.Or(c.From, c.Path)), workspace.QuotePath("b/"+c.Path)
 	switch {
 	case c.Added:
@@ -63,15 +64,20 @@ func describe(c workspace.Change) (diff string, notes []string) {
 	if c.Omitted != "" {
 		return "", append(notes, c.Omitted)
 	}
-	before, _, oldErr := text.Decode(c.Old)
-	after, _, newErr := text.Decode(c.New)
-	if oldErr != nil || newErr != nil {
+	before, _, oldErr := b.ws.Encoding.Decode(c.Old)
+	after, encoding, newErr := b.ws.Encoding.Decode(c.New)
+	if err := errors.Join(oldErr, newErr); errors.Is(err, text.ErrBinary) {
 		return "", append(notes, "binary")
+	} else if err != nil {
+		return "", append(notes, "in an unclear encoding, which the user can name with --encoding")
 	}
 	// Where git converts line ends, every line of a commit differs from the file.
 	diff = udiff.Unified(from, to, toLF(before), toLF(after))
 	if diff == "" && len(notes) == 0 {
 		return "", []string{"only line ends or encoding"}
+	}
+	if note := encodingNote(c.Path, encoding); note != "" {
+		return diff + note + "\n", append(notes, lineCounts(diff))
 	}
 	return diff, append(notes, lineCounts(diff))
 }

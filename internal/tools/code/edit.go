@@ -2,8 +2,6 @@ package code
 
 import (
 	"bytes"
-	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,52 +14,119 @@ import (
 	"github.com/usho/usho/pkg/tool"
 )
 
-// rewriter is the arguments of a tool that changes one file.
-type rewriter interface {
-	file() string
-	rewrite(content string, exists bool) (string, error)
-}
+const maxEdits = 200
 
 type writeArgs struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
 }
 
-func (a writeArgs) file() string { return a.Path }
+func (a writeArgs) paths() []string { return []string{a.Path} }
 
-func (a writeArgs) rewrite(content string, _ bool) (string, error) { //nolint:unparam // an edit can fail
-	return withLineEnds(a.Content, content), nil
+func (a writeArgs) op(c *change, out *outcome) workspace.Op {
+	return workspace.Write(a.Path, func(old []byte, exists bool) ([]byte, error) {
+		data, err := c.rewrite(a.Path, old, exists, out, func(content string) (string, error) { return withLineEnds(a.Content, content), nil })
+		if err != nil {
+			return nil, err
+		}
+		if len(old) > 0 && !bytes.Equal(data, old) && c.known(old) == "" {
+			return nil, c.unread(old)
+		}
+		out.seen = map[string]string{c.names[0]: digest(data)}
+		return data, nil
+	})
+}
+
+// replacement has pointers, since text that was left out must not be taken for empty text.
+type replacement struct {
+	Old *string `json:"old"`
+	New *string `json:"new"`
+	All bool    `json:"all,omitempty"`
 }
 
 type editArgs struct {
-	Path string `json:"path"`
-	Old  string `json:"old" jsonschema:"exact text that occurs once in the file, without line numbers"`
-	New  string `json:"new" jsonschema:"the text to put in its place"`
+	Path  string        `json:"path"`
+	Old   *string       `json:"old,omitempty" jsonschema:"exact text that occurs once in the file, without line numbers"`
+	New   *string       `json:"new,omitempty" jsonschema:"the text to put in its place"`
+	All   bool          `json:"all,omitempty" jsonschema:"replace every occurrence"`
+	Edits []replacement `json:"edits,omitempty" jsonschema:"several edits, made in order, in place of old and new"`
 }
 
-func (a editArgs) file() string { return a.Path }
+func (a editArgs) paths() []string { return []string{a.Path} }
 
-func (a editArgs) rewrite(content string, exists bool) (string, error) {
-	plain, old := toLF(content), toLF(a.Old)
+// replacements puts the two forms of the arguments into one.
+func (a editArgs) replacements() ([]replacement, error) {
+	edits := a.Edits
+	// Some models fill in every argument, with empty text for those that they don't use.
+	if given := func(s *string) bool { return s != nil && *s != "" }; len(edits) == 0 || given(a.Old) || given(a.New) {
+		edits = append([]replacement{{Old: a.Old, New: a.New}}, edits...)
+	}
+	if len(edits) > maxEdits {
+		return nil, fmt.Errorf("give at most %d edits in one call", maxEdits)
+	}
+	for i, r := range edits {
+		if r.Old == nil || r.New == nil {
+			return nil, errors.New("give both old, the text to replace, and new, the text to put in its place")
+		}
+		edits[i].All = r.All || a.All
+	}
+	return edits, nil
+}
+
+func (a editArgs) op(c *change, out *outcome) workspace.Op {
+	return workspace.Write(a.Path, func(old []byte, exists bool) ([]byte, error) {
+		edits, err := a.replacements()
+		switch {
+		case err != nil:
+			return nil, err
+		case !exists && *edits[0].Old == "":
+			return nil, fmt.Errorf("there is no %s: create it with write_file", a.Path)
+		case !exists:
+			return nil, fmt.Errorf("%s: %w", a.Path, fs.ErrNotExist)
+		}
+		data, err := c.rewrite(a.Path, old, exists, out, func(content string) (_ string, err error) {
+			for i, r := range edits {
+				if content, err = r.apply(a.Path, content); err != nil && len(edits) > 1 {
+					return "", fmt.Errorf("no edit was made, because of edit %d of %d: %w", i+1, len(edits), err)
+				}
+			}
+			return content, err
+		})
+		// An edit shows the run nothing of the rest of the file.
+		if err == nil && c.known(old) != "" {
+			out.seen = map[string]string{c.names[0]: digest(data)}
+		}
+		return data, err
+	})
+}
+
+func (r replacement) apply(path, content string) (string, error) {
+	plain, old, replaced := toLF(content), toLF(*r.Old), withLineEnds(*r.New, content)
 	at := strings.Index(plain, old)
 	switch {
-	case !exists && old == "":
-		return "", fmt.Errorf("there is no %s: create it with write_file", a.Path)
-	case !exists:
-		return "", fmt.Errorf("%s: %w", a.Path, fs.ErrNotExist)
 	case old == "" && content != "":
 		return "", errors.New("old is empty: give the text to replace, or use write_file")
-	case old == toLF(a.New):
+	case old == toLF(*r.New):
 		return "", errors.New("old and new are the same, so nothing would change")
+	case old == "":
+		return replaced, nil
 	case at < 0:
-		return "", notFound(a.Path, plain, old)
-	case at != strings.LastIndex(plain, old):
-		return "", ambiguous(a.Path, plain, old)
+		return "", notFound(path, plain, old)
+	case at != strings.LastIndex(plain, old) && !r.All:
+		return "", ambiguous(path, plain, old)
 	}
-	// Only the match is replaced, so that a file of mixed line ends keeps the rest as they are.
-	start := advance(content, 0, at)
-	end := advance(content, start, len(old))
-	return content[:start] + withLineEnds(a.New, content) + content[end:], nil
+	// Only the matches are replaced, so that a file of mixed line ends keeps the rest as they are.
+	var out strings.Builder
+	for ; at >= 0; at = strings.Index(plain, old) {
+		start := advance(content, 0, at)
+		out.WriteString(content[:start])
+		out.WriteString(replaced)
+		if out.Len() > 3*workspace.MaxFileSize { // no encoding makes a text three times smaller
+			return "", fmt.Errorf("%s would be %w", path, workspace.ErrTooLarge)
+		}
+		content, plain = content[advance(content, start, len(old)):], plain[at+len(old):]
+	}
+	return out.String() + content, nil
 }
 
 // toLF takes a lone CR for a line end only in a text that has no other.
@@ -96,80 +161,52 @@ func withLineEnds(s, model string) string {
 	return toLF(s)
 }
 
-// apply returns a file's new bytes, in the encoding of the old, and the diff between the texts.
-func apply(r rewriter, name string, old []byte, exists bool) (data []byte, diff string, err error) {
-	before, encoding, err := decode(name, old)
+// rewrite returns a file's new bytes, in the encoding of the old, and describes the change in out.
+func (c *change) rewrite(path string, old []byte, exists bool, out *outcome, edit func(string) (string, error)) ([]byte, error) {
+	if err := c.approved(old); err != nil {
+		return nil, err
+	}
+	name := c.names[0]
+	before, encoding, err := c.decode(name, old)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if same, err := encoding.Encode(before); err != nil || !bytes.Equal(same, old) {
-		return nil, "", fmt.Errorf("%s has characters that %s can store in two ways, and an edit would change them: save it as UTF-8", name, encoding)
+		return nil, fmt.Errorf("%s has characters that %s can store in two ways, and an edit would change them: save it as UTF-8", name, encoding)
 	}
-	after, err := r.rewrite(before, exists)
+	after, err := edit(before)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if strings.Count(after, secret.Mask) > strings.Count(before, secret.Mask) {
-		return nil, "", fmt.Errorf("%s stands for a value that is hidden from you, and must not be written: use edit_file on the text around it", secret.Mask)
+		return nil, fmt.Errorf("%s stands for a value that is hidden from you, and must not be written: use edit_file on the text around it", secret.Mask)
 	}
-	if data, err = encoding.Encode(after); err != nil {
-		return nil, "", fmt.Errorf("%s keeps its encoding, and %w", name, err)
+	data, err := encoding.Encode(after)
+	if err != nil {
+		return nil, fmt.Errorf("%s keeps its encoding, and %w", name, err)
 	}
 	if len(data) > workspace.MaxFileSize {
-		return nil, "", fmt.Errorf("%s would be %w", name, workspace.ErrTooLarge)
+		return nil, fmt.Errorf("%s would be %w", name, workspace.ErrTooLarge)
 	}
 	from, to := "/dev/null", workspace.QuotePath("b/"+name)
 	if exists {
 		from = workspace.QuotePath("a/" + name)
 	}
-	if diff = udiff.Unified(from, to, toLF(before), toLF(after)); diff == "" {
+	diff := udiff.Unified(from, to, toLF(before), toLF(after))
+	if diff == "" {
 		diff = fmt.Sprintf("--- %s\n+++ %s\n", from, to)
 	}
-	return data, diff, nil
-}
-
-func change[Args rewriter](b toolbox) func(context.Context, Args) (string, error) {
-	return func(ctx context.Context, args Args) (string, error) {
-		var outcome string
-		err := b.ws.Update(ctx, args.file(), func(old []byte, exists bool) ([]byte, error) {
-			if approved, ok := tool.Approved(ctx); ok && approved.Basis != digest(old) {
-				return nil, fmt.Errorf("nothing was written: %s has just been changed by someone else, so read it again", args.file())
-			}
-			data, diff, err := apply(args, args.file(), old, exists)
-			switch {
-			case !exists:
-				outcome = fmt.Sprintf("Created %s (%s).", args.file(), lineCounts(diff))
-			case bytes.Equal(data, old):
-				outcome = args.file() + " already has this content."
-			default:
-				outcome = fmt.Sprintf("Changed %s (%s).", args.file(), lineCounts(diff))
-			}
-			return data, err
-		})
-		if err != nil {
-			return "", b.suggest(ctx, args.file(), err)
-		}
-		return outcome, nil
+	*out = outcome{preview: tool.Preview{Text: diff, Basis: digest(old)}}
+	switch {
+	case !exists:
+		out.result = fmt.Sprintf("Created %s (%s).", path, lineCounts(diff))
+	case bytes.Equal(data, old):
+		out.result = path + " already has this content."
+	default:
+		out.result = fmt.Sprintf("Changed %s (%s).", path, lineCounts(diff))
 	}
-}
-
-func previewChange[Args rewriter](b toolbox) func(context.Context, Args) (tool.Preview, error) {
-	return func(ctx context.Context, args Args) (tool.Preview, error) {
-		old, err := b.ws.ReadFile(ctx, args.file())
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return tool.Preview{}, err
-		}
-		exists := err == nil
-		name, err := b.ws.Resolve(args.file()) // a person sees the file that changes, not a link to it
-		if err != nil {
-			return tool.Preview{}, err
-		}
-		_, diff, err := apply(args, name, old, exists)
-		if err != nil {
-			return tool.Preview{}, b.suggest(ctx, name, err)
-		}
-		return tool.Preview{Text: diff, Basis: digest(old)}, nil
+	if note := encodingNote(name, encoding); note != "" {
+		out.result += "\n" + note
 	}
+	return data, nil
 }
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

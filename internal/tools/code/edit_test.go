@@ -11,6 +11,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+// oneEdit is the first form of the arguments.
+type oneEdit struct {
+	Path string `json:"path"`
+	Old  string `json:"old"`
+	New  string `json:"new"`
+}
+
 func TestEncodingsAndLineEndsAreKept(t *testing.T) {
 	for name, enc := range map[string]encoding.Encoding{
 		"UTF-8": unicode.UTF8, "BOM": unicode.UTF8BOM, "Shift_JIS": japanese.ShiftJIS,
@@ -30,9 +37,13 @@ func TestEncodingsAndLineEndsAreKept(t *testing.T) {
 					return s
 				}
 				p.write(files{"a": saved("// 表を出す\nold()\nend")})
-				p.equal(p.call("read_file", readArgs{Path: "a"}), "1\t// 表を出す\n2\told()\n3\tend\n")
-				p.equal(p.call("search_files", searchArgs{"出す$"}), "a:1: // 表を出す\n")
-				p.equal(p.call("edit_file", editArgs{"a", "出す\nold()", "消す\nnew()\nソート()"}), "Changed a (+3 -2).")
+				note := ""
+				if name == "Shift_JIS" {
+					note = "[a is not UTF-8, so it was read as Shift_JIS; if that is wrong, name its encoding with --encoding]\n"
+				}
+				p.equal(p.call("read_file", readArgs{Path: "a"}), "1\t// 表を出す\n2\told()\n3\tend\n"+note)
+				p.equal(p.call("search_files", searchArgs{Pattern: "出す$"}), "a:1: // 表を出す\n"+note)
+				p.equal(p.call("edit_file", oneEdit{"a", "出す\nold()", "消す\nnew()\nソート()"}), strings.TrimSpace("Changed a (+3 -2).\n"+note))
 				p.equal(p.read("a"), saved("// 表を消す\nnew()\nソート()\nend"))
 				p.call("write_file", writeArgs{"a", "すべて\r\nnew\n"})
 				p.equal(p.read("a"), saved("すべて\nnew\n"))
@@ -51,7 +62,7 @@ func TestEdits(t *testing.T) {
 		{"caf\xe9 au lait\n", "lait", "thé", "caf\xe9 au th\xe9\n"},
 	} {
 		p.write(files{"a": c.before})
-		p.has(p.call("edit_file", editArgs{"a", c.old, c.new}), "Changed a")
+		p.has(p.call("edit_file", oneEdit{"a", c.old, c.new}), "Changed a")
 		p.equal(p.read("a"), c.after)
 	}
 	p.equal(p.call("write_file", writeArgs{"new/b", "1\r\n"}), "Created new/b (+1 -0).")
@@ -64,7 +75,7 @@ func TestRefusedEditsSayWhyAndChangeNothing(t *testing.T) {
 		"sjis":   "\x82\xa0 x\n", "two-ways": "\x82\xa0\x87\x90 x\n", "blob": "x\x00\x01\x02", "aaa": "aaa",
 	}
 	p := newProject(t, before)
-	for args, want := range map[editArgs][]string{
+	for args, want := range map[oneEdit][]string{
 		{"sum.go", "return a - b", "x"}:                            {"occurs 2 times", "3\tfunc Add", "7\tfunc Sub"},
 		{"sum.go", "func Sub(a, b int) int {\n    return a", "x"}:  {"Only the spaces", "8\t\treturn a - b"},
 		{"sum.go", "func Add(x, y int) int {", "x"}:                {"The nearest text", "3\tfunc Add(a, b int)"},
@@ -92,7 +103,7 @@ func TestRefusedEditsSayWhyAndChangeNothing(t *testing.T) {
 func TestPreview(t *testing.T) {
 	rest := strings.Repeat("same\r\n", 9)
 	p := newProject(t, files{"a": "old\r\n" + rest})
-	args := editArgs{"./a", "old", "new"}
+	args := oneEdit{"./a", "old", "new"}
 	first, err := p.preview("edit_file", args)
 	p.check(err)
 	p.equal(first.Text, "--- a/a\n+++ b/a\n@@ -1,4 +1,4 @@\n-old\n+new\n same\n same\n same\n")
@@ -115,7 +126,7 @@ func TestTwoWorkersEditOneFile(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range 20 {
 		wg.Go(func() {
-			p.has(p.call("edit_file", editArgs{"a", fmt.Sprintf("<%d> open", i), fmt.Sprintf("<%d> done", i)}), "Changed")
+			p.has(p.call("edit_file", oneEdit{"a", fmt.Sprintf("<%d> open", i), fmt.Sprintf("<%d> done", i)}), "Changed")
 		})
 	}
 	wg.Wait()

@@ -50,7 +50,7 @@ func ambiguous(path, content, old string) error {
 		line := strings.Count(content[:from], "\n")
 		places = append(places, numbered(lines, line-1, line+2))
 	}
-	return fmt.Errorf("old occurs %d times in %s. Add the lines around it, so that it occurs once:\n%s",
+	return fmt.Errorf("old occurs %d times in %s. Add the lines around it, so that it occurs once, or set all to replace each:\n%s",
 		max(len(places), strings.Count(content, old)), path, strings.Join(places, "--\n"))
 }
 

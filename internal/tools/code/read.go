@@ -3,6 +3,7 @@ package code
 import (
 	"bufio"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/usho/usho/internal/seen"
 	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/tools/workspace"
 )
@@ -28,8 +30,8 @@ type listArgs struct {
 
 func (b toolbox) listFiles(ctx context.Context, args listArgs) (string, error) {
 	files, err := b.ws.Files(ctx, args.Path)
-	isGlob := errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(args.Path, "*?[{")
-	if isGlob {
+	globbed := errors.Is(err, fs.ErrNotExist) && isGlob(args.Path)
+	if globbed {
 		files, err = b.ws.Glob(ctx, args.Path)
 	}
 	if err != nil {
@@ -43,7 +45,7 @@ func (b toolbox) listFiles(ctx context.Context, args listArgs) (string, error) {
 	for i, name := range files {
 		lines[i] = workspace.QuotePath(name)
 	}
-	if len(files) > maxListed && !isGlob {
+	if len(files) > maxListed && !globbed {
 		fmt.Fprintf(&out, "%d files. Give a directory as path to see its files.\n", len(files))
 		lines = summarise(files)
 	}
@@ -56,6 +58,8 @@ func (b toolbox) listFiles(ctx context.Context, args listArgs) (string, error) {
 	}
 	return out.String(), nil
 }
+
+func isGlob(path string) bool { return strings.ContainsAny(path, "*?[{") }
 
 // summarise lists one level of the directory that the sorted files have in common.
 func summarise(files []string) []string {
@@ -98,6 +102,7 @@ func (b toolbox) suggest(ctx context.Context, name string, err error) error {
 type readArgs struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty" jsonschema:"the line to start at; default: 1"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"the most lines to read"`
 }
 
 func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
@@ -106,18 +111,41 @@ func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
 		return "", b.suggest(ctx, args.Path, err)
 	}
 	defer f.Close()
-	page, err := readPage(ctx, f, max(args.Offset, 1))
-	if errors.Is(err, text.ErrBinary) {
-		return args.Path + " is a binary file.", nil
-	} else if err != nil {
-		return "", fmt.Errorf("%s: %w", args.Path, err)
+	name, err := b.ws.Resolve(args.Path)
+	if err != nil {
+		return "", err
+	}
+	// The digest is of the bytes that were shown, even if the file is replaced meanwhile.
+	sum := sha256.New()
+	page, err := b.page(ctx, name, io.TeeReader(f, sum), max(args.Offset, 1), args.Limit)
+	if err != nil {
+		return "", err
+	}
+	if _, err := io.CopyN(sum, f, workspace.MaxFileSize); errors.Is(err, io.EOF) { // a larger file can't be changed
+		seen.Record(ctx, name, fmt.Sprintf("%x", sum.Sum(nil)))
 	}
 	return page, nil
 }
 
-// readPage streams, so that a file of any size can be paged through.
-func readPage(ctx context.Context, file io.Reader, first int) (string, error) {
-	in, err := workspace.Lines(file)
+// page streams, so that a file of any size can be paged through. A limit of 0 is none.
+func (b toolbox) page(ctx context.Context, name string, file io.Reader, first, limit int) (page string, err error) {
+	decoded, err := b.ws.Encoding.NewReader(file)
+	if err == nil {
+		page, err = numberLines(ctx, decoded, first, limit)
+	}
+	if errors.Is(err, text.ErrBinary) {
+		return name + " is a binary file.", nil
+	} else if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	if note := encodingNote(name, decoded.Encoding()); note != "" {
+		page += note + "\n"
+	}
+	return page, nil
+}
+
+func numberLines(ctx context.Context, decoded *text.Reader, first, limit int) (string, error) {
+	in, err := workspace.Lines(decoded)
 	if err != nil {
 		return "", err
 	}
@@ -133,7 +161,7 @@ func readPage(ctx context.Context, file io.Reader, first int) (string, error) {
 			return page.String(), nil
 		case err != nil:
 			return "", err
-		case page.Len() >= pageSize:
+		case page.Len() >= pageSize, limit > 0 && number-first == limit:
 			return fmt.Sprintf("%s[The file goes on. To read on, call read_file with offset %d.]\n", &page, number), nil
 		case number >= first:
 			fmt.Fprintf(&page, "%d\t%s\n", number, line)

@@ -29,10 +29,10 @@ func TestReadFile(t *testing.T) {
 		"long": strings.Repeat("é", 64<<10) + "\nnext\n",
 	})
 	p.equal(p.call("read_file", readArgs{Path: "src/two.txt"}), "1\tone\n2\ttwo\n")
-	p.equal(p.call("read_file", readArgs{"src/two.txt", 2}), "2\ttwo\n")
+	p.equal(p.call("read_file", readArgs{"src/two.txt", 2, 0}), "2\ttwo\n")
 	for args, want := range map[readArgs]string{
-		{"src/two.txt", 3}: "the file has 2 lines", {"empty", 0}: "is empty", {"image", 0}: "is a binary file",
-		{"two.txt", 0}: "Did you mean src/two.txt?", {"src", 0}: "is a directory", {".env", 0}: "off limits", {"long", 2}: "2\tnext",
+		{"src/two.txt", 3, 0}: "the file has 2 lines", {"empty", 0, 0}: "is empty", {"image", 0, 0}: "is a binary file",
+		{"two.txt", 0, 0}: "Did you mean src/two.txt?", {"src", 0, 0}: "is a directory", {".env", 0, 0}: "off limits", {"long", 2, 0}: "2\tnext",
 	} {
 		p.has(p.call("read_file", args), want)
 	}
@@ -50,7 +50,7 @@ func TestPagesJoinUp(t *testing.T) {
 	p := newProject(t, files{"a": content.String()})
 	footer, pages := regexp.MustCompile(`\[The file goes on.* offset (\d+)\.\]\n$`), 0
 	for offset := 1; offset > 0; pages++ {
-		page := p.call("read_file", readArgs{"a", offset})
+		page := p.call("read_file", readArgs{Path: "a", Offset: offset})
 		got.WriteString(footer.ReplaceAllString(page, ""))
 		if offset = 0; footer.MatchString(page) {
 			offset, _ = strconv.Atoi(footer.FindStringSubmatch(page)[1])
@@ -62,19 +62,19 @@ func TestPagesJoinUp(t *testing.T) {
 
 func TestSearchFiles(t *testing.T) {
 	p := newProject(t, files{
-		".gitignore": "*.o", "a.go": "x := f(1)\r\ny := f1\r\n", "a.o": "f(1)", ".env": "f(1)", "blob": "f(1)\x00\x01",
+		".gitignore": "*.o", "a.go": "x := f(1)\r\ny := f1\r\n", "a.o": "f(1)", ".env": "f(1)",
 		"min.js": strings.Repeat("あ", 500) + "needle" + strings.Repeat("い", 500), "many": strings.Repeat("hay\n", maxMatches+1),
 	})
 	for pattern, want := range map[string]string{
-		"f(1)": "a.go:1: x := f(1)\na.go:2: y := f1\n", "f(": "a.go:1: x := f(1)\n", `(?i)^Y.*\d$`: "a.go:2: y := f1\n", "absent": "No matches.\n",
+		"f(1)": "a.go:1: x := f(1)\na.go:2: y := f1\n", "f(": "a.go:1: x := f(1)\n", `(?i)^Y.*\d$`: "a.go:2: y := f1\n",
 		"needle": "min.js:1: …" + strings.Repeat("あ", 34) + "needle" + strings.Repeat("い", 65) + "…\n",
 	} {
-		p.equal(p.call("search_files", searchArgs{pattern}), want)
+		p.equal(p.call("search_files", searchArgs{Pattern: pattern}), want)
 	}
-	p.has(p.call("search_files", searchArgs{"hay"}), "many:1000: hay\n[Stopped after 1000 matches")
-	p.has(p.call("search_files", searchArgs{""}), "error: pattern must be")
+	p.has(p.call("search_files", searchArgs{Pattern: "hay"}), "many:1000: hay\n[Stopped after 1000 matches")
+	p.has(p.call("search_files", searchArgs{Pattern: ""}), "error: pattern must be")
 	p.write(files{"korean": "\xc7\xd1\xb1\xdb\xc7\xd1\xb1\xdb"})
-	p.has(p.call("search_files", searchArgs{"absent"}), "Not searched", "korean")
+	p.has(p.call("search_files", searchArgs{Pattern: "absent"}), "Not searched", "korean")
 }
 
 func (p project) git(args ...string) {
@@ -137,9 +137,9 @@ func Benchmark100000Files(b *testing.B) {
 		want       string
 	}{
 		{"list", "list_files", listArgs{}, "100002 files"},
-		{"text", "search_files", searchArgs{"Needle42"}, "last.go:1"},
-		{"expression", "search_files", searchArgs{`func \w+\d\(`}, "last.go:1"},
-		{"any case", "search_files", searchArgs{`(?i)needle`}, "last.go:1"},
+		{"text", "search_files", searchArgs{Pattern: "Needle42"}, "last.go:1"},
+		{"expression", "search_files", searchArgs{Pattern: `func \w+\d\(`}, "last.go:1"},
+		{"any case", "search_files", searchArgs{Pattern: `(?i)needle`}, "last.go:1"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

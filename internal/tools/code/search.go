@@ -1,10 +1,15 @@
 package code
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/usho/usho/internal/text"
@@ -12,64 +17,174 @@ import (
 )
 
 const (
-	maxMatches = 1000
-	maxPattern = 1000
+	maxMatches  = 1000
+	maxPattern  = 1000
+	maxContext  = 50
+	maxWarnings = 3 // about assumed encodings
 )
 
 type searchArgs struct {
-	Pattern string `json:"pattern" jsonschema:"text, or a regular expression"`
+	Pattern    string `json:"pattern" jsonschema:"text, or a regular expression"`
+	Path       string `json:"path,omitempty" jsonschema:"only this directory or file"`
+	Glob       string `json:"glob,omitempty" jsonschema:"only files like this, such as *.go"`
+	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	Context    int    `json:"context,omitempty" jsonschema:"lines to show around each match"`
+}
+
+// search is one call to search_files.
+type search struct {
+	matcher
+	context  int
+	encoding text.Encoding
+
+	out               strings.Builder
+	matches           int
+	stopped           bool
+	documents, binary []string
+	unclear           []string // text in an encoding that is not known
+	warnings          []string // about the encodings that were assumed for files with matches
+	assumed           []string // files without matches whose encoding was assumed
 }
 
 func (b toolbox) searchFiles(ctx context.Context, args searchArgs) (string, error) {
 	if args.Pattern == "" || len(args.Pattern) > maxPattern || strings.Contains(args.Pattern, "\n") {
 		return "", fmt.Errorf("pattern must be one line of 1 to %d bytes", maxPattern)
 	}
-	// Models write "f(x)" as often as "f\(x\)", so a line matches as plain text or as an expression.
-	m := matcher{literal: args.Pattern}
-	if regexp.QuoteMeta(args.Pattern) != args.Pattern {
-		m.expr, _ = regexp.Compile("(?m)" + args.Pattern) // what is no expression is plain text
+	if args.Context < 0 || args.Context > maxContext {
+		return "", fmt.Errorf("context must be from 0 to %d lines", maxContext)
 	}
-	var out strings.Builder
-	var unclear []string
-	matches := 0
-	skipped, err := b.ws.Scan(ctx, func(path string, data []byte) bool {
-		content, _, err := text.Decode(data)
-		if err != nil && !errors.Is(err, text.ErrBinary) {
-			unclear = append(unclear, path)
-		}
-		if content = toLF(content); err != nil || m.index(content) < 0 {
-			return true
-		}
-		number := 0
-		for line := range strings.Lines(content) {
-			number++
-			line = strings.TrimSuffix(line, "\n")
-			if at := m.index(line); at >= 0 {
-				if matches++; matches > maxMatches {
-					return false
-				}
-				fmt.Fprintf(&out, "%s:%d: %s\n", workspace.QuotePath(path), number, excerpt(line, at))
-			}
-		}
-		return true
-	})
+	s := &search{matcher: newMatcher(args.Pattern, args.IgnoreCase), context: args.Context, encoding: b.ws.Encoding}
+	skipped, err := b.scan(ctx, args.Path, args.Glob, s.file)
+	if errors.Is(err, fs.ErrNotExist) && isGlob(args.Path) && args.Glob == "" {
+		skipped, err = b.scan(ctx, "", args.Path, s.file)
+	}
 	if err != nil {
-		return "", err
+		return "", b.suggest(ctx, args.Path, err)
 	}
-	if matches == 0 {
-		out.WriteString("No matches.\n")
-	} else if matches > maxMatches {
-		fmt.Fprintf(&out, "[Stopped after %d matches. Use a narrower pattern.]\n", maxMatches)
-	}
-	if skipped = append(skipped, unclear...); len(skipped) > 0 {
-		fmt.Fprintf(&out, "[Not searched, as too large or unreadable: %s]\n", some(skipped))
-	}
-	return out.String(), nil
+	s.finish(skipped)
+	return s.out.String(), nil
 }
 
+// scan takes a glob from the workspace's top or from dir. One without a slash matches a name at any depth.
+func (b toolbox) scan(ctx context.Context, dir, glob string, visit func(string, []byte) bool) (workspace.Skipped, error) {
+	top, err := b.ws.Resolve(dir)
+	if err != nil {
+		return workspace.Skipped{}, err
+	}
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + cmp.Or(glob, "*")
+	}
+	matches, err := b.ws.Matcher(glob)
+	if err != nil {
+		return workspace.Skipped{}, err
+	}
+	return b.ws.Scan(ctx, top, func(name string) bool { return matches(name) || matches(strings.TrimPrefix(name, top+"/")) }, visit)
+}
+
+// file searches one file, and reports whether to go on.
+func (s *search) file(name string, data []byte) bool {
+	content, encoding, err := s.encoding.Decode(data)
+	switch {
+	// A PDF can be all ASCII, and still keep its words compressed.
+	case bytes.HasPrefix(data, []byte("%PDF-")), err != nil && isDocument(name):
+		s.documents = append(s.documents, name)
+	case errors.Is(err, text.ErrBinary):
+		s.binary = append(s.binary, name)
+	case err != nil:
+		s.unclear = append(s.unclear, name)
+	}
+	before := s.matches
+	if content = toLF(content); err == nil && s.index(content) >= 0 {
+		s.lines(workspace.QuotePath(name), strings.Split(strings.TrimSuffix(content, "\n"), "\n"))
+	}
+	if warning := encodingNote(name, encoding); warning != "" && s.matches > before {
+		s.warnings = append(s.warnings, warning)
+	} else if warning != "" {
+		s.assumed = append(s.assumed, warning)
+	}
+	return !s.stopped
+}
+
+func isDocument(name string) bool {
+	return slices.Contains(strings.Fields(".pdf .doc .docx .xls .xlsx .ppt .pptx .odt .ods .odp .epub"), strings.ToLower(path.Ext(name)))
+}
+
+// lines writes matches as grep does: "file:1: a match", "file-2- context", and "--" between groups.
+func (s *search) lines(name string, lines []string) {
+	shown, owed := 0, 0 // the first line not yet written, and the end of the last match's context
+	for i, line := range lines {
+		at := s.index(line)
+		if at < 0 {
+			if i < owed {
+				fmt.Fprintf(&s.out, "%s-%d- %s\n", name, i+1, excerpt(line, 0))
+				shown = i + 1
+			}
+			continue
+		}
+		if s.stopped = s.matches == maxMatches || s.out.Len() > maxResult; s.stopped {
+			return
+		}
+		from := max(shown, i-s.context)
+		if s.context > 0 && s.matches > 0 && (shown == 0 || from > shown) {
+			s.out.WriteString("--\n")
+		}
+		for j := from; j < i; j++ {
+			fmt.Fprintf(&s.out, "%s-%d- %s\n", name, j+1, excerpt(lines[j], 0))
+		}
+		fmt.Fprintf(&s.out, "%s:%d: %s\n", name, i+1, excerpt(line, at))
+		s.matches++
+		shown, owed = i+1, i+1+s.context
+	}
+}
+
+// finish says what the search could not see, so that nobody takes its silence for absence.
+func (s *search) finish(skipped workspace.Skipped) {
+	note := func(why string, names []string) {
+		if len(names) > 0 {
+			fmt.Fprintf(&s.out, "[Not searched, %s: %s]\n", why, some(names))
+		}
+	}
+	if s.matches == 0 {
+		s.out.WriteString("No matches.\n")
+	} else if s.stopped {
+		fmt.Fprintf(&s.out, "[Stopped after %d matches. Use a narrower pattern or a path.]\n", s.matches)
+	}
+	note("as binary", slices.Concat(s.documents, s.binary))
+	note("as too large or unreadable", skipped.Unreadable)
+	note("as the encoding is unclear (the user can name it with --encoding)", s.unclear)
+	if s.matches == 0 {
+		note("as git ignores them (give one as path to search it)", skipped.Ignored)
+		if len(skipped.Secret) > 0 {
+			s.out.WriteString("[Not searched: files that hold secrets.]\n")
+		}
+	}
+	warnings := slices.Concat(s.warnings, s.assumed)
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		s.out.WriteString(warning + "\n")
+	}
+	if len(warnings) > maxWarnings {
+		fmt.Fprintf(&s.out, "[An encoding was assumed for %s too.]\n", count(len(warnings)-maxWarnings, "other file"))
+	}
+}
+
+// matcher takes a pattern both as plain text and as an expression: models write "f(x)" as often as "f\(x\)".
 type matcher struct {
 	literal string
 	expr    *regexp.Regexp // may be nil
+}
+
+func newMatcher(pattern string, ignoreCase bool) matcher {
+	m, quoted := matcher{literal: pattern}, regexp.QuoteMeta(pattern)
+	if quoted != pattern {
+		m.expr, _ = regexp.Compile("(?m)" + pattern) // what is no expression is plain text
+	}
+	if ignoreCase {
+		if m.expr != nil {
+			quoted += "|" + m.expr.String()
+		}
+		m.expr, _ = regexp.Compile("(?i)" + quoted)
+	}
+	return m
 }
 
 func (m matcher) index(s string) int {

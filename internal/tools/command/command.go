@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/tools/proc"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )
@@ -37,6 +39,9 @@ func New(name string, c team.Command, dir string, env *secret.Env) tool.Tool {
 				return "", fmt.Errorf("env of %s: %w", name, err)
 			}
 			vars["USHO_CALL_ID"] = tool.CallID(ctx)
+			if dir, ok := ctx.Value(workspaceKey{}).(string); ok {
+				vars["USHO_WORKSPACE"] = dir
+			}
 			cmd, err := proc.Command(c.Command, dir, vars)
 			if err != nil {
 				return "", err
@@ -62,6 +67,34 @@ func New(name string, c team.Command, dir string, env *secret.Env) tool.Tool {
 			return stdout, nil
 		},
 	}
+}
+
+type workspaceKey struct{}
+
+// In tells a command tool where a job's workspace is. On a replica, a tool that may write gets a
+// scratch copy, since a change that is not in the log would make the replicas differ.
+func In(ws *workspace.Workspace, t tool.Tool) tool.Tool {
+	run := t.Run
+	t.Run = func(ctx context.Context, args json.RawMessage) (result string, err error) {
+		in := func(dir string) (err error) {
+			result, err = run(context.WithValue(ctx, workspaceKey{}, dir), args)
+			return err
+		}
+		if t.Effect == tool.Read {
+			dir, err := ws.Dir(ctx)
+			if err == nil {
+				err = in(dir)
+			}
+			return result, err
+		}
+		discarded, err := ws.InDir(ctx, in)
+		if len(discarded) > 0 {
+			result += fmt.Sprintf("\n[The tool ran on a copy of the workspace, and its changes to these files were discarded: %s]",
+				text.Shorten(strings.Join(discarded, ", "), 500))
+		}
+		return result, err
+	}
+	return t
 }
 
 func failure(parts ...string) error {

@@ -3,6 +3,8 @@
 package command
 
 import (
+	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )
@@ -51,5 +54,44 @@ func TestCommand(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+type emptyLog struct{ workspace.Log }
+
+func (emptyLog) Next(context.Context, uint64) ([]byte, uint64, error) { return nil, 0, nil }
+
+func TestWorkspace(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := t.TempDir()
+	check(os.WriteFile(filepath.Join(dir, "a"), []byte("content"), 0o600))
+	local, err := workspace.Open(dir)
+	check(err)
+	defer local.Close()
+	var snapshot bytes.Buffer
+	check(local.Snapshot(t.Context(), &snapshot))
+	replica, err := workspace.Replica(t.Context(), &snapshot, emptyLog{})
+	check(err)
+	defer replica.Close()
+	env, err := secret.Load(dir)
+	check(err)
+	for _, c := range []struct {
+		ws         *workspace.Workspace
+		effect     tool.Effect
+		line, want string
+	}{
+		{local, tool.Write, "cat a; touch b", "content"},
+		{replica, tool.Write, "cat a; touch b", "content\n[The tool ran on a copy of the workspace, and its changes to these files were discarded: b]"},
+		{replica, tool.Read, "ls", "a"},
+	} {
+		config := team.Command{Command: []string{"sh", "-c", `cd "${USHO_WORKSPACE:?}" && { ` + c.line + `; }`}, Effect: c.effect}
+		if got, err := In(c.ws, New("t", config, t.TempDir(), env)).Run(t.Context(), []byte("{}")); got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v", c.line, got, err)
+		}
 	}
 }

@@ -24,6 +24,10 @@ import (
 // run no code between fork and exec, so it takes a process of its own.
 const helperName = "usho-sandbox"
 
+// helperEnv carries the command's variables. Were they the helper's own, HOME would change what
+// is hidden, and LD_PRELOAD would run code before the confinement.
+const helperEnv = "USHO_SANDBOX_ENV"
+
 // helperFailed is the exit status that other launchers use too, when they fail before the command.
 const helperFailed = 125
 
@@ -55,6 +59,10 @@ func runIsolated(ctx context.Context, c Command, temp string) (proc.Result, erro
 	if err != nil {
 		return proc.Result{}, err
 	}
+	extra, err := json.Marshal(c.Env)
+	if err != nil {
+		return proc.Result{}, err
+	}
 	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWIPC}
 	if !c.Network {
 		attr.Cloneflags |= unix.CLONE_NEWNET
@@ -67,7 +75,7 @@ func runIsolated(ctx context.Context, c Command, temp string) (proc.Result, erro
 	}
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{helperName, string(command), temp},
-		Dir: c.Dir, Env: environment(temp), SysProcAttr: attr,
+		Dir: c.Dir, Env: environment(map[string]string{helperEnv: string(extra)}, temp), SysProcAttr: attr,
 	}
 	return proc.RunCombined(ctx, cmd, c.Timeout)
 }
@@ -76,7 +84,7 @@ func runIsolated(ctx context.Context, c Command, temp string) (proc.Result, erro
 func helper(command, temp string) error {
 	runtime.LockOSThread()
 	var c Command
-	if err := json.Unmarshal([]byte(command), &c); err != nil {
+	if err := errors.Join(json.Unmarshal([]byte(command), &c), json.Unmarshal([]byte(os.Getenv(helperEnv)), &c.Env)); err != nil {
 		return err
 	}
 	if !c.Network {
@@ -92,7 +100,7 @@ func helper(command, temp string) error {
 		return err
 	}
 	sh := shell(c.Line)
-	return unix.Exec(sh.Path, sh.Args, os.Environ())
+	return unix.Exec(sh.Path, sh.Args, environment(c.Env, temp))
 }
 
 func raiseLoopback() error {
@@ -130,7 +138,7 @@ func mount(c Command, temp string) ([]rule, error) {
 			return nil, err
 		}
 	}
-	rules := fileRules(c.Dir, temp, hidden)
+	rules := fileRules(c.Dir, temp, hidden, c.Env)
 	// Python's multiprocessing keeps its locks here.
 	const shm = "/dev/shm"
 	if !beneath(c.Dir, shm) && !beneath(temp, shm) && unix.Mount("tmpfs", shm, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "") == nil {

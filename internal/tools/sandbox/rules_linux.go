@@ -24,7 +24,7 @@ const systemSecrets = `/dev /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- 
 	/run/secrets /run/credentials /run/user`
 
 // fileRules says what a command may do with which files.
-func fileRules(workspace, temp string, hidden []string) []rule {
+func fileRules(workspace, temp string, hidden []string, env map[string]string) []rule {
 	home, _ := os.UserHomeDir()
 	home = realPath(home)
 	private := slices.Concat(hidden, strings.Fields(systemSecrets), children(home, "."),
@@ -50,8 +50,13 @@ func fileRules(workspace, temp string, hidden []string) []rule {
 		for _, name := range strings.Fields(toolchains) {
 			rules = append(rules, except(realPath(filepath.Join(home, name)), readAccess, hidden)...)
 		}
-		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-			if beneath(realPath(dir), home) {
+		// A toolchain is on PATH, or where a granted variable such as JAVA_HOME points.
+		dirs := filepath.SplitList(os.Getenv("PATH"))
+		for _, value := range env {
+			dirs = append(dirs, filepath.SplitList(value)...)
+		}
+		for _, dir := range dirs {
+			if info, err := os.Stat(dir); err == nil && info.IsDir() && beneath(realPath(dir), home) {
 				allow(dir, readAccess)
 			}
 		}

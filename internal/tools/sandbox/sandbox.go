@@ -7,6 +7,7 @@ package sandbox
 
 import (
 	"context"
+	"maps"
 	"os"
 	"time"
 
@@ -20,6 +21,7 @@ type Command struct {
 	Hidden  []string // what it must not reach; absolute, without symbolic links
 	Network bool
 	Timeout time.Duration
+	Env     map[string]string `json:"-"` // more variables; not among the arguments of the helper, which others can see
 }
 
 // Run runs a command in the strongest sandbox that this system has, which may be none.
@@ -38,10 +40,13 @@ func Describe() (ok bool, detail string) { return describe() }
 
 func runUnconfined(ctx context.Context, c Command, temp string) (proc.Result, error) {
 	cmd := shell(c.Line)
-	cmd.Dir, cmd.Env = c.Dir, environment(temp)
+	cmd.Dir, cmd.Env = c.Dir, environment(c.Env, temp)
 	return proc.RunCombined(ctx, cmd, c.Timeout)
 }
 
-func environment(temp string) []string {
-	return proc.Env(map[string]string{"TMPDIR": temp, "TMP": temp, "TEMP": temp})
+func environment(extra map[string]string, temp string) []string {
+	env := map[string]string{}
+	maps.Copy(env, extra)
+	env["TMPDIR"], env["TMP"], env["TEMP"] = temp, temp, temp
+	return proc.Env(env)
 }

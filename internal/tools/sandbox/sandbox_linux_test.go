@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -227,4 +228,22 @@ func TestTestRunners(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGrantedVariables(t *testing.T) {
+	eachKind(t, func(b box) {
+		home := realPath(b.TempDir())
+		b.Setenv("HOME", home)
+		jdk := filepath.Join(home, ".tools/jdk")
+		for _, dir := range []string{jdk, filepath.Join(home, ".private")} {
+			if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "file"), []byte("content"), 0o644)); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.expect(false, "cat "+jdk+"/file")
+		b.Env = map[string]string{"JAVA_HOME": jdk, "HOME": b.Dir, "TMPDIR": "/nowhere"}
+		b.expect(true, `cat "$JAVA_HOME/file" && test "$HOME" = "$PWD" && touch "$TMPDIR/a" && test -z "$USHO_SANDBOX_ENV"`)
+		b.expect(false, `touch "$JAVA_HOME/new"`)
+		b.expect(false, "cat "+home+"/.private/file")
+	})
 }

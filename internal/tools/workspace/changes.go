@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -25,8 +27,11 @@ type Change struct {
 }
 
 const (
-	omittedLarge = "too large to show"
-	omittedOther = "a link or a submodule"
+	omittedLarge  = "too large to show"
+	omittedOther  = "a link or a submodule"
+	omittedNested = "a nested repository whose changes git can't list"
+
+	submoduleMode = "160000"
 )
 
 // Changes passes to visit, in order, each changed file in or beneath dir that is not a secret.
@@ -86,45 +91,103 @@ func (w *Workspace) readNew(c *Change) {
 
 // gitChanges lists the changes with the contents that are in commits.
 func (w *Workspace) gitChanges(ctx context.Context, revisions, dir string) ([]Change, error) {
+	byPath := map[string]Change{}
+	err := w.addChanges(ctx, byPath, ".", revisions, dir)
+	return sorted(byPath), err
+}
+
+// addChanges adds those of the repository at top, and of the repositories inside it.
+func (w *Workspace) addChanges(ctx context.Context, byPath map[string]Change, top, revisions, dir string) error {
 	g := w.git()
-	if inside, err := g.output(ctx, "rev-parse", "--is-inside-work-tree"); err != nil {
-		return nil, err
-	} else if inside != "true\n" {
-		return nil, errors.New("git: the workspace is not in a working tree")
-	}
-	g, err := g.withoutFilters(ctx)
+	g.dir = filepath.Join(w.dir, top)
+	// Where a nested .git is damaged, git answers for the repository around it, and gives a prefix.
+	out, err := g.output(ctx, "rev-parse", "--is-inside-work-tree", "--show-prefix")
 	if err != nil {
-		return nil, err
+		return err
+	} else if !strings.HasPrefix(out, "true\n") || top != "." && out != "true\n\n" {
+		return errors.New("git: the workspace is not in a working tree")
+	}
+	if g, err = g.withoutFilters(ctx); err != nil {
+		return err
 	}
 	commits, err := g.commits(ctx, revisions)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	out, err := g.output(ctx, "diff", "--raw", "-z", "--no-abbrev", "--relative", "--find-renames",
+	// Git would look into a submodule under that one's configuration, with its filters on.
+	out, err = g.output(ctx, "diff", "--raw", "-z", "--no-abbrev", "--relative", "--find-renames",
 		"--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", commits, "--")
 	if err != nil {
-		return nil, err
+		return err
+	}
+	records, committed := parseRaw(out, top), strings.Contains(commits, "..")
+	nested := map[string]string{} // the revisions to compare, by path
+	var untracked []string
+	if !committed {
+		if untracked, err = g.unrecorded(ctx, top, nested); err != nil {
+			return err
+		}
+	}
+	for _, r := range records {
+		if r.submodule && committed {
+			nested[r.Path] = r.oldID + ".." + r.newID
+		} else if r.submodule {
+			nested[r.Path] = r.oldID
+		}
 	}
 	wanted := func(name string) bool { return within(name, dir) && w.permit(name) == nil }
-	records := slices.DeleteFunc(parseRaw(out), func(r rawRecord) bool {
-		return !wanted(r.Path) || w.permit(r.From) != nil
-	})
-	committed := strings.Contains(commits, "..")
-	byPath, err := g.load(ctx, records, committed)
+	records = slices.DeleteFunc(records, func(r rawRecord) bool { return !wanted(r.Path) || w.permit(r.From) != nil })
+	if err := g.load(ctx, records, committed); err != nil {
+		return err
+	}
+	for _, name := range untracked {
+		if wanted(name) {
+			byPath[name] = Change{Path: name, Added: true}
+		}
+	}
+	for _, r := range records {
+		byPath[r.Path] = r.Change
+	}
+	for name, revisions := range nested {
+		if name == top || !within(name, dir) && !within(dir, name) || !w.isRepository(name) {
+			continue
+		}
+		if w.addChanges(ctx, byPath, name, revisions, dir) != nil {
+			byPath[name] = Change{Path: name, Omitted: omittedNested}
+		}
+	}
+	return ctx.Err()
+}
+
+// unrecorded returns the untracked files, and adds the submodules and other nested repositories to nested.
+func (g git) unrecorded(ctx context.Context, top string, nested map[string]string) (untracked []string, err error) {
+	out, err := g.output(ctx, "ls-files", "-z", "--stage")
 	if err != nil {
 		return nil, err
 	}
-	if !committed {
-		if out, err = g.output(ctx, "ls-files", "-z", "--others", "--exclude-standard"); err != nil {
-			return nil, err
-		}
-		for _, name := range fields(out) {
-			if _, known := byPath[name]; !known && wanted(name) && !strings.HasSuffix(name, "/") {
-				byPath[name] = Change{Path: name, Added: true}
-			}
+	for _, entry := range fields(out) {
+		if info, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(info, submoduleMode) {
+			nested[path.Join(top, name)] = ""
 		}
 	}
-	return sorted(byPath), nil
+	out, err = g.output(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	for _, name := range fields(out) {
+		if strings.HasSuffix(name, "/") {
+			nested[path.Join(top, name)] = ""
+		} else {
+			untracked = append(untracked, path.Join(top, name))
+		}
+	}
+	return untracked, err
+}
+
+// isRepository reports whether a repository is checked out at a permitted path that has no link in it.
+func (w *Workspace) isRepository(name string) bool {
+	resolved, err := w.Resolve(name)
+	if err == nil {
+		_, err = w.root.Lstat(path.Join(name, ".git"))
+	}
+	return err == nil && resolved == name
 }
 
 func sorted(byPath map[string]Change) []Change {
@@ -164,9 +227,11 @@ func (g git) commit(ctx context.Context, revision string) (string, error) {
 type rawRecord struct {
 	Change
 	oldID, newID string
+	submodule    bool // before and after, so the ids are its commits
 }
 
-func parseRaw(out string) []rawRecord {
+// parseRaw puts top before each path.
+func parseRaw(out, top string) []rawRecord {
 	var records []rawRecord
 	for rest := fields(out); len(rest) >= 2; rest = rest[2:] {
 		var r rawRecord
@@ -175,9 +240,10 @@ func parseRaw(out string) []rawRecord {
 			break
 		}
 		if status[0] == 'R' && len(rest) > 2 {
-			r.From, rest = rest[1], rest[1:]
+			r.From, rest = path.Join(top, rest[1]), rest[1:]
 		}
-		r.Path, r.Added, r.Deleted = rest[1], status == "A", status == "D"
+		r.Path, r.Added, r.Deleted = path.Join(top, rest[1]), status == "A", status == "D"
+		r.submodule = oldMode == submoduleMode && newMode == submoduleMode
 		if !r.Added && !r.Deleted && oldMode != newMode {
 			r.Mode = newMode
 		}
@@ -190,7 +256,7 @@ func parseRaw(out string) []rawRecord {
 }
 
 // load fetches the records' old contents, and the new ones if those are committed too.
-func (g git) load(ctx context.Context, records []rawRecord, committed bool) (map[string]Change, error) {
+func (g git) load(ctx context.Context, records []rawRecord, committed bool) error {
 	type want struct {
 		change  *Change
 		content *[]byte
@@ -208,7 +274,7 @@ func (g git) load(ctx context.Context, records []rawRecord, committed bool) (map
 	}
 	blobs, err := g.blobs(ctx, ids)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, w := range wants {
 		var ok bool
@@ -216,9 +282,5 @@ func (g git) load(ctx context.Context, records []rawRecord, committed bool) (map
 			w.change.Omitted = omittedLarge
 		}
 	}
-	byPath := map[string]Change{}
-	for _, r := range records {
-		byPath[r.Path] = r.Change
-	}
-	return byPath, nil
+	return nil
 }

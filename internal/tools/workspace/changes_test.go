@@ -82,3 +82,31 @@ func TestGitStartsNoConfiguredProgram(t *testing.T) {
 		t.Error("a program of the repository's ran")
 	}
 }
+
+func TestChangesInNestedRepositories(t *testing.T) {
+	w := files{"top": "t"}.repository(t)
+	lib, inner := filepath.Join(w.dir, "lib"), filepath.Join(w.dir, "lib/inner")
+	for _, dir := range []string{inner, lib} {
+		runGit(t, files{"a": "1", ".env": "A=1", ".gitattributes": "a filter=f"}.write(t, dir), "init", "-q")
+		commit(t, dir)
+	}
+	commit(t, w.dir) // which records lib as a submodule
+	equal(t, "clean", changes(t, w, "", ""), nil)
+
+	mark := filepath.Join(t.TempDir(), "ran")
+	runGit(t, lib, "config", "filter.f.clean", "touch "+mark+"; cat")
+	runGit(t, files{"new": "n"}.write(t, filepath.Join(w.dir, "clone")), "init", "-q")
+	files{"lib/a": "2", "lib/new": "n", "lib/.env": "A=2", "lib/inner/a": "3"}.write(t, w.dir)
+	want := []string{"clone/new >n added", "lib/a 1>2", "lib/inner/a 1>3", "lib/new >n added"}
+	equal(t, "all", changes(t, w, "", ""), want)
+	equal(t, "one file", changes(t, w, "", "lib/inner/a"), want[2:3])
+	equal(t, "in a replica", changes(t, replicate(t, snapshot(t, w), &memoryLog{}), "", ""), want)
+	if _, err := os.Stat(mark); err == nil {
+		t.Error("a program of the submodule's ran")
+	}
+
+	commit(t, lib)
+	equal(t, "committed in the submodule only", changes(t, w, "", "lib/a"), want[1:2])
+	runGit(t, w.dir, "commit", "-qam", "Move the submodule on")
+	equal(t, "a range", changes(t, w, "HEAD~1..HEAD", ""), []string{"lib >", "lib/a 1>2", "lib/new >n added"})
+}

@@ -73,7 +73,7 @@ func commit(t *testing.T, dir string) {
 
 func put(t *testing.T, w *Workspace, name, content string) {
 	t.Helper()
-	check(t, w.Update(t.Context(), name, func([]byte, bool) ([]byte, error) { return []byte(content), nil }))
+	check(t, w.Do(t.Context(), Write(name, func([]byte, bool) ([]byte, error) { return []byte(content), nil })))
 }
 
 func get(t *testing.T, w *Workspace, name string) string {

@@ -12,13 +12,9 @@ import (
 // maxLine is the most that one ReadLine of [Lines] returns.
 const maxLine = 64 << 10
 
-// Lines decodes a text file, for all who number its lines to do so alike. A lone CR ends a
+// Lines reads a decoded text, for all who number its lines to do so alike. A lone CR ends a
 // line only in a file that starts without any LF, as some spreadsheets save them.
-func Lines(file io.Reader) (*bufio.Reader, error) {
-	decoded, err := text.NewReader(file)
-	if err != nil {
-		return nil, err
-	}
+func Lines(decoded *text.Reader) (*bufio.Reader, error) {
 	in := bufio.NewReaderSize(decoded, maxLine)
 	head, err := in.Peek(maxLine)
 	if err != nil && !errors.Is(err, io.EOF) {

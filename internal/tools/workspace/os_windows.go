@@ -18,4 +18,7 @@ func lockFor(dir string) *flock.Flock {
 	return flock.New(filepath.Join(os.TempDir(), name))
 }
 
+// readOnly passes over directories, for which Windows gives the attribute another meaning.
+func readOnly(_ string, info os.FileInfo) bool { return !info.IsDir() && info.Mode()&0o222 == 0 }
+
 func keepOwner(*os.File, os.FileInfo) {}

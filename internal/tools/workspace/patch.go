@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,34 +28,40 @@ func (w *Workspace) Diff(ctx context.Context) (string, error) {
 		return "", err
 	}
 	var patch strings.Builder
-	for _, c := range sorted(w.replica.edited) {
-		var err error
-		if c.New, err = read(w.root, c.Path); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(w.replica.edited)) {
+		now, err := w.file(name)
+		if err != nil {
 			return "", err
 		}
-		if c.Added || !bytes.Equal(c.Old, c.New) {
+		if old := w.replica.edited[name]; old.mode != now.mode || !bytes.Equal(old.content, now.content) {
 			// Git takes paths from the top of the repository, and silently skips any others.
-			writePatch(&patch, w.replica.manifest.Prefix+c.Path, c)
+			writePatch(&patch, w.replica.manifest.Prefix+name, old, now)
 		}
 	}
 	return patch.String(), nil
 }
 
-func writePatch(patch *strings.Builder, name string, c Change) {
+func writePatch(patch *strings.Builder, name string, old, now file) {
 	from, to := QuotePath("a/"+name), QuotePath("b/"+name)
 	fmt.Fprintf(patch, "diff --git %s %s\n", from, to)
-	oldID := objectID(c.Old)
-	if c.Added {
-		patch.WriteString("new file mode 100644\n")
+	oldID, newID := objectID(old.content), objectID(now.content)
+	switch {
+	case old.mode == "":
+		fmt.Fprintf(patch, "new file mode %s\n", now.mode)
 		from, oldID = "/dev/null", [sha1.Size]byte{}
+	case now.mode == "":
+		fmt.Fprintf(patch, "deleted file mode %s\n", old.mode)
+		to, newID = "/dev/null", [sha1.Size]byte{}
+	case old.mode != now.mode:
+		fmt.Fprintf(patch, "old mode %s\nnew mode %s\n", old.mode, now.mode)
 	}
-	if isPlain(c.Old) && isPlain(c.New) {
-		patch.WriteString(udiff.Unified(from, to, string(c.Old), string(c.New)))
+	if isPlain(old.content) && isPlain(now.content) {
+		patch.WriteString(udiff.Unified(from, to, string(old.content), string(now.content)))
 		return
 	}
-	fmt.Fprintf(patch, "index %x..%x\nGIT binary patch\n", oldID, objectID(c.New))
-	writeLiteral(patch, c.New)
-	writeLiteral(patch, c.Old) // for git apply --reverse
+	fmt.Fprintf(patch, "index %x..%x\nGIT binary patch\n", oldID, newID)
+	writeLiteral(patch, now.content)
+	writeLiteral(patch, old.content) // for git apply --reverse
 }
 
 func isPlain(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }

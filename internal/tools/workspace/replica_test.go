@@ -32,12 +32,12 @@ func TestFencedEditIsMadeAgain(t *testing.T) {
 	start, log := snapshot(t, files{"a": "1"}.open(t)), &memoryLog{}
 	slow, quick := replicate(t, start, log), replicate(t, start, log)
 	var seen []string
-	check(t, slow.Update(t.Context(), "a", func(old []byte, _ bool) ([]byte, error) {
+	check(t, slow.Do(t.Context(), Write("a", func(old []byte, _ bool) ([]byte, error) {
 		if seen = append(seen, string(old)); len(seen) == 1 {
 			put(t, quick, "a", "1 quick")
 		}
 		return append(old, " slow"...), nil
-	}))
+	})))
 	equal(t, "contents seen", seen, []string{"1", "1 quick"})
 	equal(t, "content", get(t, quick, "a"), "1 quick slow")
 }
@@ -147,4 +147,46 @@ func TestGitAppliesThePatch(t *testing.T) {
 	}
 	runGit(t, local.dir, "apply", "--reverse", file)
 	equal(t, "status after reversing", runGit(t, local.dir, "status", "--short"), "")
+}
+
+func TestDeletesAndMovesReachReplicasAndThePatch(t *testing.T) {
+	needsLinux(t)
+	local := files{"text": "t\n", "blob": "\x00\x01", "no content": "", "run": "r\n", "plain": "p\n", "becomes a directory": "d\n", "back": "b\n"}.repository(t)
+	check(t, os.Chmod(filepath.Join(local.dir, "run"), 0o755))
+	commit(t, local.dir)
+	start, log := snapshot(t, local), &memoryLog{}
+	w := replicate(t, start, log)
+	agree := func([]byte) error { return nil }
+	for _, op := range []Op{
+		Delete("text", agree), Delete("no content", agree), Move("blob", "new/blob", agree), Delete("plain", agree), Move("run", "plain", agree),
+		Delete("becomes a directory", agree), Move("back", "away", agree), Move("away", "back", agree),
+	} {
+		check(t, w.Do(t.Context(), op))
+	}
+	put(t, w, "becomes a directory/a", "a\n")
+
+	other, want := replicate(t, start, log), []string{"back", "becomes a directory/a", "new/blob", "plain"}
+	equal(t, "another replica", list(t, other, "."), want)
+	equal(t, "its diff", changes(t, other, "", "text"), []string{"text t\n> deleted"})
+	patch, err := other.Diff(t.Context())
+	check(t, err)
+	runGit(t, local.dir, "apply", filepath.Join(files{"patch": patch}.write(t, t.TempDir()), "patch"))
+	equal(t, "the user's files", list(t, local, "."), want)
+	moved, err := local.file("plain")
+	check(t, err)
+	equal(t, "the moved script", moved, file{[]byte("r\n"), "100755"})
+	equal(t, "the moved binary", get(t, local, "new/blob"), "\x00\x01")
+}
+
+func TestReadOnlyFilesAndDirectories(t *testing.T) {
+	needsLinux(t)
+	local := files{"locked": "1", "vendor/a": "1"}.open(t)
+	check(t, os.Chmod(filepath.Join(local.dir, "locked"), 0o444))
+	check(t, os.Chmod(filepath.Join(local.dir, "vendor"), 0o555))
+	t.Cleanup(func() { check(t, os.Chmod(filepath.Join(local.dir, "vendor"), 0o755)) })
+	edit := func([]byte, bool) ([]byte, error) { return []byte("2"), nil }
+	fails(t, replicate(t, snapshot(t, local), &memoryLog{}).Do(t.Context(), Write("locked", edit)), "is read-only")
+	for _, name := range []string{"vendor/a", "vendor/new/b"} {
+		fails(t, local.Do(t.Context(), Write(name, edit)), "read-only directory")
+	}
 }

@@ -49,6 +49,9 @@ func (w *Workspace) InDir(ctx context.Context, run func(dir string) error) (disc
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return before[name] == after[name] }), nil
 }
 
+// Dir returns the directory of the files as they are now, for a program that only reads them.
+func (w *Workspace) Dir(ctx context.Context) (string, error) { return w.dir, w.CatchUp(ctx) }
+
 func (w *Workspace) copyTo(ctx context.Context, dir string) error {
 	w.replica.mu.Lock()
 	defer w.replica.mu.Unlock()

@@ -164,7 +164,7 @@ func (w *Workspace) unpack(ctx context.Context, snapshot io.Reader) (manifest, e
 	if err := json.NewDecoder(archive).Decode(&m); err != nil {
 		return m, err
 	}
-	if err := checkVersion(m.Version); err != nil {
+	if err := checkVersion(m.Version, formatVersion); err != nil {
 		return m, err
 	}
 	for room, files := int64(maxSnapshotSize), 1; ctx.Err() == nil; files++ {
@@ -205,7 +205,7 @@ func (w *Workspace) unpackEntry(h *tar.Header, content io.Reader) error {
 		}
 		return w.root.Symlink(h.Linkname, h.Name)
 	case tar.TypeReg:
-		f, err := w.root.OpenFile(h.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644|fs.FileMode(h.Mode&0o111))
+		f, err := w.root.OpenFile(h.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444|fs.FileMode(h.Mode&0o311))
 		if err != nil {
 			return err
 		}
@@ -215,9 +215,9 @@ func (w *Workspace) unpackEntry(h *tar.Header, content io.Reader) error {
 	return errors.New("neither a file nor a link")
 }
 
-func checkVersion(version int) error {
-	if version != formatVersion {
-		return fmt.Errorf("it has format %d, and this usho reads format %d: run the same version everywhere", version, formatVersion)
+func checkVersion(version, known int) error {
+	if version != known {
+		return fmt.Errorf("it has format %d, and this usho reads format %d: run the same version everywhere", version, known)
 	}
 	return nil
 }

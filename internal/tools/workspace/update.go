@@ -9,48 +9,157 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"strings"
 	"time"
 )
 
-// Edit computes a file's new content from its present one, which it must leave as it is. It may
-// be called more than once.
+// An Op is one change to the files. It works out its log entry from the files as they are, or nil
+// if nothing would change. It may be called more than once, and so may the function that it is given.
+type Op func(*Workspace) (*logEntry, error)
+
+// Edit computes a file's new content from its present one, which it must leave as it is.
 type Edit func(old []byte, exists bool) ([]byte, error)
 
-// Update replaces a file, or creates it, in one step: no other Update comes between reading the
-// old content and writing the new, in this process or another.
-func (w *Workspace) Update(ctx context.Context, path string, edit Edit) error {
+// Write replaces a file's content, or creates the file.
+func Write(path string, edit Edit) Op {
+	return func(w *Workspace) (*logEntry, error) {
+		name, err := w.Resolve(path)
+		if err != nil {
+			return nil, err
+		}
+		old, err := read(w.root, name)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		exists := err == nil
+		if err := w.writable(name); err != nil {
+			return nil, err
+		}
+		data, err := edit(old, exists)
+		if err != nil || exists && bytes.Equal(old, data) {
+			return nil, err
+		}
+		if len(data) > MaxFileSize {
+			return nil, fmt.Errorf("%s would be %w", name, ErrTooLarge)
+		}
+		return &logEntry{Path: name, Content: data}, nil
+	}
+}
+
+// Delete removes a file, unless check objects to its content.
+func Delete(path string, check func(content []byte) error) Op {
+	return func(w *Workspace) (*logEntry, error) {
+		name, err := w.removable(path, check)
+		return &logEntry{Path: name, Deleted: true}, err
+	}
+}
+
+// Move gives a file a path that is free, unless check objects to its content.
+func Move(from, to string, check func(content []byte) error) Op {
+	return func(w *Workspace) (*logEntry, error) {
+		source, err := w.removable(from, check)
+		if err != nil {
+			return nil, err
+		}
+		target, err := w.Resolve(to)
+		if err != nil {
+			return nil, err
+		}
+		info, err := w.root.Lstat(target)
+		switch {
+		case err == nil && info.IsDir() || strings.HasSuffix(to, "/"):
+			return nil, fmt.Errorf("%s is a directory: give the file's whole new path, such as %s", to, path.Join(target, path.Base(source)))
+		case err == nil:
+			return nil, fmt.Errorf("%s already exists, and a move replaces nothing", to)
+		}
+		return &logEntry{Path: target, From: source}, w.writable(target)
+	}
+}
+
+// removable resolves the path of a file that is to leave its place.
+func (w *Workspace) removable(path string, check func([]byte) error) (string, error) {
+	name, err := w.Resolve(path)
+	if err != nil {
+		return "", err
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(w.dir, path)
+	}
+	// Resolve has followed the link, and its target is not what was meant.
+	if info, err := os.Lstat(filepath.Clean(path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return "", fmt.Errorf("that is a symbolic link to %s, and only regular files can be moved or deleted", name)
+	}
+	content, err := read(w.root, name)
+	if err == nil {
+		err = w.writable(name)
+	}
+	if err == nil {
+		err = check(content)
+	}
+	return name, err
+}
+
+// writable refuses a read-only file, and any file of a read-only directory. The system would not:
+// renaming over a file ignores its mode, and root may do anything.
+func (w *Workspace) writable(name string) error {
+	for at := name; ; at = path.Dir(at) {
+		info, err := w.root.Stat(at)
+		if err == nil && readOnly(filepath.Join(w.dir, at), info) {
+			if at == name {
+				return fmt.Errorf("%s is read-only, so it was left as it is", name)
+			}
+			return fmt.Errorf("%s is in a read-only directory, so nothing was changed", name)
+		}
+		if at == "." || err == nil && at != name {
+			return nil
+		}
+	}
+}
+
+// Try reports whether op could be done now, and changes nothing.
+func (w *Workspace) Try(ctx context.Context, op Op) error {
+	if err := w.CatchUp(ctx); err != nil {
+		return err
+	}
+	_, err := op(w)
+	return err
+}
+
+// Do makes a change in one step: no other comes between reading the files and changing them, in
+// this process or another.
+func (w *Workspace) Do(ctx context.Context, op Op) error {
 	if w.replica != nil {
-		return w.updateLog(ctx, path, edit)
+		return w.doThroughLog(ctx, op)
 	}
 	lock := lockFor(w.dir)
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return fmt.Errorf("lock the workspace: %w", err)
 	}
 	defer lock.Close()
-	name, data, changed, err := w.try(path, edit)
-	if err != nil || !changed {
+	entry, err := op(w)
+	if err != nil || entry == nil {
 		return err
 	}
-	return w.write(name, data)
+	return w.perform(*entry)
 }
 
-// try works out what an edit would do.
-func (w *Workspace) try(path string, edit Edit) (name string, data []byte, changed bool, err error) {
-	if name, err = w.Resolve(path); err != nil {
-		return "", nil, false, err
+// perform changes the files as an entry says. Its paths are resolved.
+func (w *Workspace) perform(entry logEntry) (err error) {
+	switch {
+	case entry.Deleted:
+		err = w.root.Remove(entry.Path)
+	case entry.From != "":
+		if err = w.root.MkdirAll(path.Dir(entry.Path), 0o777); err == nil {
+			err = w.root.Rename(entry.From, entry.Path)
+		}
+	default:
+		return w.write(entry.Path, entry.Content)
 	}
-	old, err := read(w.root, name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", nil, false, err
+	if err != nil {
+		return fmt.Errorf("%s: %w", entry.Path, cause(err))
 	}
-	exists := err == nil
-	if data, err = edit(old, exists); err != nil {
-		return "", nil, false, err
-	}
-	if len(data) > MaxFileSize {
-		return "", nil, false, fmt.Errorf("%s would be %w", name, ErrTooLarge)
-	}
-	return name, data, !exists || !bytes.Equal(old, data), nil
+	return nil
 }
 
 // write renames a finished file into place, so that a reader or a crash never sees half of it.

@@ -17,24 +17,12 @@ import (
 // Files returns the sorted paths of the files in and beneath a directory, without secrets and
 // without what git ignores. An ignored directory is listed when it is the one asked for.
 func (w *Workspace) Files(ctx context.Context, dir string) ([]string, error) {
-	if err := w.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	dir, err := w.Resolve(dir)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := w.root.Stat(dir); err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, cause(err))
-	} else if !info.IsDir() {
-		return []string{dir}, nil
-	}
-	found, err := w.walk(ctx, dir, w.ignored(ctx))
+	found, err := w.find(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
 	for _, link := range found.links {
-		if info, err := w.root.Stat(link.target); err == nil && info.Mode().IsRegular() {
+		if w.isRegular(link.target) {
 			found.files = append(found.files, link.name)
 		}
 	}
@@ -42,9 +30,41 @@ func (w *Workspace) Files(ctx context.Context, dir string) ([]string, error) {
 	return found.files, nil
 }
 
-// Glob returns those of [Workspace.Files] that match a pattern, in which * stays within one
-// directory and ** crosses any number.
+// find walks a path that a caller gave, which may be one file.
+func (w *Workspace) find(ctx context.Context, dir string) (tree, error) {
+	if err := w.CatchUp(ctx); err != nil {
+		return tree{}, err
+	}
+	dir, err := w.Resolve(dir)
+	if err != nil {
+		return tree{}, err
+	}
+	if info, err := w.root.Stat(dir); err != nil {
+		return tree{}, fmt.Errorf("%s: %w", dir, cause(err))
+	} else if !info.IsDir() {
+		return tree{files: []string{dir}}, nil
+	}
+	return w.walk(ctx, dir, w.ignored(ctx))
+}
+
+func (w *Workspace) isRegular(name string) bool {
+	info, err := w.root.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Glob returns those of [Workspace.Files] that match a pattern, as [Workspace.Matcher] reads it.
 func (w *Workspace) Glob(ctx context.Context, pattern string) ([]string, error) {
+	matches, err := w.Matcher(pattern)
+	if err != nil {
+		return nil, err
+	}
+	files, err := w.Files(ctx, ".")
+	return slices.DeleteFunc(files, func(name string) bool { return !matches(name) }), err
+}
+
+// Matcher returns a test of paths against a pattern, in which * stays within one directory and **
+// crosses any number.
+func (w *Workspace) Matcher(pattern string) (func(name string) bool, error) {
 	glob := path.Clean(filepath.ToSlash(pattern))
 	if filepath.IsAbs(pattern) {
 		glob, _ = w.relative(pattern)
@@ -52,26 +72,49 @@ func (w *Workspace) Glob(ctx context.Context, pattern string) ([]string, error) 
 	if !fs.ValidPath(glob) {
 		return nil, outside(pattern)
 	}
-	if !doublestar.ValidatePattern(glob) {
+	if len(glob) > maxPath || !doublestar.ValidatePattern(glob) {
 		return nil, fmt.Errorf("%s is not a valid glob: write it like src/**/*.go", pattern)
 	}
-	files, err := w.Files(ctx, ".")
-	return slices.DeleteFunc(files, func(name string) bool {
-		return name != glob && !doublestar.MatchUnvalidated(glob, name)
-	}), err
+	return func(name string) bool { return name == glob || doublestar.MatchUnvalidated(glob, name) }, nil
 }
 
-// Scan passes each file's content to visit, in order, until that returns false. It returns the
-// files that it could not read, such as those above [MaxFileSize].
-func (w *Workspace) Scan(ctx context.Context, visit func(path string, data []byte) bool) (skipped []string, err error) {
-	if err := w.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	found, err := w.walk(ctx, ".", w.ignored(ctx))
+// Skipped is what [Workspace.Scan] did not read. The path of a directory ends in a slash.
+type Skipped struct {
+	Unreadable []string // such as files above [MaxFileSize], and links that lead out
+	Ignored    []string // by git
+	Secret     []string
+}
+
+// Scan passes to visit the content of each wanted file at or beneath dir, in order, until visit returns false.
+func (w *Workspace) Scan(ctx context.Context, dir string, wanted func(path string) bool, visit func(path string, data []byte) bool) (Skipped, error) {
+	found, err := w.find(ctx, dir)
 	if err != nil {
-		return nil, err
+		return Skipped{}, err
 	}
-	return w.readEach(ctx, found.files, visit)
+	keep := func(names []string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, "/") && !wanted(name) })
+	}
+	files := keep(found.files)
+	// A link counts only if its target is not read under its own name.
+	var linked []link
+	for _, l := range found.links {
+		if _, known := slices.BinarySearch(files, l.target); !known && wanted(l.name) && w.isRegular(l.target) {
+			linked = append(linked, l)
+		}
+	}
+	more := true
+	unreadable, err := w.readEach(ctx, files, func(name string, data []byte) bool {
+		more = visit(name, data)
+		return more
+	})
+	for i := 0; more && err == nil && i < len(linked); i++ {
+		if data, err := read(w.root, linked[i].target); err != nil {
+			unreadable = append(unreadable, linked[i].name)
+		} else {
+			more = visit(linked[i].name, data)
+		}
+	}
+	return Skipped{append(unreadable, keep(found.Unreadable)...), keep(found.Ignored), keep(found.Secret)}, err
 }
 
 func (w *Workspace) readEach(ctx context.Context, files []string, visit func(string, []byte) bool) (skipped []string, err error) {
@@ -108,6 +151,7 @@ func (w *Workspace) readEach(ctx context.Context, files []string, visit func(str
 type tree struct {
 	files []string // regular files, sorted
 	links []link   // symbolic links that lead to a permitted place
+	Skipped
 }
 
 type link struct{ name, target string }
@@ -134,9 +178,13 @@ func (w *Workspace) walkDir(ctx context.Context, found *tree, dir string, ignore
 	}
 	// Not through w.root, which would stat every entry. No link is followed to get here.
 	entries, err := os.ReadDir(filepath.Join(w.dir, dir))
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		found.Unreadable = append(found.Unreadable, dir+"/")
 		return nil
-	} else if err != nil {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
 		return fmt.Errorf("%s: %w", dir, cause(err))
 	}
 	if dir != "." && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
@@ -147,8 +195,16 @@ func (w *Workspace) walkDir(ctx context.Context, found *tree, dir string, ignore
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
-		switch {
-		case ignored[name] || rules.ignore(name, entry.IsDir()) || w.permit(name) != nil:
+		shown := name
+		if entry.IsDir() {
+			shown += "/"
+		}
+		switch refusal := w.permit(name); {
+		case errors.Is(refusal, errSecret):
+			found.Secret = append(found.Secret, shown)
+		case refusal != nil:
+		case ignored[name] || rules.ignore(name, entry.IsDir()):
+			found.Ignored = append(found.Ignored, shown)
 		case entry.IsDir():
 			if err := w.walkDir(ctx, found, name, ignored, rules); err != nil {
 				return err
@@ -158,6 +214,8 @@ func (w *Workspace) walkDir(ctx context.Context, found *tree, dir string, ignore
 		case entry.Type() == fs.ModeSymlink:
 			if target, err := w.Resolve(name); err == nil {
 				found.links = append(found.links, link{name, target})
+			} else {
+				found.Unreadable = append(found.Unreadable, name)
 			}
 		}
 	}

@@ -36,10 +36,10 @@ func TestConfinement(t *testing.T) {
 		fails(t, err, want)
 		_, err = w.Files(t.Context(), name)
 		fails(t, err, want)
-		fails(t, w.Update(t.Context(), name, func([]byte, bool) ([]byte, error) { return nil, nil }), want)
+		fails(t, w.Do(t.Context(), Write(name, func([]byte, bool) ([]byte, error) { return nil, nil })), want)
 	}
 	equal(t, "files", list(t, w, "."), []string{"a.txt", "inside"})
-	_, err := w.Scan(t.Context(), func(name string, data []byte) bool {
+	_, err := w.Scan(t.Context(), ".", func(string) bool { return true }, func(name string, data []byte) bool {
 		equal(t, name, string(data), "a")
 		return true
 	})
@@ -68,9 +68,9 @@ func TestOnlyRegularFilesAreRead(t *testing.T) {
 		fails(t, err, want)
 		equal(t, "the error has the machine's path", strings.Contains(err.Error(), w.dir), false)
 	}
-	skipped, err := w.Scan(t.Context(), func(string, []byte) bool { return true })
+	skipped, err := w.Scan(t.Context(), ".", func(string) bool { return true }, func(string, []byte) bool { return true })
 	check(t, err)
-	equal(t, "skipped", skipped, []string{"big"})
+	equal(t, "skipped", skipped.Unreadable, []string{"big"})
 }
 
 func TestUpdateKeepsModeAndLinks(t *testing.T) {
@@ -78,7 +78,7 @@ func TestUpdateKeepsModeAndLinks(t *testing.T) {
 	check(t, os.Chmod(filepath.Join(w.dir, "run.sh"), 0o750))
 	put(t, w, "link", "new")
 	put(t, w, "a/b/empty", "")
-	fails(t, w.Update(t.Context(), "run.sh", func([]byte, bool) ([]byte, error) { return nil, errors.New("no") }), "no")
+	fails(t, w.Do(t.Context(), Write("run.sh", func([]byte, bool) ([]byte, error) { return nil, errors.New("no") })), "no")
 
 	info, err := os.Stat(filepath.Join(w.dir, "run.sh"))
 	check(t, err)
@@ -102,9 +102,9 @@ func TestConcurrentUpdatesLoseNothing(t *testing.T) {
 				line := fmt.Sprintf("%d.%d\n", i, j)
 				want = append(want, line)
 				wg.Go(func() {
-					if err := w.Update(t.Context(), "list", func(old []byte, _ bool) ([]byte, error) {
+					if err := w.Do(t.Context(), Write("list", func(old []byte, _ bool) ([]byte, error) {
 						return append(old, line...), nil
-					}); err != nil {
+					})); err != nil {
 						t.Error(err)
 					}
 				})

@@ -1,0 +1,103 @@
+package code
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/usho/usho/internal/seen"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// changer is the arguments of a tool that changes files.
+type changer interface {
+	// paths are those that would change. The first is the file that the change starts from.
+	paths() []string
+	// op returns the change, which fills in out when it is tried or done.
+	op(c *change, out *outcome) workspace.Op
+}
+
+// change is one call to such a tool.
+type change struct {
+	toolbox
+	ctx   context.Context
+	names []string // the paths, resolved: a person sees the file that changes, not a link to it
+}
+
+// outcome is what a change comes to.
+type outcome struct {
+	preview tool.Preview
+	result  string
+	seen    map[string]string // the digests that the run knows once it is done, by path
+}
+
+func (b toolbox) attempt(ctx context.Context, args changer, do func(context.Context, workspace.Op) error) (out outcome, err error) {
+	c := &change{toolbox: b, ctx: ctx}
+	for _, path := range args.paths() {
+		name, err := b.ws.Resolve(path)
+		if err != nil {
+			return out, err
+		}
+		c.names = append(c.names, name)
+	}
+	if err := do(ctx, args.op(c, &out)); err != nil {
+		return outcome{}, b.suggest(ctx, c.names[0], err)
+	}
+	return out, nil
+}
+
+// guardChange completes a tool that changes files.
+func guardChange[Args changer](t *tool.Tool, b toolbox) {
+	run := func(ctx context.Context, args Args) (string, error) {
+		out, err := b.attempt(ctx, args, b.ws.Do)
+		for path, digest := range out.seen {
+			seen.Record(ctx, path, digest)
+		}
+		return out.result, err
+	}
+	preview := func(ctx context.Context, args Args) (tool.Preview, error) {
+		out, err := b.attempt(ctx, args, b.ws.Try)
+		return out.preview, err
+	}
+	guard(t, run, preview, func(globs []string, args Args) bool { return b.pathsAllowed(globs, args.paths()) })
+}
+
+// approved refuses content other than that which a person saw the change of.
+func (c *change) approved(content []byte) error {
+	if preview, ok := tool.Approved(c.ctx); ok && preview.Basis != digest(content) {
+		return fmt.Errorf("nothing was written: %s has just been changed by someone else, so read it again", c.names[0])
+	}
+	return nil
+}
+
+// known returns the digest of the file's content if the run has seen just that, and otherwise "".
+func (c *change) known(content []byte) string {
+	if last, tracked := seen.Digest(c.ctx, c.names[0]); tracked && last != digest(content) {
+		return ""
+	}
+	return digest(content)
+}
+
+// unread refuses to destroy content that the run has not seen.
+func (c *change) unread(content []byte) error {
+	name := c.names[0]
+	why := name + " already exists, and you have not read it"
+	if last, _ := seen.Digest(c.ctx, name); last != "" {
+		why = name + " has changed since you last saw it"
+	}
+	if !c.cannotRead {
+		return errors.New(why + ", so it was left as it is. Read it first with read_file")
+	}
+	// An agent that has no read_file would never get past this.
+	page, err := c.page(c.ctx, name, bytes.NewReader(content), 1, 0)
+	if err != nil {
+		return err
+	}
+	seen.Record(c.ctx, name, digest(content))
+	return fmt.Errorf("%s, so it was left as it is. Read it first, here, and call again if it should go:\n%s", why, page)
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
