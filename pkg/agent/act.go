@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usho/usho/internal/schema"
+	"github.com/usho/usho/internal/seen"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/tool"
 )
@@ -55,6 +56,7 @@ func (s *step) handle(ctx context.Context, p progress) error {
 	if p.started {
 		return s.h.record(ctx, Entry{Kind: KindResult, Call: p.call.ID, Text: outcomeUnknown, Failed: true})
 	}
+	ctx = seen.Track(ctx, s.h.lastSeen)
 	t, err := s.find(p.call)
 	if err != nil {
 		return s.fail(ctx, p.call, err)
@@ -126,7 +128,14 @@ func (s *step) call(ctx context.Context, t tool.Tool, call llm.Call) error {
 	if strings.TrimSpace(text) == "" {
 		text = noOutput
 	}
-	return s.h.record(ctx, result(call.ID, text, false, s.room))
+	return s.finish(ctx, result(call.ID, text, false, s.room), t.ShowEnd)
+}
+
+func (s *step) finish(ctx context.Context, e Entry, showEnd bool) error {
+	if e.Seen = seen.Recorded(ctx); showEnd {
+		e = withEnd(e, s.room)
+	}
+	return s.h.record(ctx, e)
 }
 
 // fail makes an error the call's result, unless the call was only interrupted.
@@ -134,7 +143,7 @@ func (s *step) fail(ctx context.Context, call llm.Call, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return s.h.record(ctx, result(call.ID, "error: "+err.Error(), true, s.room))
+	return s.finish(ctx, result(call.ID, "error: "+err.Error(), true, s.room), true)
 }
 
 func guard(f func() error) (err error) {

@@ -23,7 +23,7 @@ const (
 	KindAsk      Kind = "ask"      // Call, Ask: a call waits for a person
 	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason)
 	KindStart    Kind = "start"    // Call: a write is about to run
-	KindResult   Kind = "result"   // Call, Text, Failed, Shown, Resolved
+	KindResult   Kind = "result"   // Call, Text, Failed, Shown, ShownEnd, Resolved, Seen
 	KindNote     Kind = "note"     // Text, Limit: the loop's own word to the model
 	KindSummary  Kind = "summary"  // Text, Keep, Usage: it stands for the older messages
 	KindFault    Kind = "fault"    // Text, Usage, Notes: a request that got no reply
@@ -40,6 +40,10 @@ type Entry struct {
 	Failed  bool         `json:"failed,omitempty"`
 	// Shown, unless zero, says that the model sees a part of the result: that many bytes of Text.
 	Shown int `json:"shown,omitempty"`
+	// ShownEnd is how many bytes at the end of Text the model sees too.
+	ShownEnd int `json:"shown_end,omitempty"`
+	// Seen has the digests of the files that the call read or wrote, by path.
+	Seen map[string]string `json:"seen,omitempty"`
 	// Resolved marks the result of a pending call.
 	Resolved bool `json:"resolved,omitempty"`
 	// Limit makes the next reply the last. It is "output" when only the answer's form is at fault.

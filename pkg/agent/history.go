@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -21,10 +22,11 @@ type History struct {
 	size     int // of messages, in bytes
 	task     int // where in messages the latest task is
 	replies  int
-	open     []*progress      // the calls of the latest reply, until all are answered
-	results  map[string]Entry // by call id
-	partial  bool             // some result is shown in part
-	unsure   map[string]bool  // by signature: writes whose outcome is unknown
+	open     []*progress       // the calls of the latest reply, until all are answered
+	results  map[string]Entry  // by call id
+	partial  bool              // some result is shown in part
+	unsure   map[string]bool   // by signature: writes whose outcome is unknown
+	seen     map[string]string // by path: the digest of a file as the run last saw it
 
 	// Since the latest task.
 	steps     int
@@ -49,7 +51,7 @@ func NewHistory(job, run string, journal Journal, entries ...Entry) *History {
 	if job == "" {
 		job = uuid.NewString()
 	}
-	h := &History{job: job, run: run, journal: journal, results: map[string]Entry{}, unsure: map[string]bool{}}
+	h := &History{job: job, run: run, journal: journal, results: map[string]Entry{}, unsure: map[string]bool{}, seen: map[string]string{}}
 	for _, e := range entries {
 		h.apply(e)
 	}
@@ -204,6 +206,7 @@ func (h *History) advance(p *progress, e Entry) {
 			h.unsure[signature(p.call)] = true
 		}
 		h.results[e.Call] = e
+		maps.Copy(h.seen, e.Seen)
 		h.partial = h.partial || e.Shown > 0
 		if !slices.ContainsFunc(h.open, h.waiting) {
 			h.closeStep()
@@ -219,6 +222,12 @@ func (h *History) closeStep() {
 		h.add(llm.Message{Role: llm.RoleTool, CallID: e.Call, Tool: p.call.Name, Text: shown(e), IsError: e.Failed})
 	}
 	h.open = nil
+}
+
+func (h *History) lastSeen(path string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seen[path]
 }
 
 func (h *History) add(messages ...llm.Message) {

@@ -25,6 +25,7 @@ const (
 	noOutput      = "(no output)"
 	cutShort      = "\n\n[cut short by the output limit: raise settings.max_output]"
 	summaryCut    = " [the rest of the summary did not fit]"
+	resultEnds    = "\n[It ends with:]\n"
 	readResult    = "Read on in a long result, or read one subtask's result, by its id."
 )
 

@@ -29,12 +29,30 @@ func result(call, text string, failed bool, room int) Entry {
 	return e
 }
 
+// withEnd gives half of a long result's room to its end, where a command says how it went.
+func withEnd(e Entry, room int) Entry {
+	if e.Shown == 0 {
+		return e
+	}
+	e.Shown = pageEnd(e.Text, 0, room/2)
+	from := texts.Boundary(e.Text, len(e.Text)-room/2)
+	if i := strings.IndexByte(e.Text[from:], '\n'); i >= 0 && i < room/8 { // start at a line, if one is near
+		from += i + 1
+	}
+	e.ShownEnd = len(e.Text) - from
+	return e
+}
+
 // shown is what the model sees of a result.
 func shown(e Entry) string {
 	if e.Shown == 0 {
 		return e.Text
 	}
-	return page(e.Call, e.Text, 0, e.Shown)
+	start := page(e.Call, e.Text, 0, e.Shown)
+	if e.ShownEnd == 0 {
+		return start
+	}
+	return start + resultEnds + e.Text[len(e.Text)-e.ShownEnd:]
 }
 
 func page(id, text string, from, to int) string {

@@ -31,6 +31,8 @@ type Tool struct {
 	Effect      Effect
 	ShownIn     llm.CallMode // see llm.Tool
 	Skills      []llm.Tool   // see llm.Tool
+	// ShowEnd has the model see the end of a long result as well as its start, which suits a log.
+	ShowEnd bool
 
 	// Run gets arguments that match Parameters. Its error goes to the model as text.
 	// With no Run, a call is left pending for whoever runs the agent to answer.

@@ -145,5 +145,6 @@ func (a *app) mcpCommand() *cobra.Command {
 		},
 	}
 	f.addCommon(cmd)
+	cmd.AddCommand(a.mcpLoginCommand())
 	return cmd
 }

@@ -90,7 +90,11 @@ func agentsOf(req usho.Request) []team.Agent {
 // that a plain submit never ships one by surprise.
 func snapshotDir(req usho.Request) string {
 	usesFiles := slices.ContainsFunc(agentsOf(req), func(agent team.Agent) bool {
-		return slices.ContainsFunc(code.Tools(nil, team.Sandbox{}), func(t tool.Tool) bool { return slices.Contains(agent.Tools, t.Name) })
+		return slices.ContainsFunc(code.Tools(nil, team.Sandbox{}), func(t tool.Tool) bool {
+			_, ownTool := req.Team.Tools[t.Name]
+			_, ownServer := req.Team.MCP[t.Name]
+			return slices.Contains(agent.Tools, t.Name) && !ownTool && !ownServer
+		})
 	})
 	if req.Dir == "" && (req.Each.Files != "" || usesFiles && req.Team.Source != defaultTeam) {
 		return "."

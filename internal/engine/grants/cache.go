@@ -14,6 +14,7 @@ const cacheSize = 8
 // Cache lets the jobs of one team share its MCP servers and its endpoints' limits.
 type Cache struct {
 	Todos basic.List
+	Home  string // where sign-ins to MCP servers are kept
 
 	mu  sync.Mutex
 	all map[cacheKey]*cached
@@ -41,7 +42,7 @@ func (c *Cache) Get(t *team.Team, envDir string) (_ *Grants, release func(), err
 			return nil, nil, err
 		}
 		entry = &cached{}
-		if entry.Grants, err = New(t, env, c.Todos); err != nil {
+		if entry.Grants, err = New(t, env, c.Todos, c.Home); err != nil {
 			return nil, nil, err
 		}
 		if c.all == nil {

@@ -42,7 +42,7 @@ type Grants struct {
 }
 
 // New starts nothing: a model or an MCP server is first contacted when an agent needs it.
-func New(t *team.Team, env *secret.Env, todos basic.List) (*Grants, error) {
+func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants, error) {
 	g := &Grants{
 		team: t, env: env, models: models.New(t.Providers, env, harness),
 		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
@@ -71,6 +71,7 @@ func New(t *team.Team, env *secret.Env, todos basic.List) (*Grants, error) {
 	}
 	for name, cfg := range t.MCP {
 		g.servers[name] = mcp.New(name, cfg, t.Dir, env)
+		g.servers[name].Home = home
 	}
 	learnSecrets(t, env)
 	return g, nil
@@ -78,18 +79,24 @@ func New(t *team.Team, env *secret.Env, todos basic.List) (*Grants, error) {
 
 // learnSecrets hides a team's variables from the start, and not only once their tool has been used.
 func learnSecrets(t *team.Team, env *secret.Env) {
-	var values []string
+	// A variable that is not set is an error when it is needed.
+	learn := func(variables map[string]string) {
+		for name, value := range variables {
+			_, _ = env.ExpandAll(map[string]string{name: value})
+		}
+	}
 	for _, p := range t.Providers {
-		values = append(values, p.Key)
+		_, _ = env.Expand(p.Key)
 	}
 	for _, c := range t.Tools {
-		values = slices.AppendSeq(values, maps.Values(c.Env))
+		learn(c.Env)
 	}
 	for _, s := range t.MCP {
-		values = slices.AppendSeq(slices.AppendSeq(values, maps.Values(s.Env)), maps.Values(s.Headers))
+		learn(s.Env)
+		learn(s.Headers)
 	}
-	for _, v := range values {
-		_, _ = env.Expand(v) // one that is not set is an error when it is needed
+	if t.Sandbox.Env != nil {
+		learn(*t.Sandbox.Env)
 	}
 }
 
@@ -111,6 +118,8 @@ type Run struct {
 	// Subtask says that another agent, and not a person, will read the answer.
 	Subtask   bool
 	Workspace Opener
+	// NoFiles says that the job was submitted without a directory.
+	NoFiles bool
 }
 
 // Agent makes an agent as a job describes it. The error names what this process can't supply.
@@ -123,7 +132,7 @@ func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Ag
 		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask,
 		Output: checks.Schema(spec), Checks: checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace}),
 	}
-	a.Tools, err = g.grant(ctx, spec.Tools, run.Workspace)
+	a.Tools, err = g.grant(ctx, spec.Tools, run)
 	return a, err
 }
 

@@ -10,15 +10,16 @@ import (
 	"sync"
 
 	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/internal/tools/command"
 	"github.com/usho/usho/internal/tools/mcp"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )
 
-func (g *Grants) grant(ctx context.Context, names []string, open Opener) (granted []tool.Tool, err error) {
+func (g *Grants) grant(ctx context.Context, names []string, run Run) (granted []tool.Tool, err error) {
 	for _, name := range names {
-		tools, err := g.find(ctx, name, open)
+		tools, err := g.find(ctx, name, names, run)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +40,7 @@ func (g *Grants) grant(ctx context.Context, names []string, open Opener) (grante
 func (g *Grants) Describe(names []string) (described []llm.Tool) {
 	for _, name := range names {
 		t, ok := g.tools[name]
-		if builtin := only(codeTools(), name); !ok && builtin != nil {
+		if builtin := only(codeTools(), name); !ok && builtin != nil && g.servers[name] == nil {
 			t = builtin[0]
 		}
 		t.Name = name
@@ -54,8 +55,15 @@ var codeTools = sync.OnceValue(func() []tool.Tool { return code.Tools(nil, team.
 func named(name string) func(tool.Tool) bool { return func(t tool.Tool) bool { return t.Name == name } }
 
 // find returns the tools that a name in an agent's list stands for, or none.
-func (g *Grants) find(ctx context.Context, name string, open Opener) ([]tool.Tool, error) {
+func (g *Grants) find(ctx context.Context, name string, list []string, run Run) ([]tool.Tool, error) {
 	if t, ok := g.tools[name]; ok {
+		if _, isCommand := g.team.Tools[name]; isCommand && !run.NoFiles {
+			ws, err := run.Workspace(ctx)
+			if err != nil {
+				return nil, err
+			}
+			t = command.In(ws, t)
+		}
 		return []tool.Tool{t}, nil
 	}
 	if server, one, _ := strings.Cut(name, "."); g.servers[server] != nil {
@@ -68,11 +76,19 @@ func (g *Grants) find(ctx context.Context, name string, open Opener) ([]tool.Too
 	if t := only(codeTools(), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(g.named, name) {
 		return nil, nil
 	}
-	ws, err := open(ctx)
+	sandbox := g.team.Sandbox
+	if name == "run_command" && sandbox.Env != nil {
+		env, err := g.env.ExpandAll(*sandbox.Env)
+		if err != nil {
+			return nil, fmt.Errorf("sandbox.env: %w", err)
+		}
+		sandbox.Env = &env
+	}
+	ws, err := run.Workspace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return only(code.Tools(ws, g.team.Sandbox), name), nil
+	return only(code.ToolsFor(list, ws, sandbox), name), nil
 }
 
 func only(tools []tool.Tool, name string) []tool.Tool {

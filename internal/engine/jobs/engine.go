@@ -65,7 +65,7 @@ func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)
 	return &Engine{
 		Name:  fmt.Sprintf("%s-%d-%s", cmp.Or(host, "usho"), os.Getpid(), uuid.NewString()[:4]),
 		store: s, home: home, log: log, onRecord: onRecord,
-		grants: grants.Cache{Todos: s.With(store.RetryForever).Todos()},
+		grants: grants.Cache{Todos: s.With(store.RetryForever).Todos(), Home: string(home)},
 	}
 }
 

@@ -27,6 +27,8 @@ type Env interface {
 	Key(name string) string
 	// Expand fills in ${VAR} from the same places.
 	Expand(s string) (string, error)
+	// Problem says what could not be read in .env, or is nil.
+	Problem() error
 }
 
 // Registry makes each model once. It is safe for concurrent use.
@@ -170,7 +172,7 @@ func (r *Registry) setKey(p *provider, written string, base builtin) (err error)
 	}
 	switch p.Key = strings.TrimSpace(p.Key); {
 	case p.Key == "":
-		return fmt.Errorf("%s is not set; put the key in the environment or in .env", p.KeyName)
+		return errors.Join(fmt.Errorf("%s is not set; put the key in the environment or in .env", p.KeyName), r.env.Problem())
 	case strings.ContainsFunc(p.Key, func(c rune) bool { return c < ' ' || c > '~' }):
 		return fmt.Errorf("%s holds a character that no key has; copy the key again", p.KeyName)
 	}

@@ -57,6 +57,7 @@ func (b toolbox) tools() []tool.Tool {
 			guardChange[moveArgs](t, b)
 		case "run_command":
 			guard(t, b.runCommand, b.previewCommand, commandAllowed)
+			t.ShowEnd = true
 		}
 	}
 	return tools

@@ -32,7 +32,7 @@ func New(name string, c team.Command, dir string, env *secret.Env) tool.Tool {
 	}
 	return tool.Tool{
 		Name: name, Description: c.Description, Parameters: c.Parameters,
-		Effect: cmp.Or(c.Effect, tool.Write), Approve: c.Approve,
+		Effect: cmp.Or(c.Effect, tool.Write), Approve: c.Approve, ShowEnd: true,
 		Run: func(ctx context.Context, args json.RawMessage) (string, error) {
 			vars, err := env.ExpandAll(c.Env)
 			if err != nil {

@@ -24,17 +24,14 @@ type LoginOptions struct {
 	// Visit is given the address that the person is to open in a browser.
 	Visit func(address string)
 	// Port is where on this machine the browser comes back to. With 0, any free one.
-	Port int
+	Port uint16
 	// ClientID and ClientSecret are for a server that does not register clients by itself.
 	ClientID, ClientSecret string
 }
 
-// Login signs a person in with OAuth, and returns the file under [Server.Home] that holds the tokens.
+// Login signs a person in to a server that has a URL, and returns the file under [Server.Home] that holds the tokens.
 func (s *Server) Login(ctx context.Context, options LoginOptions) (path string, err error) {
-	switch {
-	case s.cfg.URL == "":
-		return "", fmt.Errorf("MCP server %s is a command, and only a server with a url has a sign-in: give it its keys under env", s.name)
-	case s.hasOwnAuthorization():
+	if s.hasOwnAuthorization() {
 		return "", fmt.Errorf("MCP server %s has an Authorization header, which is used in place of a sign-in: remove it first", s.name)
 	}
 	ctx, cancel := s.bound(ctx, loginTimeout)

@@ -58,7 +58,7 @@ func (s *Server) adapt(t *sdk.Tool) tool.Tool {
 	}
 	return tool.Tool{
 		Name: ToolName(s.name, t.Name), Description: s.env.Redact(description), Parameters: parameters,
-		Effect: effect, Approve: effect != tool.Read,
+		Effect: effect, Approve: effect != tool.Read, ShowEnd: true,
 		Run: func(ctx context.Context, args json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, effect, args)
 		},

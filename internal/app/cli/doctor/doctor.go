@@ -13,6 +13,7 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/local"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/tools/mcp"
 	"github.com/usho/usho/internal/tools/proc"
@@ -83,7 +84,11 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		report(outcome(".env", "", err))
 		return
 	}
-	k, err := grants.New(t, env, nil)
+	if problem := env.Problem(); problem != nil {
+		report(Check{".env", Warning, problem.Error()})
+	}
+	home, _ := local.FindHome("") // the broker's check has reported a failure
+	k, err := grants.New(t, env, nil, string(home))
 	if err != nil {
 		report(outcome("tools", "", err))
 		return
@@ -106,11 +111,16 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 	if slices.Contains(tools, "git_diff") {
 		report(git())
 	}
+	if t.Sandbox.Env != nil {
+		_, err := env.ExpandAll(*t.Sandbox.Env)
+		report(outcome("sandbox.env", "its variables are set", err))
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.Tools)) {
 		report(program(name, t, env))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.MCP)) {
 		server := mcp.New(name, t.MCP[name], t.Dir, env)
+		server.Home = string(home)
 		offered, err := server.Tools(ctx)
 		server.Close()
 		report(outcome("mcp "+name, fmt.Sprintf("answers; tools offered: %d", len(offered)), err))
