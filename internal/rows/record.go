@@ -19,12 +19,13 @@ type record struct {
 // scanner splits lines into records. It stands in for encoding/csv, which either refuses the quote
 // in 5" disk or, with LazyQuotes, lets an unclosed quote swallow the rows after it.
 type scanner struct {
-	in    *lines
-	sep   string
-	tsv   bool                             // the file is named so, and its writer may not quote at all
-	width int                              // of a whole row, or 0 while that is unknown
-	warn  func(format string, args ...any) // nil in a sample
-	taken []string                         // the lines of the present record
+	in     *lines
+	sep    string
+	tsv    bool                             // the file is named so, and its writer may not quote at all
+	width  int                              // of a whole row, or 0 while that is unknown
+	warn   func(format string, args ...any) // nil in a sample
+	quotes bool                             // an earlier record has shown that the writer quotes
+	taken  []string                         // the lines of the present record
 }
 
 // sample returns the first records, which s will still give.
@@ -56,6 +57,8 @@ func (s *scanner) next() (record, error) {
 			r, err = s.split(line, s.plainCell)
 		case err == nil && s.mayHoldRows(r):
 			s.say("lines %d to %d are read as one row, because a quoted value spans them; if they are several rows, look for a stray quote", first, s.in.number)
+		case err == nil:
+			s.quotes = s.quotes || s.showsQuoting(r)
 		}
 		if err != nil || len(r.cells) > 0 {
 			return r, err
@@ -90,7 +93,7 @@ func (s *scanner) quotesAreText(r record, err error) bool {
 		return s.tsv || firstIsWhole
 	case firstIsWhole && r.width != s.width:
 		return true
-	case !s.tsv || len(s.taken) == 1 || s.width < 2:
+	case !s.tsv || s.quotes || len(s.taken) == 1 || s.width < 2:
 		return false
 	}
 	cutsRow := func(line string) bool {
@@ -98,6 +101,12 @@ func (s *scanner) quotesAreText(r record, err error) bool {
 		return line != "" && (indented || s.cellsIn(line) == 1 || s.cellsIn(line) > s.width)
 	}
 	return firstIsWhole && s.cellsIn(s.taken[len(s.taken)-1]) == s.width && !slices.ContainsFunc(s.taken, cutsRow)
+}
+
+// showsQuoting reports whether r is a quoted header, or has a value that needed its quotes.
+func (s *scanner) showsQuoting(r record) bool {
+	quotedHeader := s.width == 0 && strings.HasPrefix(s.taken[0], `"`) && strings.HasSuffix(s.taken[0], `"`)
+	return quotedHeader || len(s.taken) > 1 || s.cellsIn(s.taken[0]) > r.width
 }
 
 func (s *scanner) cellsIn(line string) int { return strings.Count(line, s.sep) + 1 }

@@ -67,6 +67,7 @@ func TestRead(t *testing.T) {
 		{"stray across columns.tsv", "a\tb\tc\nx\t\"y\tz\n\nv\tw\n5\"\tt\tu\n", `a|b|c / 2:x|"y|z / 4:v|w| / 5:5"|t|u`},
 		{"stray in a row.tsv", "a\tb\n\"x\t24\"\n", `a|b / 2:"x|24"`},
 		{"quoted.tsv", "a\tb\tc\nx\t\"y\nz\"\tw\nx\t\"if a:\n\tb\n\tc\"\tw\nx\t\"y\tz\"\tw\n", "a|b|c / 2:x|y\nz|w / 4:x|if a:\n\tb\n\tc|w / 7:x|y\tz|w"},
+		{"shown to quote.tsv", "a\tb\nx\t\"y\nz\"\nx\t\"y\nv\tw\"\n", "a|b / 2:x|y\nz / 4:x|y\nv\tw"},
 		{"unnamed last.csv", "id,text,\n1,x,\n2,y,z\n", "id|text|column_3 / 2:1|x| / 3:2|y|z"},
 		{"title of two.csv", "Orders,\nname,city\nAl,Rome\n", "name|city / 3:Al|Rome"},
 		{"title over years.csv", "Orders,,\nshop,2023,2024\nNorth,1,2\n", "shop|2023|2024 / 3:North|1|2"},
