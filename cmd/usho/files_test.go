@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	polish = "B\xb3\xb9d" // Błąd in Windows-1250
+	polish = "B\xb3\xb9d"       // Błąd in Windows-1250
+	gbk    = "\xd0\xd5\xc3\xfb" // 姓名
 )
 
 func TestAnAssumedEncodingIsNamed(t *testing.T) {
@@ -38,6 +40,29 @@ func TestAnAssumedEncodingIsNamed(t *testing.T) {
 	u.run("run", "--team", "team.yaml").says("team.yaml" + warning)
 }
 
+func TestEncodingHoldsAfterAResumeInAForkAndOnACluster(t *testing.T) {
+	g := newGate()
+	u := newUser(t, g.before(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if llmtest.Step(req) == 0 {
+			return llmtest.Use(llmtest.Call("read_file", `{"path":"a.py"}`)), nil
+		}
+		return llmtest.Say(testmodel.Last(req)), nil
+	}))
+	u.writeTeam("coordinator: {tools: [read_file]}")
+	u.write("a.py", "# "+gbk+"\n")
+	p := u.start("run", "--team", "team.yaml", "--encoding", "gbk", "--id", "j", "Read")
+	u.reaches(g)
+	p.signal(os.Kill).exits(-1)
+	g.open()
+	u.writeTeam("coordinator: {tools: [read_file], instructions: New.}")
+	u.run("resume", "j").shows("姓名").says("team.yaml has changed")
+	u.run("fork", "j").shows("姓名")
+
+	u.start("coordinator", "--team", "team.yaml")
+	u.run("submit", "--team", "team.yaml", "--encoding", "gbk", "--id", "s", "--wait", "Read").shows("姓名")
+	u.run("fork", "s").shows("姓名").says("if the team file has changed since, add --team")
+}
+
 func TestACoordinatorReadsRowsInTheJobsEncoding(t *testing.T) {
 	u := newUser(t, func(_ context.Context, req llm.Request) (llm.Message, error) {
 		if testmodel.Offers(req, "delegate") && llmtest.Step(req) == 0 {
@@ -49,6 +74,21 @@ func TestACoordinatorReadsRowsInTheJobsEncoding(t *testing.T) {
 	u.write("rows.csv", "id,text\n1,"+polish+"\n")
 	u.run("run", "--team", "team.yaml", "Go").says("warning: rows.csv is not UTF-8, so it was read as Windows-1252", "--encoding").shows("1 subtask: 1 done")
 	u.run("run", "--team", "team.yaml", "--encoding", "cp1250", "Go").shows("Błąd")
+}
+
+func TestSearchAndEditInANamedEncoding(t *testing.T) {
+	u := newUser(t, steps(use("search_files", `{"pattern":"total"}`), use("edit_file", `{"path":"a.py","old":"total","new":"名"}`)))
+	u.writeTeam("coordinator: {tools: [search_files, edit_file]}")
+	u.write("a.py", "total = 1 # "+gbk+"\n")
+	u.run("run", "--team", "team.yaml", "--encoding", "gbk", "--yes", "Rename").says("total = 1 # 姓名")
+	u.expectFiles(map[string]string{"a.py": gbk[2:] + " = 1 # " + gbk + "\n"})
+}
+
+func TestAToolsAssumptionReachesStderr(t *testing.T) {
+	u := newUser(t, steps(use("read_file", `{"path":"a.py"}`)))
+	u.writeTeam("coordinator: {tools: [read_file]}")
+	u.write("a.py", strings.Repeat("# longer than what progress shows\n", 50)+polish)
+	u.run("run", "--team", "team.yaml", "Read").says("warning: a.py is not UTF-8, so it was read as Windows-1252", "--encoding")
 }
 
 func TestRawResults(t *testing.T) {
