@@ -10,7 +10,11 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/text"
@@ -20,6 +24,9 @@ import (
 const (
 	maxResults = 5
 	maxExcerpt = 1500 // characters
+
+	maxAttempts = 5
+	maxRetrying = 2 * time.Minute
 )
 
 type searchArgs struct {
@@ -46,28 +53,16 @@ func search(ctx context.Context, env *secret.Env, args searchArgs) (string, erro
 	}{args, maxResults})
 	// Never from .env, where someone else's repository could point the key at their own server.
 	base := cmp.Or(os.Getenv("TAVILY_BASE_URL"), "https://api.tavily.com")
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(base, "/")+"/search", bytes.NewReader(query))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(base, "/")+"/search", nil)
 	if err != nil {
 		return "", errors.New("TAVILY_BASE_URL is not a URL")
 	}
 	req.Header.Set("Authorization", "Bearer "+key)
 	req.Header.Set("Content-Type", "application/json")
-	client := http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	resp, err := client.Do(req)
+	body, err := backoff.Retry(ctx, func() ([]byte, error) { return askTavily(req, query, env) },
+		backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(maxRetrying))
 	if err != nil {
 		return "", err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
-	if err != nil {
-		return "", fmt.Errorf("read Tavily's reply: %w", err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		fix := ""
-		if resp.StatusCode == http.StatusUnauthorized {
-			fix = "; check TAVILY_API_KEY"
-		}
-		return "", fmt.Errorf("the search failed: Tavily answered %s: %s%s", resp.Status, text.Shorten(env.Redact(string(body)), 300), fix)
 	}
 	var reply struct {
 		Results []struct{ Title, URL, Content string }
@@ -80,4 +75,34 @@ func search(ctx context.Context, env *secret.Env, args searchArgs) (string, erro
 		results = append(results, fmt.Sprintf("%d. %s\n%s\n%s", i+1, r.Title, r.URL, text.Shorten(r.Content, maxExcerpt)))
 	}
 	return cmp.Or(strings.Join(results, "\n\n"), "No results. Try other words."), nil
+}
+
+// askTavily makes one attempt. Only a rate limit or a server's error is worth another.
+func askTavily(req *http.Request, query []byte, env *secret.Env) ([]byte, error) {
+	req = req.Clone(req.Context())
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(query)), int64(len(query))
+	client := http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, backoff.Permanent(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
+	if err != nil {
+		return nil, fmt.Errorf("read Tavily's reply: %w", err)
+	}
+	if resp.StatusCode == http.StatusOK {
+		return body, nil
+	}
+	err = fmt.Errorf("the search failed: Tavily answered %s: %s", resp.Status, text.Shorten(env.Redact(string(body)), 300))
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return nil, backoff.Permanent(fmt.Errorf("%w; check TAVILY_API_KEY", err))
+	case resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode < http.StatusInternalServerError:
+		return nil, backoff.Permanent(err)
+	}
+	if seconds, bad := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); bad == nil {
+		err = fmt.Errorf("%w; %w", err, backoff.RetryAfter(int(seconds)))
+	}
+	return nil, err
 }

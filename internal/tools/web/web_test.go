@@ -165,3 +165,26 @@ func TestSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchRetriesWhatMayPass(t *testing.T) {
+	t.Setenv("TAVILY_API_KEY", "tvly-right")
+	env, _ := secret.Load(t.TempDir())
+	for _, c := range []struct {
+		status, refusals, requests int32
+		wait, want                 string
+	}{
+		{429, 2, 3, "0", "No results"}, {503, 1, 2, "0", "No results"}, {429, 9, 5, "0", "429"}, {429, 9, 1, "3600", "429"}, {432, 9, 1, "0", "432"},
+	} {
+		var requests atomic.Int32
+		t.Setenv("TAVILY_BASE_URL", serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); requests.Add(1) <= c.refusals || len(body) == 0 {
+				w.Header().Set("Retry-After", c.wait)
+				w.WriteHeader(int(c.status))
+			}
+			fmt.Fprint(w, `{}`)
+		}))
+		if got := outcome(Search(env).Run(t.Context(), []byte(`{"query":"q"}`))); !strings.Contains(got, c.want) || requests.Load() != c.requests {
+			t.Errorf("%+v: got %q after %d requests", c, got, requests.Load())
+		}
+	}
+}
