@@ -120,6 +120,18 @@ func TestLivePartFitsTheWindow(t *testing.T) {
 	}
 }
 
+func TestADraftStaysSmallWhateverItsPieces(t *testing.T) {
+	for _, size := range []int{1, maxDraft/2 + 1, 10 * maxDraft} {
+		var n node
+		for range 20 {
+			n.stream(llm.Event{Kind: llm.EventText, Text: strings.Repeat("語", size) + "end"})
+		}
+		if len(n.draft) > maxDraft || !strings.HasSuffix(n.draft, "語end") {
+			t.Errorf("pieces of %d leave %d bytes", size, len(n.draft))
+		}
+	}
+}
+
 func TestLogKeepsTextOffTheMargin(t *testing.T) {
 	var b strings.Builder
 	e := record("r", agent.Entry{Kind: agent.KindResult, Text: "a\n12:00:00.000 [boss] done\x07"})

@@ -65,7 +65,7 @@ func (n *node) stream(e llm.Event) {
 	case llm.EventText:
 		n.doing, n.draft = "writing", n.draft+e.Text
 		if len(n.draft) > maxDraft {
-			n.draft = strings.ToValidUTF8(n.draft[maxDraft/2:], "")
+			n.draft = strings.ToValidUTF8(n.draft[len(n.draft)-maxDraft/2:], "")
 		}
 	case llm.EventWait:
 		n.doing = e.Text
