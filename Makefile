@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS = -X github.com/usho/usho/internal/version.tag=$(VERSION)
 
-.PHONY: build run test lint dist eval bench chaos up down
+.PHONY: catalog build run test lint dist eval bench chaos up down
 
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/usho
@@ -26,6 +26,13 @@ eval:
 
 bench:
 	$(MAKE) -C bench bench
+
+# Renews the windows and prices of well-known models. It needs Python and the network.
+catalog:
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && \
+	python3 -m pip install --quiet --target "$$dir" genai-prices && \
+	PYTHONPATH="$$dir" python3 scripts/catalog.py >"$$dir/snapshot.json" && \
+	cp "$$dir/snapshot.json" internal/catalog/
 
 SEED ?= 1
 chaos:

@@ -79,7 +79,18 @@ type Settings struct {
 	Thinking    *bool    `json:"thinking,omitempty" yaml:"thinking"`
 	MaxOutput   int      `json:"max_output,omitempty" yaml:"max_output"`
 	Calls       CallMode `json:"calls,omitempty" yaml:"calls"`
+	Effort      Effort   `json:"effort,omitempty" yaml:"effort"`
 }
+
+// Effort is how hard a model reasons. A provider uses the nearest level that the model has.
+type Effort string
+
+// The efforts.
+const (
+	EffortLow    Effort = "low"
+	EffortMedium Effort = "medium"
+	EffortHigh   Effort = "high"
+)
 
 // Reply is a model's message and what it took to get it.
 type Reply struct {
@@ -97,6 +108,9 @@ type Usage struct {
 	Model  string `json:"model"`
 	Input  int    `json:"input"` // cached tokens included
 	Output int    `json:"output"`
+	// CacheRead and CacheWrite are the input tokens that came from the provider's cache, and that went into it.
+	CacheRead  int `json:"cache_read,omitempty"`
+	CacheWrite int `json:"cache_write,omitempty"`
 }
 
 // Note records something that a wrapper did on the way to a reply.

@@ -13,7 +13,7 @@ import (
 
 var (
 	builtinProviders = []string{"ollama", "openai", "deepseek", "anthropic", "claude", "gemini"}
-	apis             = []string{"ollama", "openai", "anthropic", "gemini"}
+	apis             = []string{"ollama", "openai", "openai-responses", "anthropic", "gemini"}
 	effects          = []string{string(tool.Read), string(tool.Idempotent), string(tool.Write)}
 )
 

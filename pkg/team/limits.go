@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"strings"
+
+	"github.com/usho/usho/internal/catalog"
 )
 
 // maxParallel keeps a job's ledger, which lists the runs that are going, small.
@@ -69,7 +69,7 @@ func (c *checker) limits() {
 	}
 	for model, price := range sorted(c.Prices) {
 		c.model(child("prices", model), model)
-		if !(price.Input >= 0 && price.Output >= 0) {
+		if !(price.Input >= 0 && price.Output >= 0 && *cmp.Or(price.CacheRead, &price.Input) >= 0 && *cmp.Or(price.CacheWrite, &price.Input) >= 0) {
 			c.add(child("prices", model), "a price can't be negative")
 		}
 	}
@@ -80,18 +80,17 @@ func (c *checker) limits() {
 
 // priced makes sure that a cost limit counts every model that may cost something.
 func (c *checker) priced() {
-	if len(c.Prices) == 0 {
-		c.add("limits.cost", "needs prices, as prices: {PROVIDER/MODEL: {input: 0.1, output: 0.3}}")
-		return
-	}
-	known := maps.Clone(c.Prices)
+	reported := map[string]bool{}
 	for _, name := range c.Names() {
 		a, _ := c.Agent(name)
 		for _, model := range a.Model {
-			if _, ok := known[model]; !ok && !strings.HasPrefix(model, "ollama/") && c.Custom[model] == nil {
-				known[model] = Price{}
-				c.add("limits.cost", "%s is not under prices, so its cost would not count; add it, with 0 if it is free", quote(model))
+			_, own := c.Prices[model]
+			// A team that prices some of its models in Go may leave the others free.
+			if own || catalog.Priced(model) || c.Custom[model] != nil && len(c.Prices) > 0 || reported[model] {
+				continue
 			}
+			reported[model] = true
+			c.add("limits.cost", "%s is not under prices, so its cost would not count; add it, as {input: 0.1, output: 0.3}, with 0 if it is free", quote(model))
 		}
 	}
 }

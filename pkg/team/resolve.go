@@ -36,6 +36,7 @@ func (t *Team) Agent(name string) (Agent, bool) {
 	}
 	a.Settings.Temperature = cmp.Or(a.Settings.Temperature, t.Settings.Temperature)
 	a.Settings.Thinking = cmp.Or(a.Settings.Thinking, t.Settings.Thinking)
+	a.Settings.Effort = cmp.Or(a.Settings.Effort, t.Settings.Effort)
 	a.Settings.MaxOutput = cmp.Or(a.Settings.MaxOutput, t.Settings.MaxOutput)
 	a.Settings.Calls = cmp.Or(a.Settings.Calls, t.Settings.Calls)
 	return a, ok

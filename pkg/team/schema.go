@@ -59,7 +59,7 @@ func objectOf(t reflect.Type) *jsonschema.Schema {
 		p := schemaOf(fieldOf(reflect.Zero(t), key).Type())
 		id := t.Name() + "." + key
 		p.Description = descriptions()[id]
-		for _, value := range map[string][]string{"Settings.calls": callModes, "Provider.api": apis, "Command.effect": effects}[id] {
+		for _, value := range map[string][]string{"Settings.calls": callModes, "Settings.effort": efforts, "Provider.api": apis, "Command.effect": effects}[id] {
 			p.Enum = append(p.Enum, value)
 		}
 		if id == "Agent.tools" {
@@ -100,11 +100,14 @@ func descriptions() map[string]string {
 
 		"Settings.temperature": "From 0 to 2. Default: the provider's.",
 		"Settings.thinking":    "Whether the model reasons before it replies. Default: the provider's.",
+		"Settings.effort":      "How hard the model reasons. It gets the nearest level that it has. Default: the provider's.",
 		"Settings.max_output":  "The most tokens in one reply.",
 		"Settings.calls":       "How the model calls tools. Default: auto, which guides a model that is poor at native calls.",
 
-		"Price.input":  "The price of a million input tokens.",
-		"Price.output": "The price of a million output tokens.",
+		"Price.input":       "The price of a million input tokens.",
+		"Price.cache_read":  "The price of a million input tokens that come from the provider's cache. Default: input.",
+		"Price.cache_write": "The price of a million input tokens that go into the provider's cache. Default: input.",
+		"Price.output":      "The price of a million output tokens.",
 
 		"Limits.steps":    "Model calls in one run. Default: 20.",
 		"Limits.depth":    "Levels of delegation. Default: 3.",

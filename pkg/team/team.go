@@ -64,6 +64,9 @@ type Agent struct {
 type Price struct {
 	Input  float64 `json:"input" yaml:"input"`
 	Output float64 `json:"output" yaml:"output"`
+	// CacheRead and CacheWrite are for input that comes from the provider's cache, or goes into it. Nil means Input.
+	CacheRead  *float64 `json:"cache_read,omitempty" yaml:"cache_read"`
+	CacheWrite *float64 `json:"cache_write,omitempty" yaml:"cache_write"`
 }
 
 // Limits bound a job. Zero means the default; time and cost have none.

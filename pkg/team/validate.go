@@ -21,6 +21,7 @@ var (
 	// overridable are the built-in tools whose names a team may give to something of its own.
 	overridable = []string{"delete_file", "move_file"}
 	reserved    = []string{Coordinator, "delegate", "read_result"}
+	efforts     = []string{string(llm.EffortLow), string(llm.EffortMedium), string(llm.EffortHigh)}
 	callModes   = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
 )
 
@@ -189,6 +190,7 @@ func (c *checker) settings(at string, s llm.Settings) {
 		c.add(child(at, "temperature"), "must be from 0 to 2")
 	}
 	c.notNegative(child(at, "max_output"), int64(s.MaxOutput))
+	c.oneOf(child(at, "effort"), "effort", string(s.Effort), efforts)
 	c.oneOf(child(at, "calls"), "call mode", string(s.Calls), callModes)
 }
 

@@ -27,11 +27,14 @@ type api struct {
 	probe       string // a path that costs the server nothing
 }
 
+const responsesAPI = "openai-responses"
+
 var apis = map[string]api{
-	"ollama":    {ollama.New, 4, "/api/version"},
-	"openai":    {openai.New, 32, "/models"},
-	"anthropic": {anthropic.New, 32, "/v1/models"},
-	"gemini":    {gemini.New, 32, "/v1beta/models"},
+	"ollama":     {ollama.New, 4, "/api/version"},
+	"openai":     {openai.New, 32, "/models"},
+	responsesAPI: {openai.NewResponses, 32, "/models"},
+	"anthropic":  {anthropic.New, 32, "/v1/models"},
+	"gemini":     {gemini.New, 32, "/v1beta/models"},
 }
 
 type builtin struct {
@@ -53,6 +56,20 @@ func (b builtin) address() string {
 		return envconfig.ConnectableHost().String()
 	}
 	return cmp.Or(strings.TrimSpace(os.Getenv(b.urlVar)), b.url)
+}
+
+// speaks reports whether a team's choice of API leaves the provider what it is, with its key and URL.
+func (b builtin) speaks(api string) bool {
+	return api == "" || api == b.api || api == responsesAPI && b.api == "openai"
+}
+
+// defaultAPI is Responses at OpenAI itself, whose newest models take tools nowhere else. A URL
+// that someone has set may lead to a server that has only Chat Completions.
+func (b builtin) defaultAPI(ownURL string) string {
+	if b == builtins["openai"] && ownURL == "" && strings.TrimSpace(os.Getenv(b.urlVar)) == "" {
+		return responsesAPI
+	}
+	return b.api
 }
 
 func canonical(provider string) string {

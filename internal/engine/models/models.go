@@ -40,6 +40,7 @@ type Registry struct {
 	mu     sync.Mutex
 	limits map[string]*retry.Endpoint // by URL
 	single map[string]llm.Model       // by PROVIDER/MODEL
+	bare   map[string]llm.Model       // the same, without wrappers
 	chains map[string]llm.Model       // by list of names
 }
 
@@ -49,6 +50,7 @@ func New(providers map[string]team.Provider, env Env, wrap func(llm.Model) llm.M
 	return &Registry{
 		providers: providers, env: env, wrap: wrap,
 		limits: map[string]*retry.Endpoint{}, single: map[string]llm.Model{}, chains: map[string]llm.Model{},
+		bare: map[string]llm.Model{},
 	}
 }
 
@@ -85,13 +87,22 @@ func (r *Registry) open(p provider, model string) llm.Model {
 		if r.limits[p.URL] == nil {
 			r.limits[p.URL] = retry.NewEndpoint(r.concurrency(p))
 		}
-		m := r.limits[p.URL].Wrap(p.api.open(p.Endpoint, model))
+		r.bare[name] = p.api.open(p.Endpoint, model)
+		m := r.limits[p.URL].Wrap(r.bare[name])
 		if r.wrap != nil {
 			m = r.wrap(m)
 		}
 		r.single[name] = m
 	}
 	return r.single[name]
+}
+
+// OnOllamaCloud asks a model that [Registry.Model] has made, since its name may not tell.
+func (r *Registry) OnOllamaCloud(ctx context.Context, name string) bool {
+	r.mu.Lock()
+	m, ok := r.bare[name].(interface{ OnCloud(context.Context) bool })
+	r.mu.Unlock()
+	return ok && m.OnCloud(ctx)
 }
 
 // concurrency is the lowest that any provider at p's URL asks for, or else the API's default.
@@ -134,10 +145,10 @@ func (r *Registry) provider(name string) (provider, error) {
 		known := slices.AppendSeq(slices.Collect(maps.Keys(builtins)), maps.Keys(r.providers))
 		return provider{}, fmt.Errorf("%w %q: the known ones are %s", ErrUnknownProvider, name, list(known))
 	}
-	if own.API != "" && own.API != base.api {
+	if !base.speaks(own.API) {
 		base = builtin{} // only the name is the built-in's
 	}
-	api, ok := apis[cmp.Or(own.API, base.api)]
+	api, ok := apis[cmp.Or(own.API, base.defaultAPI(own.URL))]
 	if !ok {
 		return provider{}, fmt.Errorf("providers.%s.api must be one of %s", name, list(slices.Collect(maps.Keys(apis))))
 	}

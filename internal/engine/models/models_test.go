@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/usho/usho/internal/catalog"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
@@ -108,6 +109,40 @@ func TestAKeyGoesOnlyToItsProvider(t *testing.T) {
 	t.Setenv("OPENAI_BASE_URL", "")
 	if p, _ := r.provider("openai"); p.URL != builtins["openai"].url {
 		t.Errorf(".env chose the endpoint %s", p.URL)
+	}
+}
+
+func TestOpenAIKeepsChatCompletionsWhereItsURLIsSet(t *testing.T) {
+	paths := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, r.URL.Path+" with "+strings.ToUpper(r.Header.Get("Authorization")), http.StatusNotFound)
+	}))
+	defer paths.Close()
+	original := builtins["openai"]
+	defer func() { builtins["openai"] = original }()
+	vendor := original
+	vendor.url = paths.URL + "/vendor"
+	builtins["openai"] = vendor
+	for _, c := range []struct {
+		own            team.Provider
+		variable, want string
+	}{
+		{team.Provider{}, "", "/vendor/responses"},
+		{team.Provider{API: "openai"}, "", "/vendor/chat/completions"},
+		{team.Provider{}, paths.URL + "/proxy", "/proxy/chat/completions"},
+		{team.Provider{URL: paths.URL + "/own"}, "", "/own/chat/completions"},
+		{team.Provider{API: "openai-responses"}, paths.URL + "/proxy", "/proxy/responses"},
+	} {
+		r := registry(t, "OPENAI_API_KEY=a-key", providers{"openai": c.own})
+		t.Setenv("OPENAI_BASE_URL", c.variable)
+		has(t, ask(t, r, "openai/m"), c.want+" with BEARER A-KEY")
+	}
+}
+
+func TestDefaultModelsAreInTheCatalogue(t *testing.T) {
+	for name, b := range builtins {
+		if m, _ := catalog.Find(name + "/" + b.model); m.Context == 0 && name != "ollama" {
+			t.Errorf("%s/%s is not; run make catalog", name, b.model)
+		}
 	}
 }
 

@@ -42,6 +42,7 @@ func (m model) stream(ctx context.Context, req llm.Request, params sdk.MessageNe
 		return llm.Reply{}, m.Errorf(llm.FaultRequest, "%v", err)
 	}
 	ctx, x := m.Begin(ctx, req)
+	x.MaxOutput = int(params.MaxTokens)
 	if m.Key != "" {
 		x.Header.Set("X-Api-Key", m.Key)
 	}
@@ -80,7 +81,7 @@ func (a *assembler) add(e sdk.MessageStreamEventUnion) {
 	switch e.Type {
 	case "message_start":
 		u := e.Message.Usage
-		a.count(u.InputTokens+u.CacheCreationInputTokens+u.CacheReadInputTokens, u.OutputTokens)
+		a.count(u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens, u.OutputTokens)
 	case "content_block_start":
 		c := e.ContentBlock
 		b := &partialBlock{
@@ -90,19 +91,21 @@ func (a *assembler) add(e sdk.MessageStreamEventUnion) {
 		}
 		a.blocks, a.byIndex[e.Index] = append(a.blocks, b), b
 		a.Output(len(c.RawJSON()))
+		a.Unseen(c.Type != "text") // thinking may be omitted, and an argument is held back until it is whole
 		a.Thinking(c.Thinking)
 		a.Text(c.Text)
 	case "content_block_delta":
 		a.Thinking(e.Delta.Thinking)
 		a.Text(e.Delta.Text)
-		a.Output(len(e.Delta.PartialJSON) + len(e.Delta.Signature))
+		a.Arguments(len(e.Delta.PartialJSON))
+		a.Output(len(e.Delta.Signature))
 		if b := a.byIndex[e.Index]; b != nil {
 			b.content = append(b.content, e.Delta.Thinking+e.Delta.PartialJSON...)
 			b.Signature += e.Delta.Signature
 		}
 	case "message_delta":
 		u := e.Usage
-		a.count(u.InputTokens+u.CacheCreationInputTokens+u.CacheReadInputTokens, u.OutputTokens)
+		a.count(u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens, u.OutputTokens)
 		a.stopped(e.Delta.StopReason)
 	case "message_stop":
 		a.Complete = true
@@ -110,12 +113,16 @@ func (a *assembler) add(e sdk.MessageStreamEventUnion) {
 }
 
 // count takes running totals, of which an event may give only some.
-func (a *assembler) count(input, output int64) {
-	a.Usage.Input, a.Usage.Output = max(a.Usage.Input, int(input)), max(a.Usage.Output, int(output))
+func (a *assembler) count(fresh, read, written, output int64) {
+	u := &a.Usage
+	fresh = max(fresh, int64(u.Input-u.CacheRead-u.CacheWrite))
+	u.CacheRead, u.CacheWrite = max(u.CacheRead, int(read)), max(u.CacheWrite, int(written))
+	u.Input, u.Output = int(fresh)+u.CacheRead+u.CacheWrite, max(u.Output, int(output))
 }
 
 func (a *assembler) stopped(reason sdk.StopReason) {
 	switch reason {
+	case "", sdk.StopReasonEndTurn, sdk.StopReasonToolUse, sdk.StopReasonStopSequence:
 	case sdk.StopReasonMaxTokens, sdk.StopReasonPauseTurn:
 		a.Truncated = true
 	case sdk.StopReasonModelContextWindowExceeded:
@@ -124,6 +131,8 @@ func (a *assembler) stopped(reason sdk.StopReason) {
 		a.Fail(llm.FaultMalformed, "the reply did not match its schema")
 	case sdk.StopReasonRefusal:
 		a.Fail(llm.FaultRequest, "the model declined to answer; reword the task or use another model")
+	default:
+		a.Abandoned(string(reason))
 	}
 }
 

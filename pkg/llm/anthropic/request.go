@@ -38,27 +38,29 @@ func (m model) params(req llm.Request, offer *wire.Offer) sdk.MessageNewParams {
 		Model:     m.Model,
 		MaxTokens: int64(cmp.Or(req.Settings.MaxOutput, min(m.Context/4, defaultMaxOutput))),
 	}
-	if offer.Try("cache_control") {
-		p.CacheControl = sdk.NewCacheControlEphemeralParam() // for the next step of this run
+	var shared sdk.CacheControlEphemeralParam
+	if offer.Try("cache_control") { // a write costs more than plain input, so it needs a likely reader
+		if !wire.OneShot(req) {
+			p.CacheControl = sdk.NewCacheControlEphemeralParam() // the next step of this run
+		}
+		if len(req.Tools) > 0 || req.Subtask {
+			shared = sdk.NewCacheControlEphemeralParam() // other runs of this agent
+		}
 	}
 	if strings.TrimSpace(req.System) != "" {
-		p.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: p.CacheControl}} // for other runs of this agent
+		p.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: shared}}
 	}
-	for _, t := range req.Tools {
+	for _, t := range offer.Tools(req.Tools) {
 		p.Tools = append(p.Tools, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
 			Name:        t.Name,
 			Description: sdk.String(t.Description),
-			InputSchema: param.Override[sdk.ToolInputSchemaParam](wire.Parameters(t)),
+			InputSchema: param.Override[sdk.ToolInputSchemaParam](t.Parameters),
 		}})
 	}
 	if len(req.Tools) > 0 && req.NoCalls {
 		p.ToolChoice.OfNone = new(sdk.NewToolChoiceNoneParam())
 	}
-	if think := req.Settings.Thinking; think != nil && *think && offer.Try("thinking on", "thinking") {
-		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
-	} else if think != nil && !*think && offer.Try("thinking off", "thinking") {
-		p.Thinking.OfDisabled = new(sdk.NewThinkingConfigDisabledParam())
-	}
+	setThinking(&p, req.Settings, offer)
 	if schema := offer.Schema(req); schema != nil {
 		p.OutputConfig.Format = param.Override[sdk.JSONOutputFormatParam](struct { // the SDK's map would lose the order
 			Type   string          `json:"type"`
@@ -66,6 +68,35 @@ func (m model) params(req llm.Request, offer *wire.Offer) sdk.MessageNewParams {
 		}{"json_schema", schema})
 	}
 	return p
+}
+
+// setThinking covers three generations: models that take a budget, those that take an effort, and
+// those that can't stop thinking.
+func setThinking(p *sdk.MessageNewParams, s llm.Settings, offer *wire.Offer) {
+	const minBudget = 1024
+	effort, wantsBudget := s.Effort, false
+	switch {
+	case s.Thinking == nil:
+	case *s.Thinking && offer.Try("adaptive thinking", "thinking"):
+		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
+	case *s.Thinking:
+		wantsBudget = true
+	case offer.Try("thinking off", "thinking"):
+		p.Thinking.OfDisabled = new(sdk.NewThinkingConfigDisabledParam())
+	default:
+		effort = llm.EffortLow
+	}
+	switch {
+	case effort == "":
+	case offer.Try("effort"):
+		p.OutputConfig.Effort = sdk.OutputConfigEffort(effort)
+	case s.Thinking == nil:
+		wantsBudget = true
+	}
+	budget := min(int64(wire.ThinkingBudget(effort)), p.MaxTokens*3/4)
+	if wantsBudget && budget >= minBudget && offer.Try("thinking budget", "thinking") {
+		p.Thinking.OfEnabled = &sdk.ThinkingConfigEnabledParam{BudgetTokens: budget}
+	}
 }
 
 // addHistory sets the messages, and returns the digest of all that the reply will follow.

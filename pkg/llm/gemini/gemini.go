@@ -84,7 +84,10 @@ type assembler struct {
 
 func (a *assembler) add(chunk *genai.GenerateContentResponse) error {
 	if u := chunk.UsageMetadata; u != nil {
-		a.Usage = llm.Usage{Input: int(u.PromptTokenCount), Output: int(u.CandidatesTokenCount + u.ThoughtsTokenCount)}
+		a.Usage = llm.Usage{
+			Input: int(u.PromptTokenCount), CacheRead: int(u.CachedContentTokenCount),
+			Output: int(u.CandidatesTokenCount + u.ThoughtsTokenCount),
+		}
 	}
 	if f := chunk.PromptFeedback; f != nil && f.BlockReason != "" {
 		a.Fail(llm.FaultRequest, "the request was blocked (%.40q); reword the task or use another model", f.BlockReason)
@@ -108,7 +111,7 @@ func (a *assembler) add(chunk *genai.GenerateContentResponse) error {
 		genai.FinishReasonTooManyToolCalls, genai.FinishReasonMalformedResponse:
 		a.Fail(llm.FaultMalformed, "the reply could not be read (%s)", reason)
 	case genai.FinishReasonOther:
-		a.Fail(llm.FaultOutage, "the server gave up on the reply")
+		a.Abandoned(string(reason))
 	default:
 		a.Fail(llm.FaultRequest, "the provider stopped the reply (%.40q); reword the task or use another model", reason)
 	}
@@ -117,12 +120,13 @@ func (a *assembler) add(chunk *genai.GenerateContentResponse) error {
 
 func (a *assembler) addPart(part *genai.Part) error {
 	a.Output(len(part.ThoughtSignature))
+	a.Unseen(part.Thought) // only summaries of thoughts are sent, now and then
 	if c := part.FunctionCall; c != nil {
 		if c.Args == nil {
 			c.Args = map[string]any{}
 		}
 		args, err := json.Marshal(c.Args)
-		a.Output(len(c.Name) + len(args))
+		a.Arguments(len(c.Name) + len(args))
 		a.Calls = append(a.Calls, llm.Call{ID: c.ID, Name: toolName(c.Name, a.tools), Arguments: args})
 		a.state.Calls = append(a.state.Calls, callState{ID: c.ID, Signature: part.ThoughtSignature})
 		return err

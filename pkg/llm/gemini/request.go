@@ -38,11 +38,7 @@ func config(req llm.Request, offer *wire.Offer) *genai.GenerateContentConfig {
 	if t := req.Settings.Temperature; t != nil {
 		c.Temperature = new(float32(*t))
 	}
-	if think := req.Settings.Thinking; think != nil && *think && offer.Try("thinking on", "thinking") {
-		c.ThinkingConfig = &genai.ThinkingConfig{IncludeThoughts: true, ThinkingBudget: new(int32(-1))} // the model decides
-	} else if think != nil && !*think && offer.Try("thinking off", "thinking") {
-		c.ThinkingConfig = &genai.ThinkingConfig{ThinkingBudget: new(int32(0))}
-	}
+	c.ThinkingConfig = thinking(req.Settings, offer)
 	if schema := offer.Schema(req); schema != nil {
 		c.ResponseMIMEType = "application/json"
 		// The SDK passes its own field through a map, which would lose the order.
@@ -53,9 +49,9 @@ func config(req llm.Request, offer *wire.Offer) *genai.GenerateContentConfig {
 	}
 	if len(req.Tools) > 0 {
 		c.Tools = []*genai.Tool{{}}
-		for _, t := range req.Tools {
+		for _, t := range offer.Tools(req.Tools) {
 			c.Tools[0].FunctionDeclarations = append(c.Tools[0].FunctionDeclarations, &genai.FunctionDeclaration{
-				Name: functionName(t.Name), Description: t.Description, ParametersJsonSchema: wire.Parameters(t),
+				Name: functionName(t.Name), Description: t.Description, ParametersJsonSchema: t.Parameters,
 			})
 		}
 		if req.NoCalls {
@@ -63,6 +59,45 @@ func config(req llm.Request, offer *wire.Offer) *genai.GenerateContentConfig {
 		}
 	}
 	return c
+}
+
+// thinking picks the nearest setting that the model takes. Gemini 2.5 has budgets, and later
+// models have levels, though not all the same ones.
+func thinking(s llm.Settings, offer *wire.Offer) *genai.ThinkingConfig {
+	const (
+		dynamic   = -1
+		minBudget = 128 // of a model that can't stop thinking
+	)
+	var choices []genai.ThinkingConfig
+	budget := func(tokens int) {
+		choices = append(choices, genai.ThinkingConfig{ThinkingBudget: new(int32(tokens))})
+	}
+	if wire.ThinkingOff(s) {
+		budget(0)
+	} else if s.Thinking != nil && s.Effort == "" {
+		budget(dynamic)
+	}
+	for _, level := range wire.Levels(s) {
+		if level != "none" {
+			choices = append(choices, genai.ThinkingConfig{ThinkingLevel: genai.ThinkingLevel(strings.ToUpper(level))})
+		}
+	}
+	if wire.ThinkingOff(s) {
+		budget(minBudget)
+	} else if s.Effort != "" {
+		budget(wire.ThinkingBudget(s.Effort))
+	}
+	for _, c := range choices {
+		name := "thinking " + string(c.ThinkingLevel)
+		if c.ThinkingBudget != nil {
+			name += fmt.Sprint(*c.ThinkingBudget)
+		}
+		if offer.Try(name, "thinking", "budget", "invalid argument") { // a refusal may name no cause
+			c.IncludeThoughts = s.Thinking != nil && *s.Thinking
+			return &c
+		}
+	}
+	return nil
 }
 
 func (m model) contents(messages []llm.Message) ([]*genai.Content, error) {

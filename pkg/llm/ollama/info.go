@@ -3,6 +3,7 @@ package ollama
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -26,7 +27,30 @@ const (
 
 type traits struct {
 	llm.Info
-	thinks bool
+	cloud    bool
+	thinking *types.Thinking // the values that think may have
+}
+
+func (t *traits) maxOutput(s llm.Settings) int {
+	return cmp.Or(s.MaxOutput, min(t.Context/2, maxPredict))
+}
+
+// think is the nearest of the model's values to the settings, or nil for its default.
+func (t *traits) think(s llm.Settings) *api.ThinkValue {
+	var choices []any
+	if s.Thinking != nil && (!*s.Thinking || s.Effort == "") {
+		choices = append(choices, *s.Thinking)
+	}
+	for _, level := range wire.Levels(s) {
+		choices = append(choices, level)
+	}
+	if s.Effort != "" && !wire.ThinkingOff(s) {
+		choices = append(choices, true)
+	}
+	if i := slices.IndexFunc(choices, t.thinking.Supports); i >= 0 {
+		return &api.ThinkValue{Value: choices[i]}
+	}
+	return nil
 }
 
 func (m *model) Info(ctx context.Context) (llm.Info, error) {
@@ -35,6 +59,15 @@ func (m *model) Info(ctx context.Context) (llm.Info, error) {
 		return llm.Info{}, err
 	}
 	return t.Info, nil
+}
+
+// OnCloud reports whether the model is known to run on Ollama Cloud, which is not free.
+func (m *model) OnCloud(ctx context.Context) bool {
+	if m.Host() == cloudHost {
+		return true
+	}
+	t, err := m.traits(ctx)
+	return err == nil && t.cloud
 }
 
 func (m *model) traits(ctx context.Context) (*traits, error) {
@@ -54,7 +87,17 @@ func (m *model) traits(ctx context.Context) (*traits, error) {
 	if trained > 0 && (trained < window || cloud && m.Context == 0) {
 		window = trained
 	}
-	t := &traits{thinks: can(types.CapabilityThinking), Info: llm.Info{
+	thinking := show.Thinking
+	switch {
+	case thinking != nil && len(thinking.Values) > 0: // older servers do not list them
+	case !can(types.CapabilityThinking):
+		thinking = &types.Thinking{Values: []any{false}}
+	case show.Details.Family == "gptoss" || strings.Contains(m.Model, "gpt-oss"):
+		thinking = &types.Thinking{Values: []any{"low", "medium", "high"}}
+	default:
+		thinking = &types.Thinking{Values: []any{false, true}}
+	}
+	t := &traits{cloud: cloud, thinking: thinking, Info: llm.Info{
 		Name:    m.FullName(),
 		Context: window,
 		Tools:   can(types.CapabilityTools),
@@ -69,13 +112,12 @@ func (m *model) traits(ctx context.Context) (*traits, error) {
 func (m *model) show(ctx context.Context) (*api.ShowResponse, error) {
 	ctx, x := m.Begin(ctx, llm.Request{})
 	defer time.AfterFunc(showTimeout, func() { x.Fail(llm.FaultOutage, "no answer in %v", showTimeout) }).Stop()
-	client, err := m.client(x)
-	var show *api.ShowResponse
+	var show api.ShowResponse
+	body, err := m.post(ctx, x, "/api/show", api.ShowRequest{Model: m.Model})
 	if err == nil {
-		show, err = client.Show(ctx, &api.ShowRequest{Model: m.Model})
-		if ctx.Err() == nil { // the exchange went well, whatever the SDK made of the body
-			x.Complete, err = true, nil
-		}
+		defer body.Close()
+		_ = json.NewDecoder(body).Decode(&show) // what can't be read stays unknown
+		x.Complete = ctx.Err() == nil
 	}
 	_, err = x.End(err)
 	status, said := wire.Said(err)
@@ -84,7 +126,7 @@ func (m *model) show(ctx context.Context) (*api.ShowResponse, error) {
 	if err != nil && !noRoute {
 		return nil, err
 	}
-	return cmp.Or(show, &api.ShowResponse{}), nil
+	return &show, nil
 }
 
 func trainedLength(show *api.ShowResponse) int {

@@ -2,13 +2,8 @@
 package ollama
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"net/url"
 	"sync/atomic"
-	"time"
 
 	"github.com/ollama/ollama/api"
 
@@ -47,74 +42,8 @@ func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		if traits.Schema {
 			chat.Format = offer.Schema(req)
 		}
-		return m.chat(ctx, req, chat)
+		return m.chat(ctx, req, chat, traits.maxOutput(req.Settings))
 	})
-}
-
-func (m *model) client(x *wire.Exchange) (*api.Client, error) {
-	base, err := url.Parse(m.URL)
-	if err != nil {
-		return nil, err
-	}
-	if m.Key != "" {
-		x.Header.Set("Authorization", "Bearer "+m.Key)
-		if base.Hostname() == cloudHost {
-			base.Host = "Ollama.com" // for the usual spelling, the SDK insists on a local key file
-		}
-	}
-	return api.NewClient(base, x.Client()), nil
-}
-
-func (m *model) chat(ctx context.Context, req llm.Request, chat *api.ChatRequest) (llm.Reply, error) {
-	ctx, x := m.Begin(ctx, req)
-	client, err := m.client(x)
-	if err != nil {
-		return x.End(err)
-	}
-	if req.CanCall() {
-		x.Idle = 5 * time.Minute // Ollama sends nothing while a model writes a call
-	}
-	// The SDK rounds numbers to float64, so calls are taken from the lines themselves.
-	var lines bytes.Buffer
-	x.Tap = &lines
-	return x.End(client.Chat(ctx, chat, func(chunk api.ChatResponse) error {
-		line, _ := lines.ReadBytes('\n')
-		x.Thinking(chunk.Message.Thinking)
-		x.Text(chunk.Message.Content)
-		if len(chunk.Message.ToolCalls) > 0 {
-			x.Output(len(line))
-			calls, err := callsIn(line)
-			if err != nil {
-				return err
-			}
-			x.Calls = append(x.Calls, calls...)
-		}
-		if chunk.Done {
-			x.Complete, x.Truncated = true, chunk.DoneReason == "length"
-			x.Usage = llm.Usage{Input: chunk.PromptEvalCount, Output: chunk.EvalCount}
-		}
-		return nil
-	}))
-}
-
-func callsIn(line []byte) ([]llm.Call, error) {
-	var chunk struct {
-		Message struct {
-			Calls []struct {
-				ID       string   `json:"id"`
-				Function llm.Call `json:"function"`
-			} `json:"tool_calls"`
-		} `json:"message"`
-	}
-	if err := json.Unmarshal(line, &chunk); err != nil {
-		return nil, err
-	}
-	var calls []llm.Call
-	for _, c := range chunk.Message.Calls {
-		c.Function.ID = c.ID
-		calls = append(calls, c.Function)
-	}
-	return calls, nil
 }
 
 func (m *model) request(req llm.Request, traits *traits) *api.ChatRequest {
@@ -127,16 +56,14 @@ func (m *model) request(req llm.Request, traits *traits) *api.ChatRequest {
 		Shift:    new(false),
 		Options: map[string]any{
 			"num_ctx":        traits.Context,
-			"num_predict":    cmp.Or(req.Settings.MaxOutput, min(traits.Context/2, maxPredict)),
+			"num_predict":    traits.maxOutput(req.Settings),
 			"repeat_penalty": 1, // a penalty makes a model change the digits of a number that it retells
 		},
 	}
 	if t := req.Settings.Temperature; t != nil {
 		chat.Options["temperature"] = *t
 	}
-	if think := req.Settings.Thinking; think != nil {
-		chat.Think = &api.ThinkValue{Value: *think && traits.thinks}
-	}
+	chat.Think = traits.think(req.Settings)
 	if req.CanCall() { // there is no tool_choice: the only way to forbid calls is to list no tools
 		for _, t := range req.Tools {
 			chat.Tools = append(chat.Tools, tool(t))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"testing"
 
 	"github.com/usho/usho/pkg/llm"
@@ -38,6 +39,28 @@ func TestInfo(t *testing.T) {
 		if s.Close(); requests != 1 {
 			t.Errorf("asked %d times", requests)
 		}
+	}
+}
+
+func TestACallAllocatesLittle(t *testing.T) {
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `{"message":{"content":"Hi."},"done":true}`)
+	}))
+	defer s.Close()
+	m := New(llm.Endpoint{URL: s.URL}, "m")
+	const calls = 20
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range calls {
+		if _, err := m.Generate(t.Context(), llm.Request{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / calls; each > 256<<10 {
+		t.Errorf("%d bytes a call", each)
+	} else {
+		t.Logf("%d bytes a call", each)
 	}
 }
 

@@ -25,6 +25,7 @@ var inWords = []string{
 // tool fits a tool's schema into the few keywords that Ollama keeps: references are inlined,
 // and limits move into descriptions.
 func tool(t llm.Tool) api.Tool {
+	t = wire.PlainTool(t)
 	s := simplifier{root: t.Parameters}
 	p := s.property(t.Parameters)
 	return api.Tool{Type: "function", Function: api.ToolFunction{
@@ -57,27 +58,27 @@ func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) (limits 
 	for key, value := range wire.Members(schema) {
 		switch key {
 		case "$ref":
-			limits = append(limits, s.inline(p, decode[string](value))...)
+			limits = append(limits, s.inline(p, wire.Decode[string](value))...)
 		case "allOf":
-			for _, part := range decode[[]json.RawMessage](value) {
+			for _, part := range wire.Decode[[]json.RawMessage](value) {
 				limits = append(limits, s.merge(p, part)...)
 			}
 		case "anyOf", "oneOf":
-			for _, choice := range decode[[]json.RawMessage](value) {
+			for _, choice := range wire.Decode[[]json.RawMessage](value) {
 				p.AnyOf = append(p.AnyOf, s.property(choice))
 			}
 		case "type":
-			p.Type = decode[api.PropertyType](value)
+			p.Type = wire.Decode[api.PropertyType](value)
 		case "description":
-			description = decode[string](value)
+			description = wire.Decode[string](value)
 		case "enum":
-			p.Enum = decode[[]any](value)
+			p.Enum = wire.Decode[[]any](value)
 		case "const":
 			p.Enum = []any{value}
 		case "items":
 			p.Items = s.property(value)
 		case "required":
-			p.Required = append(p.Required, decode[[]string](value)...)
+			p.Required = append(p.Required, wire.Decode[[]string](value)...)
 		case "properties":
 			p.Properties = cmp.Or(p.Properties, api.NewToolPropertiesMap())
 			for name, property := range wire.Members(value) {
@@ -94,21 +95,11 @@ func (s *simplifier) merge(p *api.ToolProperty, schema json.RawMessage) (limits 
 }
 
 func (s *simplifier) inline(p *api.ToolProperty, ref string) (limits []string) {
-	if s.refs++; s.refs > maxRefs || slices.Contains(s.open, ref) || !strings.HasPrefix(ref, "#") {
+	if s.refs++; s.refs > maxRefs || slices.Contains(s.open, ref) {
 		return nil
 	}
-	target := s.root
-	for _, step := range strings.Split(ref, "/")[1:] {
-		target = decode[map[string]json.RawMessage](target)[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
-	}
 	s.open = append(s.open, ref)
-	limits = s.merge(p, target)
+	limits = s.merge(p, wire.Resolve(s.root, ref))
 	s.open = s.open[:len(s.open)-1]
 	return limits
-}
-
-func decode[T any](raw json.RawMessage) T {
-	var v T
-	_ = json.Unmarshal(raw, &v)
-	return v
 }

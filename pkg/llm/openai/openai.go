@@ -1,15 +1,15 @@
-// Package openai is the provider for OpenAI's chat completions API and the servers that copy
-// it, such as DeepSeek, llama.cpp and vLLM.
+// Package openai is the provider for OpenAI's Chat Completions and Responses APIs, and for the
+// servers that copy them, such as DeepSeek, llama.cpp and vLLM.
 package openai
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"reflect"
 	"time"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/wire"
@@ -21,9 +21,12 @@ type model struct {
 	deepSeek bool
 }
 
-// New returns the named model of an endpoint, by default OpenAI's. An endpoint that is named
-// "deepseek", or is on DeepSeek's host, is spoken to in DeepSeek's dialect. New does no I/O.
-func New(ep llm.Endpoint, name string) llm.Model {
+// New returns the named model of an endpoint, by default OpenAI's, through Chat Completions.
+// An endpoint that is named "deepseek", or is on DeepSeek's host, is spoken to in DeepSeek's
+// dialect. New does no I/O.
+func New(ep llm.Endpoint, name string) llm.Model { return newModel(ep, name) }
+
+func newModel(ep llm.Endpoint, name string) *model {
 	defaults := llm.Endpoint{Name: "openai", URL: "https://api.openai.com/v1", Context: 128_000}
 	switch {
 	case ep.Name == "deepseek":
@@ -45,9 +48,23 @@ func (m *model) Info(context.Context) (llm.Info, error) {
 }
 
 func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
-		return m.stream(ctx, req, m.params(req, offer))
+	var needsResponses bool
+	reply, err := m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
+		reply, err := m.stream(ctx, req, m.params(req, offer))
+		needsResponses = needsResponses || wire.Refuses(err, "v1/responses")
+		return reply, err
 	})
+	if needsResponses && err != nil && llm.FaultOf(err) == llm.FaultRequest {
+		err = fmt.Errorf("%w; this model needs the Responses API, so set providers.%s.api to openai-responses", err, m.Name)
+	}
+	return reply, err
+}
+
+// options are for a service. Unlike a client, it takes no key, organisation or header from the environment.
+func (m *model) options(x *wire.Exchange) []option.RequestOption {
+	return []option.RequestOption{
+		option.WithBaseURL(m.URL), option.WithAPIKey(m.Key), option.WithHTTPClient(x.Client()), option.WithMaxRetries(0),
+	}
 }
 
 func (m *model) stream(ctx context.Context, req llm.Request, params sdk.ChatCompletionNewParams) (llm.Reply, error) {
@@ -55,10 +72,8 @@ func (m *model) stream(ctx context.Context, req llm.Request, params sdk.ChatComp
 	if req.CanCall() {
 		x.Idle = 2 * time.Minute // some servers send nothing while a model writes a call
 	}
-	// Unlike a client, a service takes no key, organisation or header from the environment.
-	service := sdk.NewChatCompletionService(
-		option.WithBaseURL(m.URL), option.WithAPIKey(m.Key), option.WithHTTPClient(x.Client()), option.WithMaxRetries(0))
-	stream := service.NewStreaming(ctx, params)
+	service := sdk.NewChatCompletionService(m.options(x)...)
+	stream := service.NewStreaming(ctx, params).WithEventsMode() // or "error": null would be an error
 	defer stream.Close()
 
 	reply := assembler{Exchange: x}
@@ -67,12 +82,8 @@ func (m *model) stream(ctx context.Context, req llm.Request, params sdk.ChatComp
 			return x.End(err)
 		}
 	}
-	if e, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
-		x.Reported(string(e.Event.Data))
-	}
-	x.Calls = reply.calls()
-	if reply.reasoningField != "" {
-		x.State = m.Keep(state{ReasoningField: reply.reasoningField})
+	if kept := reply.finish(); !reflect.ValueOf(kept).IsZero() {
+		x.State = m.Keep(kept)
 	}
 	return x.End(stream.Err())
 }

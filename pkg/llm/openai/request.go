@@ -6,14 +6,10 @@ import (
 
 	sdk "github.com/openai/openai-go/v3"
 
+	"github.com/usho/usho/internal/catalog"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/wire"
 )
-
-// state names the field that a message's reasoning came in, and so goes back in.
-type state struct {
-	ReasoningField string `json:"reasoning_field"`
-}
 
 func (m *model) params(req llm.Request, offer *wire.Offer) sdk.ChatCompletionNewParams {
 	p := sdk.ChatCompletionNewParams{Model: m.Model}
@@ -33,16 +29,19 @@ func (m *model) params(req llm.Request, offer *wire.Offer) sdk.ChatCompletionNew
 	}
 	// Not every server heeds tool_choice, so calls are forbidden by listing no tools.
 	if req.CanCall() {
-		for _, t := range req.Tools {
+		for _, t := range offer.Tools(req.Tools) {
 			f := sdk.FunctionDefinitionParam{Name: t.Name, Description: sdk.String(t.Description)}
-			f.SetExtraFields(map[string]any{"parameters": wire.Parameters(t)}) // the SDK's map would lose the order
+			f.SetExtraFields(map[string]any{"parameters": t.Parameters}) // the SDK's map would lose the order
 			p.Tools = append(p.Tools, sdk.ChatCompletionFunctionTool(f))
 		}
 	}
 	if req.CanCall() && !offer.Try("reasoning with tools", "set reasoning_effort to 'none'") {
 		p.ReasoningEffort = sdk.ReasoningEffortNone
-	} else if think := req.Settings.Thinking; think != nil {
-		m.setThinking(&p, *think, offer)
+	} else if wire.Levels(req.Settings) != nil {
+		m.setThinking(&p, req.Settings, offer)
+	}
+	if !req.Subtask && m.skipsCache(req, offer) { // other subtasks may read the instructions
+		p.PromptCacheOptions.Mode = "explicit"
 	}
 	if schema := offer.Schema(req); schema != nil && !m.deepSeek {
 		p.ResponseFormat.OfJSONSchema = &sdk.ResponseFormatJSONSchemaParam{
@@ -53,64 +52,47 @@ func (m *model) params(req llm.Request, offer *wire.Offer) sdk.ChatCompletionNew
 	return p
 }
 
-func (m *model) setThinking(p *sdk.ChatCompletionNewParams, on bool, offer *wire.Offer) {
-	effort, mode := sdk.ReasoningEffortNone, "disabled"
-	if on {
-		effort, mode = sdk.ReasoningEffortMedium, "enabled"
-	}
-	if m.deepSeek {
-		p.SetExtraFields(map[string]any{"thinking": map[string]string{"type": mode}})
-		return
-	}
-	if offer.Try("reasoning_effort", "reasoning_effort", "support thinking") {
-		p.ReasoningEffort = effort
-	}
-	if !m.official && offer.Try("chat_template_kwargs") { // the switch of llama.cpp and vLLM
-		p.SetExtraFields(map[string]any{"chat_template_kwargs": map[string]bool{"enable_thinking": on}})
-	}
-}
-
-func (m *model) messages(req llm.Request, offer *wire.Offer) []sdk.ChatCompletionMessageParamUnion {
-	var out []sdk.ChatCompletionMessageParamUnion
-	if req.System != "" {
-		out = append(out, sdk.SystemMessage(req.System))
-	}
-	for _, msg := range wire.History(req.Messages) {
-		switch msg.Role {
-		case llm.RoleAssistant:
-			out = append(out, sdk.ChatCompletionMessageParamUnion{OfAssistant: m.assistant(msg, offer)})
-		case llm.RoleTool:
-			out = append(out, sdk.ToolMessage(msg.Text, msg.CallID))
-		default:
-			if n := len(out); n > 0 && out[n-1].OfUser != nil { // some chat templates insist that roles alternate
-				out[n-1].OfUser.Content.OfString.Value += "\n\n" + msg.Text
-			} else {
-				out = append(out, sdk.UserMessage(msg.Text))
-			}
+func (m *model) setThinking(p *sdk.ChatCompletionNewParams, s llm.Settings, offer *wire.Offer) {
+	on := !wire.ThinkingOff(s)
+	switch {
+	case m.deepSeek && !on:
+		p.SetExtraFields(map[string]any{"thinking": map[string]string{"type": "disabled"}})
+	case m.deepSeek:
+		p.SetExtraFields(map[string]any{"thinking": map[string]string{"type": "enabled"}})
+		if s.Effort != "" {
+			p.ReasoningEffort = effort(s, offer)
+		}
+	default:
+		p.ReasoningEffort = effort(s, offer)
+		if !m.official && offer.Try("chat_template_kwargs") { // the switch of llama.cpp and vLLM
+			p.SetExtraFields(map[string]any{"chat_template_kwargs": map[string]bool{"enable_thinking": on}})
 		}
 	}
-	return out
 }
 
-func (m *model) assistant(msg llm.Message, offer *wire.Offer) *sdk.ChatCompletionAssistantMessageParam {
-	var out sdk.ChatCompletionAssistantMessageParam
-	out.Content.OfString = sdk.String(msg.Text)
-	for _, c := range msg.Calls {
-		out.ToolCalls = append(out.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &sdk.ChatCompletionMessageFunctionToolCallParam{
-				ID:       c.ID,
-				Function: sdk.ChatCompletionMessageFunctionToolCallFunctionParam{Name: c.Name, Arguments: string(c.Arguments)},
-			},
-		})
+// effort is the level nearest to the settings that the model has not refused, if any.
+func effort(s llm.Settings, offer *wire.Offer) sdk.ReasoningEffort {
+	levels := wire.Levels(s)
+	if len(levels) == 0 || !offer.Try("any effort",
+		"parameter: 'reasoning_effort", "parameter: 'reasoning.effort", "supplied: reasoning_effort", "support thinking") {
+		return ""
 	}
-	var own state
-	switch {
-	case m.Recall(msg, &own) && (m.deepSeek || offer.Try(own.ReasoningField)):
-		out.SetExtraFields(map[string]any{own.ReasoningField: msg.Thinking})
-	case m.deepSeek || strings.HasPrefix(m.Model, "deepseek") && offer.Try("reasoning_content"):
-		out.SetExtraFields(map[string]any{"reasoning_content": ""}) // DeepSeek wants the field on every turn
+	for _, level := range levels {
+		if offer.Try("effort "+level, "effort", "think value", "thinking level", "invalid argument", "'"+level+"'") {
+			return sdk.ReasoningEffort(level)
+		}
 	}
-	return &out
+	return ""
+}
+
+// skipsCache reports whether to turn off the cache write that OpenAI's newer models make, and
+// charge for, by themselves.
+func (m *model) skipsCache(req llm.Request, offer *wire.Offer) bool {
+	if !wire.OneShot(req) || len(req.Tools) > 0 || !m.official && m.Name != "openai" {
+		return false
+	}
+	known, ok := catalog.Find("openai/" + m.Model)
+	return ok && known.Rates[0].CacheWrite != nil && offer.Try("prompt_cache")
 }
 
 // strict reports whether OpenAI can enforce the schema: every object in it must be closed and

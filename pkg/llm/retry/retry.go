@@ -27,8 +27,10 @@ const (
 	patience           = time.Minute
 	patienceIfAsked    = 5 * time.Minute // the server said how long to wait
 
-	// minAttempts gives the last model its retries even when each failure is slow, as a stall is.
+	// minAttempts gives the last model its retries even when each failure is slow.
 	minAttempts = 3
+	// maxStalls is low because a reply that stalled may be paid for all the same.
+	maxStalls = 3
 	// quietQueue is the time in an endpoint's queue that is not worth an event.
 	quietQueue = 5 * time.Second
 )
@@ -143,6 +145,7 @@ func attempt(ctx context.Context, m llm.Model, req llm.Request, total *llm.Reply
 type backoff struct {
 	endpoint *Endpoint
 	attempts int
+	stalls   int
 	spent    time.Duration
 }
 
@@ -160,6 +163,11 @@ func (b *backoff) next(ctx context.Context, err error, took time.Duration) (dela
 	}
 	b.attempts++
 	b.spent += took + delay
+	if wire.Stalled(err) {
+		if b.stalls++; b.stalls == maxStalls || wire.HasFallback(ctx) {
+			return delay, false
+		}
+	}
 
 	switch {
 	case e.Fault == llm.FaultUnreachable && !b.endpoint.answered.Load():

@@ -16,7 +16,8 @@ import (
 	"github.com/usho/usho/pkg/llm/openai"
 )
 
-// Every server reports 100 input tokens, cached ones included, and 20 output tokens.
+// Every server reports 100 input tokens, of which 60 came from its cache, and 20 output tokens.
+// Those that charge for it report that 30 went into the cache.
 
 var ollamaAPI = api{
 	name: "ollama", open: ollama.New, path: "/api/chat", keyHeader: "Authorization",
@@ -60,7 +61,7 @@ var ollamaAPI = api{
 		for _, c := range t.calls {
 			add("tool_calls", fmt.Sprintf(`[{"function":{"name":%q,"arguments":%s}}]`, c.Name, c.Arguments))
 		}
-		return append(out, fmt.Sprintf(`{"done":true,"done_reason":%q,"prompt_eval_count":100,"eval_count":20}`+"\n",
+		return append(out, fmt.Sprintf(`{"done":true,"done_reason":%q,"prompt_eval_count":100,"prompt_eval_cached_count":60,"eval_count":20}`+"\n",
 			choose(t.truncated, "length", "stop")))
 	},
 }
@@ -88,7 +89,7 @@ var openAIAPI = api{
 			}
 		}
 		return append(out, fmt.Sprintf(`data: {"choices":[{"delta":{},"finish_reason":%q}]}`+"\n\n", choose(t.truncated, "length", "stop"))+
-			`data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":20}}`+"\n\ndata: [DONE]\n\n")
+			`data: {"choices":[],"usage":{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":60},"completion_tokens":20}}`+"\n\ndata: [DONE]\n\n")
 	},
 }
 
@@ -97,7 +98,8 @@ func readOpenAI(b gjson.Result) (seen, []string) {
 	r.require(b.Get("stream").Bool() && b.Get("stream_options.include_usage").Bool(), "no streamed usage")
 	r.require(!b.Get("tool_choice").Exists() || b.Get("tools.#").Int() > 0, "tool_choice needs tools")
 	for _, t := range b.Get("tools").Array() {
-		r.require(t.Get("type").Str == "function" && t.Get("function.parameters.type").Str == "object", "a tool needs a schema")
+		r.require(t.Get("type").Str == "function", "a tool needs a type")
+		r.objectSchema(t.Get("function.parameters"))
 	}
 	var open []string
 	for _, m := range b.Get("messages").Array() {
@@ -156,9 +158,9 @@ var anthropicAPI = api{
 		var r rules
 		r.require(b.Get("stream").Bool() && b.Get("max_tokens").Int() > 0, "max_tokens is required")
 		r.require(!b.Get("temperature").Exists(), "there is no temperature")
-		r.require(b.Get("cache_control.type").Str == "ephemeral", "nothing would be cached")
+		r.require(b.Get("thinking.budget_tokens").Int() < b.Get("max_tokens").Int(), "max_tokens must be above the budget")
 		for _, t := range b.Get("tools").Array() {
-			r.require(t.Get("input_schema.type").Str == "object", "a tool needs a schema")
+			r.objectSchema(t.Get("input_schema"))
 		}
 		var open, used, results []string
 		messages := b.Get("messages").Array()
@@ -251,6 +253,7 @@ var geminiAPI = api{
 		schema := b.Get("generationConfig.responseJsonSchema").Raw
 		r.require(schema == "" || b.Get("generationConfig.responseMimeType").Str == "application/json", "a schema needs its MIME type")
 		r.require(schema == "" || !b.Get("tools").Exists(), "function calling with a JSON response is unsupported")
+		r.require(len(b.Get("generationConfig.thinkingConfig.[thinkingBudget,thinkingLevel]").Array()) < 2, "only one of budget and level")
 		var open, results []string
 		for _, c := range b.Get("contents").Array() {
 			r.require(c.Get("parts.#").Int() > 0, "parts must not be empty")
@@ -282,6 +285,6 @@ var geminiAPI = api{
 			add(fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s},"thoughtSignature":%q}`, c.Name, c.Arguments, choose(i == 0, geminiSignature, "")))
 		}
 		return append(out, fmt.Sprintf(`data: {"candidates":[{"finishReason":%q}],`, choose(t.truncated, "MAX_TOKENS", "STOP"))+
-			`"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":15,"thoughtsTokenCount":5}}`+"\r\n\r\n")
+			`"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,"candidatesTokenCount":15,"thoughtsTokenCount":5}}`+"\r\n\r\n")
 	},
 }

@@ -23,7 +23,7 @@ func fails(t *testing.T, m llm.Model, fault llm.Fault, text string) (retryAfter 
 	t.Helper()
 	reply, err := m.Generate(t.Context(), request())
 	e, ok := errors.AsType[*llm.Error](err)
-	if !ok || e.Fault != fault || !strings.Contains(e.Message, text) || strings.Contains(e.Message, key) {
+	if !ok || e.Fault != fault || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), key) {
 		t.Fatalf("got fault %d, %v; want fault %d with %q and without the key", llm.FaultOf(err), err, fault, text)
 	}
 	equal(t, "message", reply.Message, llm.Message{})
@@ -37,20 +37,24 @@ func TestFaults(t *testing.T) {
 			fault llm.Fault
 			text  string
 		}{
-			"rejected key":  {turn{status: 401, message: "Incorrect API key: " + key}, llm.FaultSetup, keyName},
-			"Google's way":  {turn{status: 400, message: "API key not valid."}, llm.FaultSetup, keyName},
-			"forbidden":     {turn{status: 403, message: key + " may not"}, llm.FaultSetup, keyName},
-			"no model":      {turn{status: 404, message: "model 'm' not found"}, llm.FaultSetup, choose(a.name == "ollama", "ollama pull m", "name")},
-			"no credit":     {turn{status: 429, message: "insufficient_quota"}, llm.FaultSetup, "quota"},
-			"bad request":   {turn{status: 400, message: "m does not\n\x1b support tools"}, llm.FaultRequest, "does not support tools"},
-			"overflow":      {turn{status: 400, message: a.overflow}, llm.FaultOverflow, a.overflow},
-			"unparsed call": {turn{status: 500, message: "error parsing tool call"}, llm.FaultMalformed, "parsing"},
-			"rate limit":    {turn{status: 429, message: "Slow down"}, llm.FaultOutage, "Slow down"},
-			"overloaded":    {turn{status: 529, message: "Overloaded"}, llm.FaultOutage, "529"},
-			"empty 502":     {turn{status: 502}, llm.FaultOutage, "502"},
-			"cut stream":    {turn{text: "It is", instead: func(http.ResponseWriter, *http.Request) {}}, llm.FaultOutage, "cut short"},
-			"reset":         {turn{text: "It is", instead: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}, llm.FaultOutage, "broke"},
-			"late error":    {turn{text: "It is", instead: func(w http.ResponseWriter, _ *http.Request) { send(w, a.errorFrame) }}, llm.FaultOutage, a.name},
+			"rejected key":      {turn{status: 401, message: "Incorrect API key: " + key}, llm.FaultSetup, keyName},
+			"Google's way":      {turn{status: 400, message: "API key not valid."}, llm.FaultSetup, keyName},
+			"forbidden":         {turn{status: 403, message: key + " may not"}, llm.FaultSetup, keyName},
+			"no model":          {turn{status: 404, message: "model 'm' not found"}, llm.FaultSetup, choose(a.name == "ollama", "ollama pull m", "name")},
+			"no credit":         {turn{status: 429, message: "insufficient_quota"}, llm.FaultSetup, "quota"},
+			"spend limit":       {turn{status: 429, message: "This request would exceed your account's monthly spend limit."}, llm.FaultSetup, "spend limit"},
+			"told not to retry": {turn{status: 503, message: "Paused", header: shouldRetry("false")}, llm.FaultSetup, "Paused"},
+			"told so of a 400":  {turn{status: 400, message: "No", header: shouldRetry("false")}, llm.FaultRequest, "No"},
+			"told to retry":     {turn{status: 400, message: "Again", header: shouldRetry("true")}, llm.FaultOutage, "Again"},
+			"bad request":       {turn{status: 400, message: "m does not\n\x1b support tools"}, llm.FaultRequest, "does not support tools"},
+			"overflow":          {turn{status: 400, message: a.overflow}, llm.FaultOverflow, a.overflow},
+			"unparsed call":     {turn{status: 500, message: "error parsing tool call"}, llm.FaultMalformed, "parsing"},
+			"rate limit":        {turn{status: 429, message: "Slow down"}, llm.FaultOutage, "Slow down"},
+			"overloaded":        {turn{status: 529, message: "Overloaded"}, llm.FaultOutage, "529"},
+			"empty 502":         {turn{status: 502}, llm.FaultOutage, "502"},
+			"cut stream":        {turn{text: "It is", instead: func(http.ResponseWriter, *http.Request) {}}, llm.FaultOutage, "cut short"},
+			"reset":             {turn{text: "It is", instead: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}, llm.FaultOutage, "broke"},
+			"late error":        {turn{text: "It is", instead: func(w http.ResponseWriter, _ *http.Request) { send(w, a.errorFrame) }}, llm.FaultOutage, a.name},
 		} {
 			t.Run(name, func(t *testing.T) {
 				s := a.serve(t, c.turn)
@@ -59,6 +63,26 @@ func TestFaults(t *testing.T) {
 			})
 		}
 	})
+}
+
+func shouldRetry(value string) http.Header { return http.Header{"X-Should-Retry": {value}} }
+
+func TestOverflowInEachHostsWords(t *testing.T) {
+	for message, status := range map[string]int{
+		"Request too large for gpt-5.6-luna on tokens per min (TPM): Limit 200000, Requested 208334.": 429,
+		"This model's maximum prompt length is 131072 but the request contains 537812 tokens.":        400,
+		"ValidationException: Input is too long for requested model.":                                 400,
+		"Too many input tokens. Max input tokens: 8192":                                               400,
+		"The input (265330 tokens) is longer than the model's context length (262144 tokens).":        400,
+		"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4097.":                 422,
+		"Please reduce the length of the messages or completion.":                                     400,
+		"Your request exceeded model token limit: 262144":                                             400,
+	} {
+		fails(t, openAIAPI.serve(t, turn{status: status, message: message}).model(), llm.FaultOverflow, "")
+	}
+	for _, message := range []string{"Too many tokens, please wait before trying again.", "Rate limit reached on tokens per min (TPM): Used 29000"} {
+		fails(t, openAIAPI.serve(t, turn{status: 429, message: message}).model(), llm.FaultOutage, "")
+	}
 }
 
 func TestRetryAfter(t *testing.T) {
@@ -109,8 +133,8 @@ func TestCancel(t *testing.T) {
 
 func TestEndlessReply(t *testing.T) {
 	// The cap is shared, so one API with cheap frames is enough.
-	frame := ollamaAPI.frames(gjson.Result{}, turn{text: strings.Repeat("a", 1<<20)})[0]
-	s := ollamaAPI.serve(t, turn{instead: func(w http.ResponseWriter, r *http.Request) {
+	frame := openAIAPI.frames(gjson.Result{}, turn{text: strings.Repeat("a", 1<<20)})[0]
+	s := openAIAPI.serve(t, turn{instead: func(w http.ResponseWriter, r *http.Request) {
 		for r.Context().Err() == nil {
 			send(w, frame)
 		}

@@ -16,9 +16,9 @@ func TestRealOllama(t *testing.T) {
 		t.Skip("set USHO_TEST_OLLAMA_MODEL to a model that can call tools")
 	}
 	base := cmp.Or(os.Getenv("USHO_TEST_OLLAMA_URL"), "http://127.0.0.1:11434")
-	for _, a := range []api{openAIAPI, anthropicAPI, ollamaAPI} {
+	for _, a := range []api{openAIAPI, responsesAPI, anthropicAPI, ollamaAPI} {
 		t.Run(a.name, func(t *testing.T) {
-			m := a.open(llm.Endpoint{Name: "local", URL: base + choose(a.name == "openai", "/v1", "")}, name)
+			m := a.open(llm.Endpoint{Name: "local", URL: base + choose(a.name == "openai" || a.name == "responses", "/v1", "")}, name)
 			city := json.RawMessage(`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"],"additionalProperties":false}`)
 			req := llm.Request{
 				Messages: []llm.Message{user("What is the weather in Lima?")},

@@ -87,9 +87,10 @@ func TestStreamedAnswer(t *testing.T) {
 		reply := generate(t, s.model(), req)
 
 		reply.Message.State = nil
+		cacheWrite := map[string]int{"anthropic": 30, "responses": 30}[a.name]
 		equal(t, "reply", reply, llm.Reply{
 			Message: llm.Message{Role: llm.RoleAssistant, Text: "晴れです。", Thinking: "Hm, well."},
-			Usage:   []llm.Usage{{Model: a.name + "/m", Input: 100, Output: 20}},
+			Usage:   []llm.Usage{{Model: a.name + "/m", Input: 100, Output: 20, CacheRead: 60, CacheWrite: cacheWrite}},
 		})
 		equal(t, "events", events, map[llm.EventKind][]string{llm.EventText: halves("晴れです。"), llm.EventThinking: halves("Hm, well.")})
 		got := s.requests()[0]
@@ -111,6 +112,7 @@ func TestTruncatedAnswer(t *testing.T) {
 func TestCallsAndResults(t *testing.T) {
 	own := map[string]string{
 		"ollama": "Two things.", "openai": "Two things.", "deepseek": "Two things.", "anthropic": `"signature"`, "gemini": geminiSignature,
+		"responses": encrypted,
 	}
 	each(t, func(t *testing.T, a api) {
 		s := a.serve(t, twoCalls)
@@ -160,7 +162,7 @@ func TestOutputOnlyWithoutCalls(t *testing.T) {
 }
 
 func TestRefusedSchemaIsDroppedAndRemembered(t *testing.T) {
-	for _, a := range []api{ollamaAPI, openAIAPI, anthropicAPI, geminiAPI} {
+	for _, a := range []api{ollamaAPI, openAIAPI, responsesAPI, anthropicAPI, geminiAPI} {
 		s := a.serve(t, turn{status: 400, message: "This schema is not supported"}, turn{text: "{}"})
 		m, req := s.model(), llm.Request{Messages: []llm.Message{user("Where?")}, Output: json.RawMessage(schema)}
 		equal(t, a.name+" notes", len(generate(t, m, req).Notes), 1)

@@ -37,7 +37,7 @@ type api struct {
 	overflow   string
 }
 
-var apis = []api{ollamaAPI, openAIAPI, deepSeekAPI, anthropicAPI, geminiAPI}
+var apis = []api{ollamaAPI, openAIAPI, responsesAPI, deepSeekAPI, anthropicAPI, geminiAPI}
 
 // seen is a request, in no vendor's terms.
 type seen struct {
@@ -69,6 +69,9 @@ type server struct {
 	url   string
 	turns []turn
 	stall time.Duration
+	show  string // Ollama's description of the model
+	// refusals are this model's or host's own rules. Each returns the message of a 400, or nothing.
+	refusals []func(body gjson.Result) string
 
 	mu   sync.Mutex
 	seen []seen
@@ -82,8 +85,20 @@ func (a api) serve(t *testing.T, turns ...turn) *server {
 	return s
 }
 
-func (s *server) model() llm.Model {
-	return s.open(llm.Endpoint{Name: s.name, URL: s.url, Key: key, KeyName: keyName, Stall: s.stall}, "m")
+func (s *server) model() llm.Model { return s.named("m") }
+
+func (s *server) last() seen {
+	all := s.requests()
+	return all[len(all)-1]
+}
+
+// ending is a turn that closes with these frames.
+func ending(frames string) turn {
+	return turn{instead: func(w http.ResponseWriter, _ *http.Request) { send(w, frames+"\n\n") }}
+}
+
+func (s *server) named(model string) llm.Model {
+	return s.open(llm.Endpoint{Name: s.name, URL: s.url, Key: key, KeyName: keyName, Stall: s.stall}, model)
 }
 
 func (s *server) requests() []seen {
@@ -94,6 +109,10 @@ func (s *server) requests() []seen {
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	raw, _ := io.ReadAll(r.Body)
+	if r.URL.Path == "/api/show" && s.show != "" {
+		fmt.Fprint(w, s.show)
+		return
+	}
 	if r.URL.Path != s.path {
 		http.NotFound(w, r)
 		return
@@ -106,6 +125,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.seen = append(s.seen, got)
 	s.mu.Unlock()
 
+	for _, refuse := range s.refusals {
+		if said := refuse(body); said != "" {
+			turn.status, turn.message = http.StatusBadRequest, said
+		}
+	}
 	if len(broken) > 0 {
 		s.t.Errorf("%s refuses the request: %q\n%s", s.name, broken, raw)
 		turn.status = http.StatusBadRequest

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
@@ -15,10 +14,10 @@ func TestArgumentsAsWritten(t *testing.T) {
 		arguments string
 		truncated bool
 	}{
-		{[]api{ollamaAPI, openAIAPI, anthropicAPI}, `{"z":12345678901234567891,"a":1.10}`, false},
-		{[]api{openAIAPI, anthropicAPI}, `{'city': Lima,}`, false},
-		{[]api{openAIAPI, anthropicAPI}, `{"city":"Li`, true},
-		{[]api{openAIAPI, anthropicAPI}, ``, true},
+		{[]api{ollamaAPI, openAIAPI, responsesAPI, anthropicAPI}, `{"z":12345678901234567891,"a":1.10}`, false},
+		{[]api{openAIAPI, responsesAPI, anthropicAPI}, `{'city': Lima,}`, false},
+		{[]api{openAIAPI, responsesAPI, anthropicAPI}, `{"city":"Li`, true},
+		{[]api{openAIAPI, responsesAPI, anthropicAPI}, ``, true},
 	} {
 		for _, a := range c.apis {
 			s := a.serve(t, turn{calls: []llm.Call{llmtest.Call("weather", c.arguments)}, truncated: c.truncated})
@@ -88,6 +87,18 @@ func TestEndingsThatAreFailures(t *testing.T) {
 		{openAIAPI, `data: {"choices":[{"finish_reason":"content_filter"}]}`, llm.FaultRequest},
 		{openAIAPI, `data: {"error":{"code":400,"type":"exceed_context_size_error"}}`, llm.FaultOverflow},
 		{deepSeekAPI, `data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`, llm.FaultOutage},
+		{deepSeekAPI, `data: {"choices":[{"finish_reason":"aborted"}]}`, llm.FaultOutage},
+		{openAIAPI, `data: {"choices":[{"finish_reason":"unheard_of"}]}` + "\n\n" + `data: {"choices":[{"finish_reason":"stop"}]}`, llm.FaultOutage},
+		{responsesAPI, responseEvent("incomplete", `"response":{"incomplete_details":{"reason":"content_filter"}}`), llm.FaultRequest},
+		{responsesAPI, responseEvent("incomplete", `"response":{"incomplete_details":{"reason":"unheard_of"}}`), llm.FaultOutage},
+		{responsesAPI, responseEvent("completed", `"response":{"status":"cancelled"}`), llm.FaultOutage},
+		{responsesAPI, responseEvent("failed", `"response":{"error":{"code":"invalid_prompt","message":"No."}}`), llm.FaultRequest},
+		{responsesAPI, responseEvent("failed", `"response":{"error":{"code":"context_length_exceeded"}}`), llm.FaultOverflow},
+		{responsesAPI, `data: {"type":"error","error":{"code":"insufficient_quota"}}`, llm.FaultSetup},
+		{responsesAPI, `data: {"type":"error","code":"rate_limit_exceeded","message":"Request too large for m on tokens per min"}`, llm.FaultOverflow},
+		{anthropicAPI, stop("unheard_of"), llm.FaultOutage},
+		{geminiAPI, `data: {"candidates":[{"finishReason":"UNHEARD_OF"}]}`, llm.FaultRequest},
+		{ollamaAPI, `{"done":true,"done_reason":"unload"}`, llm.FaultOutage},
 		{anthropicAPI, stop("refusal"), llm.FaultRequest},
 		{anthropicAPI, stop("model_context_window_exceeded"), llm.FaultOverflow},
 		{anthropicAPI, stop("schema_enforcement_failed"), llm.FaultMalformed},
@@ -98,7 +109,7 @@ func TestEndingsThatAreFailures(t *testing.T) {
 		{ollamaAPI, `{"error":"XML syntax error on line 3"}`, llm.FaultMalformed},
 	} {
 		t.Run(c.api.name, func(t *testing.T) {
-			s := c.api.serve(t, turn{instead: func(w http.ResponseWriter, _ *http.Request) { send(w, c.frame+"\n\n") }})
+			s := c.api.serve(t, ending(c.frame))
 			fails(t, s.model(), c.fault, c.api.name+"/m")
 		})
 	}

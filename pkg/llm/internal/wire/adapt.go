@@ -33,7 +33,9 @@ func (o *Offer) Try(name string, words ...string) bool {
 	if len(words) == 0 {
 		words = []string{name}
 	}
-	o.sent = append(o.sent, part{name, words})
+	if !slices.ContainsFunc(o.sent, func(p part) bool { return p.name == name && p.words[0] == words[0] }) {
+		o.sent = append(o.sent, part{name, words})
+	}
 	return true
 }
 
@@ -64,7 +66,7 @@ func (t *Target) Adapt(generate func(*Offer) (llm.Reply, error)) (llm.Reply, err
 			return reply, err
 		}
 		offer.refused = append(offer.refused, offer.sent[i].name)
-		notes = append(notes, llm.Note{Kind: llm.NoteRetry, Text: err.Error() + "; asking again without that setting"})
+		notes = append(notes, llm.Note{Kind: llm.NoteRetry, Text: err.Error() + "; asking again in another form"})
 	}
 }
 

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// maxReply bounds a reply's text, reasoning and arguments together, in bytes.
-	maxReply = 16 << 20
 	// maxStream bounds the response, in which each token comes with its own envelope.
 	maxStream    = 256 << 20
 	maxErrorBody = 64 << 10
@@ -30,10 +28,10 @@ const (
 type Exchange struct {
 	// Header is added to the request.
 	Header http.Header
-	// Idle is the longest silence in a response that has begun.
+	// Idle is the longest silence once there has been output.
 	Idle time.Duration
-	// Tap, if set, gets a copy of the response's body.
-	Tap io.Writer
+	// MaxOutput is the limit that the server was given, if any.
+	MaxOutput int
 
 	// The provider fills these in as the reply arrives.
 	Calls     []llm.Call
@@ -48,15 +46,18 @@ type Exchange struct {
 	ctx    context.Context
 	abort  context.CancelCauseFunc
 	watch
+	prose
 
-	text, thinking strings.Builder
-	sent, size     int // the bytes of the request and of the reply
+	sent, size       int // the bytes of the request and of the reply
+	written, thought tally
+	tooLong          bool // the reply was cut at MaxOutput
+	abandoned        bool
 }
 
 // Begin starts an exchange, and returns the context to make its request with.
 // It must be ended with [Exchange.End].
 func (t *Target) Begin(ctx context.Context, req llm.Request) (context.Context, *Exchange) {
-	x := &Exchange{Header: http.Header{}, Idle: time.Minute, target: t, req: req, parent: ctx}
+	x := &Exchange{Header: http.Header{}, Idle: time.Minute, MaxOutput: req.Settings.MaxOutput, target: t, req: req, parent: ctx}
 	x.ctx, x.abort = context.WithCancelCause(ctx)
 	x.startWatch()
 	return x.ctx, x
@@ -115,9 +116,6 @@ type body struct {
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.x.heard(false)
-	if b.x.Tap != nil {
-		_, _ = b.x.Tap.Write(p[:n])
-	}
 	if b.size += n; b.size > maxStream {
 		b.x.Fail(llm.FaultRequest, "the response is larger than %d MiB", maxStream>>20)
 	}
@@ -131,31 +129,6 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Output counts n more bytes of the reply. Text and Thinking count their own.
-func (x *Exchange) Output(n int) {
-	if n == 0 {
-		return
-	}
-	x.heard(true)
-	if x.size += n; x.size > maxReply {
-		x.Fail(llm.FaultRequest, "the reply is larger than %d MiB; set max_output", maxReply>>20)
-	}
-}
-
-// Text adds to the reply's text.
-func (x *Exchange) Text(s string) { x.add(&x.text, llm.EventText, s) }
-
-// Thinking adds to the reply's reasoning.
-func (x *Exchange) Thinking(s string) { x.add(&x.thinking, llm.EventThinking, s) }
-
-func (x *Exchange) add(to *strings.Builder, kind llm.EventKind, s string) {
-	if s != "" {
-		x.Output(len(s))
-		to.WriteString(s)
-		x.emit(kind, s)
-	}
-}
-
 // Fail ends the exchange with an error, unless it has one already.
 func (x *Exchange) Fail(fault llm.Fault, format string, args ...any) {
 	x.abort(x.target.Errorf(fault, format, args...))
@@ -166,18 +139,23 @@ func (x *Exchange) Reported(said string) {
 	x.abort(x.target.serverError(0, nil, []byte(said)))
 }
 
+// Rejected is Reported for an error that asking again will not mend.
+func (x *Exchange) Rejected(said string) {
+	x.abort(x.target.serverError(http.StatusBadRequest, nil, []byte(said)))
+}
+
+// Abandoned is Fail for a reply that ended for a reason that is not known to mean success.
+func (x *Exchange) Abandoned(reason string) {
+	x.abandoned = true
+	x.Fail(llm.FaultOutage, "the server gave up on the reply (%s)", x.target.quote(reason))
+}
+
 // End returns the reply, or else the first failure, given the SDK's own error.
 func (x *Exchange) End(err error) (llm.Reply, error) {
 	defer x.stopWatch()
 	defer x.abort(nil)
 
-	if x.Complete && x.Usage.Input+x.Usage.Output == 0 { // a server that counts nothing must not defeat a budget
-		x.Usage = llm.Usage{Input: x.sent / bytesPerToken, Output: x.size / bytesPerToken}
-	}
-	var reply llm.Reply
-	if x.Usage.Model = x.target.FullName(); x.Usage.Input+x.Usage.Output > 0 {
-		reply.Usage = []llm.Usage{x.Usage}
-	}
+	reply := llm.Reply{Usage: x.usage()}
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		x.Fail(llm.FaultSetup, "the provider's URL is not valid; write it as http://HOST:PORT/PATH")
 	} else if err != nil {
@@ -185,16 +163,38 @@ func (x *Exchange) End(err error) (llm.Reply, error) {
 	} else if !x.Complete {
 		x.Fail(llm.FaultOutage, "the reply was cut short")
 	}
-	// A connection that breaks after the closing event has cost nothing.
-	if cause := context.Cause(x.ctx); cause != nil && (!x.Complete || llm.FaultOf(cause) != llm.FaultOutage) {
-		if x.parent.Err() != nil {
-			return reply, x.parent.Err()
-		}
+	switch cause := context.Cause(x.ctx); {
+	case errors.Is(cause, errTooLong):
+		x.Truncated = true
+	case cause == nil:
+	case x.Complete && !x.abandoned && llm.FaultOf(cause) == llm.FaultOutage:
+		// A connection that breaks after the closing event has cost nothing.
+	case x.parent.Err() != nil:
+		return reply, x.parent.Err()
+	default:
 		return reply, cause
 	}
 	reply.Truncated = x.Truncated
-	reply.Message = llm.Message{
-		Role: llm.RoleAssistant, Text: x.text.String(), Thinking: x.thinking.String(), Calls: x.Calls, State: x.State,
-	}
+	reply.Message = llm.Message{Role: llm.RoleAssistant, Calls: x.Calls, State: x.State}
+	reply.Message.Text, reply.Message.Thinking = x.finishProse()
 	return reply, nil
+}
+
+// usage estimates what the server did not count, so that no reply is free of a budget.
+func (x *Exchange) usage() []llm.Usage {
+	u := x.Usage
+	u.Model, u.Input, u.Output = x.target.FullName(), max(u.Input, 0), max(u.Output, 0)
+	uncounted := u.Input+u.Output == 0
+	if uncounted && (x.Complete || x.size > 0) {
+		u.Input = max(x.sent, 0) / bytesPerToken
+	}
+	if uncounted || !x.Complete {
+		u.Output = max(u.Output, (x.written.bytes+x.thought.bytes)/bytesPerToken, x.written.pieces+x.thought.pieces)
+	}
+	if u.Input+u.Output == 0 {
+		return nil
+	}
+	u.CacheRead = min(max(u.CacheRead, 0), u.Input)
+	u.CacheWrite = min(max(u.CacheWrite, 0), u.Input-u.CacheRead)
+	return []llm.Usage{u}
 }

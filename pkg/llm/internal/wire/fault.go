@@ -25,7 +25,13 @@ var (
 		"longer than the context length", "exceeds the context length", "maximum context length",
 		"exceeds the available context size", "exceed_context_size_error", "exceeds the context window",
 		"context_length_exceeded", "prompt is too long", "prompt too long", "exceed context limit",
-		"exceeds the maximum number of tokens allowed",
+		"exceeds the maximum number of tokens allowed", "maximum prompt length", "input is too long",
+		"too many input tokens", "longer than the model's context length", "`max_new_tokens` must be",
+		"request too large", "reduce the length of the messages", "greater than the context length",
+		"context window exceeds limit", "exceeded model token limit", "maximum allowed input length",
+		"maximum input length", "range of input length", "input tokens exceed", "prompt exceeds max length",
+		"context window exceeded", "context_window_exceeded", "context length exceeded", "context length is only",
+		"max_prompt_tokens_exceeded", "prompt token count of", "maximum context limit", "maximum model length",
 	}
 	malformedTexts = []string{
 		"error parsing tool call", "invalid tool call arguments", "failed to parse tool call",
@@ -35,6 +41,8 @@ var (
 	quotaTexts = []string{
 		"insufficient_quota", "credit balance", "insufficient balance", "billing_error",
 		"specified api usage limits", "specified workspace api usage limits", "perday",
+		"spend limit", "spend_limit", "spending limit", "spending cap", "billing_hard_limit", "billing_not_active",
+		"usage_limit_reached", "insufficient credits", "out of credits", "all available credits", "budget has been exceeded",
 	}
 	missingTexts = []string{"model_not_found", "model not exist", "invalid model name"}
 	memoryTexts  = []string{"requires more system memory"}
@@ -80,13 +88,14 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 	if status == 0 {
 		status = report.status()
 	}
-	said := strings.ToLower(string(body))
+	said := strings.ToLower(string(body) + "\n" + report.Message) // the message has its escapes undone
 	what := t.quote(cmp.Or(report.Message, string(body)))
 	if status != 0 {
 		what = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, what), ": ")
 	}
 
 	var err *llm.Error
+	shouldRetry := header.Get("X-Should-Retry")
 	switch {
 	case status == http.StatusUnauthorized || mentions(said, keyTexts):
 		// The server's text is left out: some repeat a part of the key.
@@ -94,7 +103,7 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 	case status == http.StatusForbidden:
 		err = t.Errorf(llm.FaultSetup, "%s; %s", what, t.keyFix())
 	case status == http.StatusRequestEntityTooLarge || mentions(said, overflowTexts):
-		err = t.Errorf(llm.FaultOverflow, "%s; set the provider's context to the model's real window", what)
+		err = t.Errorf(llm.FaultOverflow, "%s; set the provider's context to the most that it takes", what)
 	case mentions(said, malformedTexts):
 		err = t.Errorf(llm.FaultMalformed, "%s", what)
 	case status == http.StatusPaymentRequired || mentions(said, quotaTexts):
@@ -103,8 +112,10 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 		err = t.Errorf(llm.FaultSetup, "%s; %s", what, t.IfMissing)
 	case mentions(said, memoryTexts):
 		err = t.Errorf(llm.FaultSetup, "%s; use a smaller model, or lower the provider's context", what)
-	case mentions(said, schemaTexts) || !mayPass(status):
+	case mentions(said, schemaTexts) || !mayPass(status) && shouldRetry != "true":
 		err = t.Errorf(llm.FaultRequest, "%s", what)
+	case shouldRetry == "false":
+		err = t.Errorf(llm.FaultSetup, "%s; the server says that asking again will not help", what)
 	default:
 		err = t.Errorf(llm.FaultOutage, "%s", what)
 		err.RetryAfter = cmp.Or(retryAfter(header), report.retryDelay())

@@ -33,7 +33,7 @@ func History(messages []llm.Message) []llm.Message {
 			m.Calls = slices.Clone(m.Calls)
 			for i := range m.Calls {
 				c := &m.Calls[i]
-				for n := len(used); used[c.ID] || !plainID(c.ID); n++ {
+				for n := len(used); used[c.ID] || !PlainID(c.ID); n++ {
 					c.ID = fmt.Sprintf("call_%d", n)
 				}
 				used[c.ID] = true
@@ -48,18 +48,22 @@ func History(messages []llm.Message) []llm.Message {
 	return out
 }
 
-func plainID(id string) bool {
+// PlainID reports whether a call id is short, and has only characters that every API allows.
+func PlainID(id string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	return id != "" && len(id) <= maxID && strings.Trim(id, allowed) == ""
 }
 
+// OneShot reports whether no later request is likely to begin with this one's messages, so that
+// writing them to a cache would be paid for in vain.
+func OneShot(req llm.Request) bool {
+	conversation := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
+	return !req.CanCall() && (req.NoCalls || !conversation)
+}
+
 // Keep makes v the state of this provider's message.
 func (t *Target) Keep(v any) *llm.State {
-	data, err := json.Marshal(v)
-	if err != nil {
-		panic(err) // v is a provider's own plain struct
-	}
-	return &llm.State{Provider: t.Name, Data: data}
+	return &llm.State{Provider: t.Name, Data: marshal(v)}
 }
 
 // Recall reads what [Target.Keep] stored into v, and reports whether m is this provider's.

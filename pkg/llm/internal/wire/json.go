@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
-
-	"github.com/usho/usho/pkg/llm"
+	"slices"
+	"strings"
 )
 
 // Members yields the members of a JSON object in their order, and nothing for other values.
@@ -26,10 +26,39 @@ func Members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
 	}
 }
 
-// Parameters is a tool's schema. Every API wants one, even for a tool without arguments.
-func Parameters(t llm.Tool) json.RawMessage {
-	if len(t.Parameters) == 0 {
-		return json.RawMessage(`{"type":"object","properties":{}}`)
+// Decode reads what it can of a value, for a schema that only informs a model.
+func Decode[T any](raw json.RawMessage) T {
+	var v T
+	_ = json.Unmarshal(raw, &v)
+	return v
+}
+
+// Resolve returns the part of a schema that a local reference names, or nil.
+func Resolve(root json.RawMessage, ref string) json.RawMessage {
+	if !strings.HasPrefix(ref, "#") {
+		return nil
 	}
-	return t.Parameters
+	for _, step := range strings.Split(ref, "/")[1:] {
+		root = Decode[map[string]json.RawMessage](root)[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
+	}
+	return root
+}
+
+// object is the members of a JSON object, which keep their order.
+type object [][]byte
+
+func (o *object) add(key string, value json.RawMessage) {
+	*o = append(*o, slices.Concat(marshal(key), []byte(":"), value))
+}
+
+func (o object) json() json.RawMessage {
+	return slices.Concat([]byte("{"), bytes.Join(o, []byte(",")), []byte("}"))
+}
+
+func marshal(v any) json.RawMessage {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // v is plain data, or was read from JSON
+	}
+	return data
 }

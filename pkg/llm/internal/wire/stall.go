@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,6 +17,10 @@ const (
 	// Patience is how long a model may go without output: it may have to load, read a long
 	// prompt on a CPU, or think in private. Keep-alives do not extend it.
 	Patience = 10 * time.Minute
+	// unseenPatience takes its place while a model is known to be at work, and its server pings.
+	unseenPatience = time.Hour
+	// longest ends a reply that never would, however steadily it comes.
+	longest = 2 * time.Hour
 	// haste divides the waits for a model that has another behind it.
 	haste = 4
 	// quiet is the time without output that is not worth an event.
@@ -46,30 +51,57 @@ func WithFallback(ctx context.Context) context.Context {
 // HasFallback reports whether ctx comes from [WithFallback].
 func HasFallback(ctx context.Context) bool { return ctx.Value(fallbackKey{}) != nil }
 
-// watch ends an exchange that stalls, and tells of one that is slow.
+// stalled marks the error of an exchange that stalled.
+type stalled struct{ error }
+
+func (s stalled) Unwrap() error { return s.error }
+
+// Stalled reports whether err is a stall.
+func Stalled(err error) bool { return errors.As(err, new(stalled)) }
+
+// watch ends an exchange that stalls or never ends, and tells of one that is slow.
 type watch struct {
-	stall, slow *time.Timer
-	patience    time.Duration
+	stall, slow, end *time.Timer
+	patience         time.Duration
+	server           string
+	began            time.Time
 
 	mu         sync.Mutex // an SDK may read the body on a goroutine of its own
+	deadline   time.Time
 	lastOutput time.Time
-	flowing    bool // there has been output
+	lastTold   time.Time // the queue
+	flowing    bool      // there has been output
+	unseen     bool
 }
 
 func (x *Exchange) startWatch() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.patience, x.lastOutput = Patience, time.Now()
+	x.patience, x.server, x.began, x.lastOutput = Patience, x.target.address(), time.Now(), time.Now()
 	if HasFallback(x.parent) {
 		x.patience /= haste
 	}
 	x.patience = cmp.Or(x.target.Stall, x.patience)
-	x.stall = time.AfterFunc(x.patience, func() {
-		x.Fail(llm.FaultOutage, "the reply stalled (if the model is only slow, raise providers.%s.stall)", x.target.Name)
-	})
+	x.joinQueue()
+	x.stall = time.AfterFunc(x.patience, x.onStall)
 	x.slow = time.AfterFunc(quiet, func() {
 		x.emit(llm.EventWait, fmt.Sprintf("%s has written nothing for %v", x.target.FullName(), quiet))
 	})
+	limit := max(longest, x.patience)
+	x.end = time.AfterFunc(limit, func() {
+		x.Fail(llm.FaultRequest, "the reply had not ended after %v; set max_output", limit)
+	})
+}
+
+func (x *Exchange) onStall() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if left := max(time.Until(x.deadline), x.patience-time.Since(x.queueMoved())); left > 0 && x.ctx.Err() == nil {
+		x.stall.Reset(left)
+		return
+	}
+	x.abort(stalled{x.target.Errorf(llm.FaultOutage,
+		"the reply stalled (if the model is only slow, raise providers.%s.stall)", x.target.Name)})
 }
 
 // stopWatch returns once no event can follow. The exchange's context must be done.
@@ -78,6 +110,19 @@ func (x *Exchange) stopWatch() {
 	defer x.mu.Unlock()
 	x.stall.Stop()
 	x.slow.Stop()
+	x.end.Stop()
+	x.leaveQueue(x.Complete && x.size > 0)
+}
+
+// Unseen says whether the model is now at work that its server does not stream, such as private
+// reasoning. Silence is to be expected then, and a ping shows that the work goes on.
+func (x *Exchange) Unseen(working bool) {
+	x.mu.Lock()
+	if x.unseen != working {
+		x.unseen, x.lastOutput = working, time.Now()
+	}
+	x.mu.Unlock()
+	x.heard(false)
 }
 
 // heard puts off the stall. Output does so for longer than a keep-alive can.
@@ -90,12 +135,23 @@ func (x *Exchange) heard(output bool) {
 	if output {
 		x.lastOutput, x.flowing = time.Now(), true
 		x.slow.Reset(quiet)
+		if time.Since(x.lastTold) >= tellEvery {
+			x.lastTold = x.lastOutput
+			x.leaveQueue(true)
+		}
 	}
-	idle := x.Idle
-	if x.flowing && HasFallback(x.parent) {
-		idle /= haste
+	silence, withoutOutput := x.patience, x.patience
+	switch {
+	case x.unseen:
+		withoutOutput = max(x.patience, unseenPatience)
+	case !x.flowing || x.target.Stall > 0:
+	case HasFallback(x.parent):
+		silence = x.Idle / haste
+	default:
+		silence = x.Idle
 	}
-	x.stall.Reset(min(cmp.Or(x.target.Stall, idle), x.patience-time.Since(x.lastOutput)))
+	x.deadline = time.Now().Add(min(silence, withoutOutput-time.Since(x.lastOutput)))
+	x.stall.Reset(time.Until(x.deadline))
 }
 
 // emit keeps a request's events from overlapping, or outlasting it.

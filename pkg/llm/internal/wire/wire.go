@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/usho/usho/internal/catalog"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -23,11 +24,18 @@ type Target struct {
 	refused map[string]bool // see Adapt
 }
 
-// NewTarget fills in what ep leaves to the provider.
+// NewTarget fills in what ep leaves to the provider. The window of a well-known model is the catalogue's.
 func NewTarget(ep llm.Endpoint, model string, defaults llm.Endpoint) *Target {
 	ep.Name = cmp.Or(ep.Name, defaults.Name)
 	ep.URL = strings.TrimRight(cmp.Or(ep.URL, defaults.URL), "/")
-	ep.Context = cmp.Or(ep.Context, defaults.Context)
+	if ep.Context == 0 {
+		vendor := ep.Name
+		if ep.URL == defaults.URL {
+			vendor = defaults.Name
+		}
+		known, _ := catalog.Find(vendor + "/" + model)
+		ep.Context = cmp.Or(known.Context, defaults.Context)
+	}
 	return &Target{
 		Endpoint:  ep,
 		Model:     model,
