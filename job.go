@@ -71,9 +71,11 @@ type Usage struct {
 	OutputTokens int `json:"output_tokens"`
 	ModelCalls   int `json:"model_calls"`
 	ToolCalls    int `json:"tool_calls"`
-	// Cost needs prices in the team.
+	// Cost is at the team's prices, or else at those of the catalogue of well-known models.
 	Cost   float64      `json:"cost,omitempty"`
 	Models []ModelUsage `json:"models,omitempty"`
+	// CachedTokens are the input tokens that came from a provider's cache.
+	CachedTokens int `json:"cached_tokens"`
 }
 
 // ModelUsage is one model's part of a [Usage].
@@ -83,6 +85,7 @@ type ModelUsage struct {
 	OutputTokens int     `json:"output_tokens"`
 	ModelCalls   int     `json:"model_calls"`
 	Cost         float64 `json:"cost,omitempty"`
+	CachedTokens int     `json:"cached_tokens"`
 }
 
 // Approval is a call that waits for a person.

@@ -57,7 +57,7 @@ func usageOf(u ledger.Usage) Usage {
 	total := u.Total()
 	usage := Usage{
 		InputTokens: total.InputTokens, OutputTokens: total.OutputTokens, ModelCalls: total.ModelCalls,
-		ToolCalls: u.ToolCalls, Cost: total.Cost,
+		ToolCalls: u.ToolCalls, Cost: total.Cost, CachedTokens: total.CachedTokens,
 	}
 	for _, m := range u.Models {
 		usage.Models = append(usage.Models, ModelUsage(m))

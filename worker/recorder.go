@@ -23,7 +23,8 @@ type recorder struct {
 	answer  []agent.Entry // a reply without calls, which waits to share a write with the close
 	usage   ledger.Usage  // since the last close
 	broken  error         // why the journal takes no more from this process
-	offset  int           // bytes broadcast of the reply that is being written
+	draft   draft
+	offset  int // bytes broadcast of the reply that is being written
 }
 
 // replay returns the run's history, and counts what earlier holders of this turn used.
@@ -52,7 +53,7 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 		}
 	}
 	r.usage.Add(r.job.Spec.Usage(entries))
-	r.offset = 0
+	r.offset, r.draft = 0, draft{}
 	if e := entries[0]; len(entries) == 1 && e.Kind == agent.KindReply && len(e.Message.Calls) == 0 {
 		r.answer = append(r.answer, e)
 		return nil

@@ -34,6 +34,8 @@ type turn struct {
 	// These are set by the claim.
 	item     store.Item
 	recorder *recorder
+
+	interrupt context.CancelCauseFunc // ends the loop
 }
 
 // take handles a seat's message, which may come twice, or to two processes. The claim on the
@@ -122,6 +124,7 @@ func (t *turn) run() (*store.Close, error) {
 	}
 	ctx, interrupt := context.WithCancelCause(t.working)
 	defer interrupt(nil)
+	t.interrupt = interrupt
 	defer context.AfterFunc(t.job.Live(), func() { interrupt(errHalted) })()
 	if left, limited := l.TimeLeft(time.Now()); limited {
 		defer time.AfterFunc(left, func() { interrupt(errHalted) }).Stop()
@@ -191,6 +194,9 @@ func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (
 func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
 	spec := t.spec()
 	a, err := t.Grants.Agent(ctx, spec, grants.Run{Subtask: t.seat.Run != ledger.Root, Workspace: open, NoFiles: t.Shared && !t.job.Spec.Snapshot})
+	if err == nil && l.Limits.Cost > 0 {
+		err = t.checkPrices(ctx, spec.Model)
+	}
 	if err != nil {
 		who := t.item.Worker + " can't run"
 		if t.Shared {
@@ -205,8 +211,18 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener, 
 	}
 	a.Tools = slices.Concat(a.Tools, delegate)
 	a.Steps, a.Lookup = l.Limits.Steps, delegation.Lookup
-	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.recorder.broadcast
+	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.onEvent
 	return a, waits, nil
+}
+
+// checkPrices finds what a job's creator could not: a model that only this process knows not to be free.
+func (t *turn) checkPrices(ctx context.Context, models []string) error {
+	for _, model := range models {
+		if _, priced := t.job.Spec.Price(model, 0); !priced && t.Grants.OnOllamaCloud(ctx, model) {
+			return fmt.Errorf("%s is on Ollama Cloud, and limits.cost would not count it; add it to the team's prices, and start the job again", model)
+		}
+	}
+	return nil
 }
 
 func (t *turn) spec() team.Agent {
@@ -256,7 +272,10 @@ func (t *turn) proceed() error {
 func (t *turn) closeAfter(ctx context.Context, err error, l *ledger.Ledger, limit string) store.Close {
 	end, cause := store.Close{State: ledger.Paused}, t.Grants.Redact(err.Error())
 	fault := llm.FaultOf(err)
+	var endless runaway
 	switch down := fault == llm.FaultOutage || fault == llm.FaultUnreachable; {
+	case errors.As(context.Cause(ctx), &endless):
+		end.Halt = endless.halt
 	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):
 	case down && t.Shared && t.pauseForOutage(ctx, cause):
 		end.Error = cause

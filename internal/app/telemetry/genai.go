@@ -41,12 +41,17 @@ func (t *tracer) run(e usho.Event) span {
 func (t *tracer) chat(u *turn, entry agent.Entry) span {
 	var total llm.Usage
 	for _, call := range entry.Usage {
-		total = llm.Usage{Model: call.Model, Input: total.Input + call.Input, Output: total.Output + call.Output}
+		total.Model, total.Input, total.Output = call.Model, total.Input+call.Input, total.Output+call.Output
+		total.CacheRead, total.CacheWrite = total.CacheRead+call.CacheRead, total.CacheWrite+call.CacheWrite
 	}
 	provider, model, _ := strings.Cut(short(total.Model), "/")
 	s := operation("chat", model)
 	s.kind, s.start, s.notes = trace.SpanKindClient, u.last, entry.Notes
 	s.add(attribute.Int("gen_ai.usage.input_tokens", total.Input), attribute.Int("gen_ai.usage.output_tokens", total.Output))
+	if total.CacheRead+total.CacheWrite > 0 {
+		s.add(attribute.Int("gen_ai.usage.cache_read.input_tokens", total.CacheRead),
+			attribute.Int("gen_ai.usage.cache_creation.input_tokens", total.CacheWrite))
+	}
 	if provider != "" {
 		s.add(attribute.String("gen_ai.provider.name", cmp.Or(conventionalProviders[provider], provider)), attribute.String("gen_ai.request.model", model))
 	}

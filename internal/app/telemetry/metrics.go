@@ -26,14 +26,14 @@ const (
 func (t *Telemetry) Metrics(c *usho.Client) http.Handler {
 	n := t.counters
 	r := prometheus.NewRegistry()
-	r.MustRegister(n.modelCalls, n.tokens, n.toolCalls, n.runs, n.takeovers, n.retries, n.fallbacks, n.repairs, gauges{c},
+	r.MustRegister(n.modelCalls, n.tokens, n.cached, n.toolCalls, n.runs, n.takeovers, n.retries, n.fallbacks, n.repairs, gauges{c},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(r, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
 type counters struct {
-	modelCalls, tokens, toolCalls, runs    *prometheus.CounterVec
-	takeovers, retries, fallbacks, repairs prometheus.Counter
+	modelCalls, tokens, cached, toolCalls, runs *prometheus.CounterVec
+	takeovers, retries, fallbacks, repairs      prometheus.Counter
 
 	mu    sync.Mutex
 	names map[string]bool
@@ -47,6 +47,7 @@ func newCounters() *counters {
 	return &counters{
 		modelCalls: by("usho_model_calls_total", "Model calls made.", "model"),
 		tokens:     by("usho_tokens_total", "Tokens used.", "model", "type"),
+		cached:     by("usho_cached_tokens_total", "Input tokens that came from a provider's cache.", "model"),
 		toolCalls:  by("usho_tool_calls_total", "Tool calls that got a result.", "tool", "status"),
 		runs:       by("usho_runs_total", "Runs that ended here.", "status"),
 		takeovers:  plain("usho_takeovers_total", "Runs taken over from a process that lost them."),
@@ -66,6 +67,7 @@ func (n *counters) record(e usho.Event) {
 			model := n.label(u.Model)
 			n.modelCalls.WithLabelValues(model).Inc()
 			n.tokens.WithLabelValues(model, "input").Add(float64(max(u.Input, 0)))
+			n.cached.WithLabelValues(model).Add(float64(max(u.CacheRead, 0)))
 			n.tokens.WithLabelValues(model, "output").Add(float64(max(u.Output, 0)))
 		}
 		for _, note := range entry.Notes {

@@ -108,7 +108,8 @@ func TestOneTraceAcrossProcesses(t *testing.T) {
 		if s.EndTimeUnixNano < s.StartTimeUnixNano || parent.Span != nil && (s.StartTimeUnixNano < parent.StartTimeUnixNano || s.EndTimeUnixNano > parent.EndTimeUnixNano) {
 			t.Errorf("%s is not within its parent", path)
 		}
-		if s.Name == "chat scripted" && (s.get("gen_ai.usage.input_tokens").GetIntValue() != 10 || s.get("gen_ai.provider.name").GetStringValue() != "test") {
+		if s.Name == "chat scripted" && (s.get("gen_ai.usage.input_tokens").GetIntValue() != 10 ||
+			s.get("gen_ai.usage.cache_read.input_tokens").GetIntValue() != 4 || s.get("gen_ai.provider.name").GetStringValue() != "test") {
 			t.Errorf("%s has %v", path, s.Attributes)
 		}
 	}
@@ -199,6 +200,7 @@ func TestMetrics(t *testing.T) {
 	run(t, c, usho.Request{ID: "first", Task: "split add; stumble; fail"})
 	run(t, c, usho.Request{After: "first", Task: "say more"}) // its history is not counted again
 	contains(t, scrape(tel, c),
+		`usho_cached_tokens_total{model="test/scripted"} 24`,
 		`usho_model_calls_total{model="test/scripted"} 6`, `usho_tokens_total{model="test/scripted",type="input"} 60`,
 		`usho_tool_calls_total{status="done",tool="calculator"} 1`, `usho_runs_total{status="done"} 4`, `usho_runs_total{status="failed"} 1`,
 		"usho_retries_total 1", "usho_repairs_total 1", "usho_fallbacks_total 1", "usho_takeovers_total 0")

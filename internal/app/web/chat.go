@@ -51,17 +51,20 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 
-	if job, err = s.client.Wait(r.Context(), job.ID, usho.Observer{}); err != nil {
-		return err
-	}
-	if job.Status == usho.Waiting {
-		job.Answer = approvalNotice(job, link) + "\n\nThe answer will be there too."
-	} else if err := unanswered(job, link); err != nil {
-		return err
-	}
-	head.Choices = []choice{{Message: &message{Role: llm.RoleAssistant, Content: job.Answer}, Finish: new("stop")}}
-	head.Usage = tokensOf(job.Usage)
-	return writeJSON(w, http.StatusOK, head)
+	return s.replyWhenReady(w, r, func() (any, error) {
+		job, err := s.client.Wait(r.Context(), job.ID, usho.Observer{})
+		if err != nil {
+			return nil, err
+		}
+		if job.Status == usho.Waiting {
+			job.Answer = approvalNotice(job, link) + "\n\nThe answer will be there too."
+		} else if err := unanswered(job, link); err != nil {
+			return nil, err
+		}
+		head.Choices = []choice{{Message: &message{Role: llm.RoleAssistant, Content: job.Answer}, Finish: new("stop")}}
+		head.Usage = tokensOf(job.Usage)
+		return head, nil
+	})
 }
 
 // cancelAbandoned cancels the job if its client has left, but not because the server stops.

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http/httptest"
 	"strings"
@@ -46,7 +47,8 @@ func TestChatWithTheOfficialClient(t *testing.T) {
 		t.Errorf("the models are %+v", models)
 	}
 	got := must(client.Chat.Completions.New(ctx, ask("split add; add")))
-	if c := got.Choices[0]; c.Message.Content != "joined" || c.FinishReason != "stop" || got.Usage.PromptTokens != 60 || got.Usage.TotalTokens != 90 {
+	if c := got.Choices[0]; c.Message.Content != "joined" || c.FinishReason != "stop" || got.Usage.PromptTokens != 60 || got.Usage.TotalTokens != 90 ||
+		got.Usage.PromptTokensDetails.CachedTokens != 24 {
 		t.Errorf("the completion is %s", got.RawJSON())
 	}
 
@@ -166,6 +168,25 @@ func TestChatJobOutlivesTheServer(t *testing.T) {
 	s.stop()
 	s.Release()
 	s.await(s.latest().ID, usho.Done)
+}
+
+func TestChatKeepsAClientFromTimingOut(t *testing.T) {
+	s := newSite(t)
+	const request, hold = "POST /v1/chat/completions", `{"messages":[{"role":"user","content":"hold"}]}`
+	failing := s.open(request, hold, "X-Stainless-Read-Timeout", "0.02")
+	defer failing.Body.Close()
+	if err := s.client.Cancel(t.Context(), failing.Header.Get("Usho-Job")); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, decode[errorBody](string(must(io.ReadAll(failing.Body)))).Error.Message, "has no answer")
+
+	slow := s.open(request, hold, "X-Stainless-Read-Timeout", "0.02")
+	defer slow.Body.Close()
+	must(io.ReadFull(slow.Body, make([]byte, 3))) // these come while the job is held
+	s.Release()
+	if got := decode[openai.ChatCompletion](string(must(io.ReadAll(slow.Body)))); got.Choices[0].Message.Content != "Half done" {
+		t.Errorf("the completion is %s", got.RawJSON())
+	}
 }
 
 func TestChatErrors(t *testing.T) {

@@ -21,9 +21,9 @@ type chatStream struct {
 	link  string
 	exact bool // the content must parse, so only the answer may go there
 
-	heard   string // of the reply that is being written
-	sent    string // of that reply
-	written bool   // some content has been sent
+	heard   strings.Builder // of the reply that is being written
+	sent    string          // of that reply
+	written bool            // some content has been sent
 	asking  bool
 	calls   int
 }
@@ -73,7 +73,7 @@ func (c *chatStream) event(e usho.Event) {
 			continue
 		}
 		if e.Parent == "" {
-			c.heard = ""
+			c.heard.Reset()
 			if len(entry.Message.Calls) > 0 && c.sent != "" {
 				c.say(strings.TrimSpace(entry.Message.Text))
 				c.sent = ""
@@ -104,15 +104,15 @@ func (c *chatStream) piece(e llm.Event, offset int) {
 	switch e.Kind {
 	case llm.EventText:
 		if offset == 0 {
-			c.heard = ""
+			c.heard.Reset()
 		}
 		// After a piece that was missed, the rest waits for the answer.
-		if c.exact || offset != len(c.heard) {
+		if c.exact || offset != c.heard.Len() {
 			return
 		}
-		c.heard += e.Text
+		c.heard.WriteString(e.Text)
 		// A second attempt often begins like the first.
-		if now := strings.TrimSpace(c.heard); !strings.HasPrefix(c.sent, now) {
+		if now := strings.TrimSpace(c.heard.String()); !strings.HasPrefix(c.sent, now) {
 			c.say(now)
 		}
 	case llm.EventThinking:
@@ -120,7 +120,7 @@ func (c *chatStream) piece(e llm.Event, offset int) {
 	case llm.EventWait:
 		c.delta(message{Reasoning: e.Text + "\n\n"})
 	case llm.EventDiscard:
-		c.heard = ""
+		c.heard.Reset()
 	}
 }
 

@@ -155,8 +155,13 @@ type tokens struct {
 	Prompt     int `json:"prompt_tokens"`
 	Completion int `json:"completion_tokens"`
 	Total      int `json:"total_tokens"`
+	Details    struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
 }
 
 func tokensOf(u usho.Usage) *tokens {
-	return &tokens{u.InputTokens, u.OutputTokens, u.InputTokens + u.OutputTokens}
+	t := &tokens{Prompt: u.InputTokens, Completion: u.OutputTokens, Total: u.InputTokens + u.OutputTokens}
+	t.Details.Cached = u.CachedTokens
+	return t
 }

@@ -282,6 +282,7 @@ components:
       type: object
       properties:
         input_tokens: {type: integer}
+        cached_tokens: {type: integer, description: The input tokens that came from a provider's cache.}
         output_tokens: {type: integer}
         model_calls: {type: integer}
         tool_calls: {type: integer}
@@ -293,6 +294,7 @@ components:
             properties:
               model: {type: string}
               input_tokens: {type: integer}
+              cached_tokens: {type: integer}
               output_tokens: {type: integer}
               model_calls: {type: integer}
               cost: {type: number}

@@ -87,3 +87,10 @@ func BenchmarkPagesOfAWideJob(b *testing.B) {
 		})
 	}
 }
+
+func TestPagesShowCachedTokens(t *testing.T) {
+	s := newSite(t)
+	s.start("j", "add", usho.Done)
+	contains(t, s.want(200, "GET /jobs/j", "").body, "cached</dt><dd>8</dd>")
+	contains(t, s.want(200, "GET /jobs/j/runs/r", "").body, "10 in (4 cached)")
+}

@@ -173,6 +173,11 @@ func (g *Grants) Reachable(ctx context.Context, names []string) error {
 	return g.models.Reachable(ctx, names)
 }
 
+// OnOllamaCloud reports whether a model that an agent has been given runs on Ollama Cloud.
+func (g *Grants) OnOllamaCloud(ctx context.Context, model string) bool {
+	return g.models.OnOllamaCloud(ctx, model)
+}
+
 // Configured reports whether somebody set this process up for a model. Only Ollama needs no setting.
 func (g *Grants) Configured(model string) bool {
 	_, own := g.team.Providers["ollama"]

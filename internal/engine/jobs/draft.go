@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/catalog"
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
@@ -163,7 +164,7 @@ func checkLimits(spec *team.Team, asked, had team.Limits, unchecked ...string) e
 		unchecked = modelsOf(spec, spec.Names(), true)
 	}
 	for _, model := range unchecked {
-		if _, ok := spec.Prices[model]; !ok && max(asked.Cost, had.Cost) > 0 && model != "" && !strings.HasPrefix(model, "ollama/") {
+		if _, ok := spec.Prices[model]; !ok && max(asked.Cost, had.Cost) > 0 && model != "" && !catalog.Priced(model) {
 			return fail(ErrInvalid, "limits.cost would not count %s, which is not under the team's prices", model)
 		}
 	}

@@ -19,6 +19,7 @@ type ModelUsage struct {
 	OutputTokens int     `json:"output"`
 	ModelCalls   int     `json:"calls"`
 	Cost         float64 `json:"cost,omitempty"`
+	CachedTokens int     `json:"cached,omitempty"` // a part of InputTokens
 }
 
 // Add adds other to u.
@@ -43,6 +44,7 @@ func (u Usage) Total() (total ModelUsage) {
 
 func (m *ModelUsage) add(other ModelUsage) {
 	m.InputTokens += other.InputTokens
+	m.CachedTokens += other.CachedTokens
 	m.OutputTokens += other.OutputTokens
 	m.ModelCalls += other.ModelCalls
 	m.Cost += other.Cost

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"strings"
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
@@ -49,13 +48,9 @@ func (s *Spec) Usage(entries []agent.Entry) (u ledger.Usage) {
 			u.ToolCalls++
 		}
 		for _, call := range e.Usage {
-			price, ok := s.Team.Prices[call.Model]
-			if model, aliased := strings.CutPrefix(call.Model, "anthropic/"); !ok && aliased {
-				price = s.Team.Prices["claude/"+model]
-			}
 			u.Add(ledger.Usage{Models: []ledger.ModelUsage{{
 				Model: call.Model, InputTokens: call.Input, OutputTokens: call.Output, ModelCalls: 1,
-				Cost: (float64(call.Input)*price.Input + float64(call.Output)*price.Output) / 1e6,
+				CachedTokens: call.CacheRead, Cost: s.cost(call),
 			}}})
 		}
 	}

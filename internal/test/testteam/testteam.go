@@ -66,6 +66,9 @@ func (c *Crew) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 		req.Emit(e.Kind, e.Text)
 	}
 	reply, err := c.Func.Generate(ctx, quiet)
+	for i := range reply.Usage {
+		reply.Usage[i].CacheRead = 4 // of its ten input tokens
+	}
 	if reply.Message.Text == "Right" {
 		for _, kind := range []llm.NoteKind{llm.NoteRetry, llm.NoteFallback, llm.NoteRepair} {
 			reply.Notes = append(reply.Notes, llm.Note{Kind: kind, Text: "a scripted " + string(kind)})

@@ -51,6 +51,9 @@ func Tokens(u usho.Usage) int { return u.InputTokens + u.OutputTokens }
 // Usage says what a job has used.
 func Usage(u usho.Usage) string {
 	parts := []string{Plural(u.ModelCalls, "model call"), Plural(u.ToolCalls, "tool call"), Plural(Tokens(u), "token")}
+	if u.CachedTokens > 0 {
+		parts[2] += " (" + Count(u.CachedTokens) + " cached)"
+	}
 	if u.Cost > 0 {
 		parts = append(parts, fmt.Sprintf("cost %.4f", u.Cost))
 	}

@@ -1,0 +1,58 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+)
+
+const (
+	bytesPerToken = 4
+	// checkEvery is how many tokens of a reply pass between looks at the budget.
+	checkEvery = 1024
+)
+
+// runaway is the cause of an interrupt for a reply that has used the job's whole budget by itself.
+// Any smaller reply is left to finish, so that what it costs is not wasted.
+type runaway struct{ halt *ledger.Halt }
+
+func (r runaway) Error() string { return r.halt.Error }
+
+// draft measures the reply that is being written.
+type draft struct{ bytes, pieces, checked int }
+
+// grown counts an event, and returns the reply's estimated tokens when they are due for a check.
+func (r *recorder) grown(e llm.Event) (tokens int, due bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d := &r.draft
+	if e.Kind == llm.EventText || e.Kind == llm.EventThinking {
+		d.bytes, d.pieces = d.bytes+len(e.Text), d.pieces+1
+	}
+	if tokens = max(d.bytes/bytesPerToken, d.pieces); tokens < d.checked+checkEvery {
+		return 0, false
+	}
+	d.checked = tokens
+	return tokens, true
+}
+
+// onEvent broadcasts a part of a reply, and interrupts a runaway.
+func (t *turn) onEvent(e llm.Event) {
+	t.recorder.broadcast(e)
+	tokens, due := t.recorder.grown(e)
+	if !due {
+		return
+	}
+	l, err := t.job.Ledger()
+	if err != nil {
+		return
+	}
+	reply := t.job.Spec.Usage([]agent.Entry{{Usage: []llm.Usage{{Model: t.spec().Model[0], Output: tokens}}}})
+	unspent := ledger.Ledger{Limits: l.Limits}
+	if halt := unspent.Overspent(reply, time.Now()); halt != nil {
+		halt.Epoch = l.Epoch
+		t.interrupt(runaway{halt})
+	}
+}
