@@ -193,7 +193,9 @@ func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (
 // agent makes the run's agent from what this process grants, with what its calls can wait for.
 func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
 	spec := t.spec()
-	a, err := t.Grants.Agent(ctx, spec, grants.Run{Subtask: t.seat.Run != ledger.Root, Workspace: open, NoFiles: t.Shared && !t.job.Spec.Snapshot})
+	a, err := t.Grants.Agent(ctx, spec, grants.Run{
+		Subtask: t.seat.Run != ledger.Root, Workspace: open, NoFiles: t.Shared && !t.job.Spec.Snapshot, JobStart: t.job.Spec.Created,
+	})
 	if err == nil && l.Limits.Cost > 0 {
 		err = t.checkPrices(ctx, spec.Model)
 	}

@@ -108,17 +108,28 @@ func (e *Env) expand(s string, value func(name string) string) (string, error) {
 	}
 }
 
-// ExpandAll expands each value of a map of variables or headers, which it leaves unchanged.
-// A variable is a secret if its own name, the name that it is given, or its value says so.
+// ExpandAll expands the variables or headers of a tool, and leaves the map unchanged. What a tool is
+// handed is usually a key, so it is taken for a secret unless it is plainly a setting.
 func (e *Env) ExpandAll(values map[string]string) (map[string]string, error) {
+	return e.expandAll(values, func(target, value string) bool {
+		return secretName(target) || !settingName(target) && len(value) >= 8 && !strings.Contains(value, "://")
+	})
+}
+
+// ExpandSettings is [Env.ExpandAll] for the variables of a build, which are seldom secrets.
+func (e *Env) ExpandSettings(values map[string]string) (map[string]string, error) {
+	return e.expandAll(values, func(target, _ string) bool { return secretName(target) })
+}
+
+func (e *Env) expandAll(values map[string]string, isKey func(target, value string) bool) (map[string]string, error) {
 	expanded := map[string]string{}
 	for _, target := range slices.Sorted(maps.Keys(values)) {
 		value, err := e.expand(values[target], func(name string) string {
 			value := e.lookup(name)
-			e.learn(name, value)
-			if !settingName(name) {
-				e.learn(target, value)
+			if isKey(target, value) {
+				return e.Key(name)
 			}
+			e.learn(name, value)
 			return value
 		})
 		if err != nil {

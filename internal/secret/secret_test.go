@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -93,7 +94,9 @@ func TestOnlySecretsAreHidden(t *testing.T) {
 	t.Setenv("JDK", "temurin-21-jdk")
 	t.Setenv("HANDED", "plainvalue")
 	env := load(t, source)
-	if _, err := env.ExpandAll(map[string]string{"TOOLCHAIN": "${JDK}", "Authorization": "Bearer ${HANDED}", "KEY": "${LOG_DIR}/key"}); err != nil {
+	_, buildErr := env.ExpandSettings(map[string]string{"TOOLCHAIN": "${JDK}"})
+	_, toolErr := env.ExpandAll(map[string]string{"LOGIN": "${HANDED}", "KEY": "${LOG_DIR}/key", "SITE": "${BASE}", "APP": "${COMPOSE_PROJECT_NAME}"})
+	if err := errors.Join(buildErr, toolErr); err != nil {
 		t.Fatal(err)
 	}
 	for _, line := range append(settings, "temurin-21-jdk", "bakery/oven.py") {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/models"
@@ -80,23 +81,23 @@ func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants,
 // learnSecrets hides a team's variables from the start, and not only once their tool has been used.
 func learnSecrets(t *team.Team, env *secret.Env) {
 	// A variable that is not set is an error when it is needed.
-	learn := func(variables map[string]string) {
+	learn := func(expand func(map[string]string) (map[string]string, error), variables map[string]string) {
 		for name, value := range variables {
-			_, _ = env.ExpandAll(map[string]string{name: value})
+			_, _ = expand(map[string]string{name: value})
 		}
 	}
 	for _, p := range t.Providers {
 		_, _ = env.Expand(p.Key)
 	}
 	for _, c := range t.Tools {
-		learn(c.Env)
+		learn(env.ExpandAll, c.Env)
 	}
 	for _, s := range t.MCP {
-		learn(s.Env)
-		learn(s.Headers)
+		learn(env.ExpandAll, s.Env)
+		learn(env.ExpandAll, s.Headers)
 	}
 	if t.Sandbox.Env != nil {
-		learn(*t.Sandbox.Env)
+		learn(env.ExpandSettings, *t.Sandbox.Env)
 	}
 }
 
@@ -120,6 +121,8 @@ type Run struct {
 	Workspace Opener
 	// NoFiles says that the job was submitted without a directory.
 	NoFiles bool
+	// JobStart is when the job was created.
+	JobStart time.Time
 }
 
 // Agent makes an agent as a job describes it. The error names what this process can't supply.

@@ -78,7 +78,7 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 	}
 	sandbox := g.team.Sandbox
 	if name == "run_command" && sandbox.Env != nil {
-		env, err := g.env.ExpandAll(*sandbox.Env)
+		env, err := g.env.ExpandSettings(*sandbox.Env)
 		if err != nil {
 			return nil, fmt.Errorf("sandbox.env: %w", err)
 		}
@@ -88,7 +88,7 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 	if err != nil {
 		return nil, err
 	}
-	return only(code.ToolsFor(list, ws, sandbox), name), nil
+	return only(code.ToolsFor(list, run.JobStart, ws, sandbox), name), nil
 }
 
 func only(tools []tool.Tool, name string) []tool.Tool {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"github.com/usho/usho/internal/seen"
@@ -25,6 +24,7 @@ type change struct {
 	toolbox
 	ctx   context.Context
 	names []string // the paths, resolved: a person sees the file that changes, not a link to it
+	asks  bool     // a person is shown the change, or has been
 }
 
 // outcome is what a change comes to.
@@ -34,8 +34,12 @@ type outcome struct {
 	seen    map[string]string // the digests that the run knows once it is done, by path
 }
 
-func (b toolbox) attempt(ctx context.Context, args changer, do func(context.Context, workspace.Op) error) (out outcome, err error) {
-	c := &change{toolbox: b, ctx: ctx}
+func (b toolbox) attempt(ctx context.Context, args changer, preview bool) (out outcome, err error) {
+	_, approved := tool.Approved(ctx)
+	c, do := &change{toolbox: b, ctx: ctx, asks: preview || approved}, b.ws.Do
+	if preview {
+		do = b.ws.Try
+	}
 	for _, path := range args.paths() {
 		name, err := b.ws.Resolve(path)
 		if err != nil {
@@ -52,14 +56,14 @@ func (b toolbox) attempt(ctx context.Context, args changer, do func(context.Cont
 // guardChange completes a tool that changes files.
 func guardChange[Args changer](t *tool.Tool, b toolbox) {
 	run := func(ctx context.Context, args Args) (string, error) {
-		out, err := b.attempt(ctx, args, b.ws.Do)
+		out, err := b.attempt(ctx, args, false)
 		for path, digest := range out.seen {
 			seen.Record(ctx, path, digest)
 		}
 		return out.result, err
 	}
 	preview := func(ctx context.Context, args Args) (tool.Preview, error) {
-		out, err := b.attempt(ctx, args, b.ws.Try)
+		out, err := b.attempt(ctx, args, true)
 		return out.preview, err
 	}
 	guard(t, run, preview, func(globs []string, args Args) bool { return b.pathsAllowed(globs, args.paths()) })
@@ -81,6 +85,12 @@ func (c *change) known(content []byte) string {
 	return digest(content)
 }
 
+// mayReplace reports whether the run may write over content. It must have seen it, unless it has no
+// read_file: then it is enough that a person sees what is lost, or that it is no work of this job's.
+func (c *change) mayReplace(content []byte) bool {
+	return c.known(content) != "" || c.cannotRead && (c.asks || !c.ws.ChangedSince(c.names[0], c.jobStart))
+}
+
 // unread refuses to destroy content that the run has not seen.
 func (c *change) unread(content []byte) error {
 	name := c.names[0]
@@ -89,7 +99,7 @@ func (c *change) unread(content []byte) error {
 		why = name + " has changed since you last saw it"
 	}
 	if !c.cannotRead {
-		return errors.New(why + ", so it was left as it is. Read it first with read_file")
+		return fmt.Errorf("nothing was written: %s. Read it first with read_file", why)
 	}
 	// An agent that has no read_file would never get past this.
 	page, err := c.page(c.ctx, name, bytes.NewReader(content), 1, 0)
@@ -97,7 +107,7 @@ func (c *change) unread(content []byte) error {
 		return err
 	}
 	seen.Record(c.ctx, name, digest(content))
-	return fmt.Errorf("%s, so it was left as it is. Read it first, here, and call again if it should go:\n%s", why, page)
+	return fmt.Errorf("nothing was written: %s. Read it first, here, and call again if it should go:\n%s", why, page)
 }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

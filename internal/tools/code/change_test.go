@@ -1,7 +1,6 @@
 package code
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/internal/seen"
@@ -55,8 +55,11 @@ func TestNoRunReplacesWhatItHasNotSeen(t *testing.T) {
 	p.has(one("write_file", `{"path":"new","content":"x"}`), "Changed")
 	p.has(one("write_file", `{"path":"empty","content":"x"}`), "Changed")
 
-	p.tools = ToolsFor([]string{"write_file"}, p.ws, team.Sandbox{})
+	start := time.Now().Add(-time.Hour)
+	p.check(os.Chtimes(filepath.Join(p.dir, "new"), start.Add(-time.Hour), start.Add(-time.Hour)))
+	p.tools = ToolsFor([]string{"write_file"}, start, p.ws, team.Sandbox{})
 	blind := p.run()
+	p.has(blind("write_file", `{"path":"new","content":"it was there before the job"}`), "Changed")
 	p.has(blind("write_file", `{"path":"a","content":"three"}`), "error: ", "1\ttwo")
 	p.has(blind("write_file", `{"path":"a","content":"three"}`), "Changed")
 }
@@ -113,7 +116,7 @@ func TestDeleteAndMove(t *testing.T) {
 			t.Errorf("%v: allowed is %t", args, got)
 		}
 	}
-	_, err := p.tool("delete_file").Run(tool.WithApproved(context.WithoutCancel(t.Context()), tool.Preview{Basis: digest(nil)}), p.encode(deleteArgs{"a"}))
+	_, err := p.tool("delete_file").Run(tool.WithApproved(t.Context(), tool.Preview{Basis: digest(nil)}), p.encode(deleteArgs{"a"}))
 	p.has(fmt.Sprint(err), "changed by someone else")
 
 	p.equal(p.call("move_file", moveArgs{"a", "x/y"}), "Moved a to x/y.")

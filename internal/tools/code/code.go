@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/tools/workspace"
@@ -23,6 +24,7 @@ type toolbox struct {
 	ws         *workspace.Workspace
 	sandbox    team.Sandbox
 	cannotRead bool // the agent has no read_file
+	jobStart   time.Time
 }
 
 // Tools returns the code tools for a workspace. The variables of the sandbox are already expanded.
@@ -30,9 +32,9 @@ func Tools(ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
 	return toolbox{ws: ws, sandbox: sb}.tools()
 }
 
-// ToolsFor is [Tools] for an agent that has only the named ones.
-func ToolsFor(names []string, ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
-	return toolbox{ws, sb, !slices.Contains(names, "read_file")}.tools()
+// ToolsFor is [Tools] for an agent that has only the named ones, in a job that started at a given time.
+func ToolsFor(names []string, jobStart time.Time, ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
+	return toolbox{ws, sb, !slices.Contains(names, "read_file"), jobStart}.tools()
 }
 
 func (b toolbox) tools() []tool.Tool {

@@ -29,7 +29,7 @@ func (a writeArgs) op(c *change, out *outcome) workspace.Op {
 		if err != nil {
 			return nil, err
 		}
-		if len(old) > 0 && !bytes.Equal(data, old) && c.known(old) == "" {
+		if len(old) > 0 && !bytes.Equal(data, old) && !c.mayReplace(old) {
 			return nil, c.unread(old)
 		}
 		out.seen = map[string]string{c.names[0]: digest(data)}

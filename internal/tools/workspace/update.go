@@ -117,10 +117,24 @@ func (w *Workspace) writable(name string) error {
 	}
 }
 
+// ChangedSince reports whether a file has changed since its job started. It is for use within an [Op].
+func (w *Workspace) ChangedSince(name string, jobStart time.Time) bool {
+	if w.replica != nil { // whose files are all as new as the replica
+		_, edited := w.replica.edited[name]
+		return edited
+	}
+	info, err := w.root.Stat(name)
+	return err == nil && info.ModTime().After(jobStart)
+}
+
 // Try reports whether op could be done now, and changes nothing.
 func (w *Workspace) Try(ctx context.Context, op Op) error {
-	if err := w.CatchUp(ctx); err != nil {
-		return err
+	if w.replica != nil {
+		w.replica.mu.Lock()
+		defer w.replica.mu.Unlock()
+		if err := w.catchUpLocked(ctx); err != nil {
+			return err
+		}
 	}
 	_, err := op(w)
 	return err

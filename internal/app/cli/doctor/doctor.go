@@ -112,7 +112,7 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		report(git())
 	}
 	if t.Sandbox.Env != nil {
-		_, err := env.ExpandAll(*t.Sandbox.Env)
+		_, err := env.ExpandSettings(*t.Sandbox.Env)
 		report(outcome("sandbox.env", "its variables are set", err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Tools)) {
