@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -50,7 +51,7 @@ func readFile(path string) (file, error) {
 		problems = append(problems, fmt.Sprintf("it is not UTF-8, so it was read as %s", encoding))
 	}
 	parsed := parse(source)
-	parsed.problems = append(problems, parsed.problems...)
+	parsed.problems = slices.Concat(problems, parsed.problems)
 	return parsed, nil
 }
 

@@ -34,7 +34,7 @@ func (s *Server) start(ctx context.Context) (*link, error) {
 	first, cancel := s.bound(ctx, s.patience.both)
 	l, err := s.open(first, handshake{probe: s.patience.discover})
 	cancel()
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errSignIn) {
+	if err != nil && ctx.Err() == nil && !needsSignIn(err) {
 		l, err = s.open(ctx, handshake{version: lastLegacy})
 	}
 	if unsupported(err) && ctx.Err() == nil { // a new server that was only slow to start

@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -108,7 +107,7 @@ func (s *Server) challenge(ctx context.Context) (*http.Request, *http.Response, 
 	if err == nil {
 		_, _ = l.listTools(ctx) // only a refusal matters
 		l.close()
-	} else if !errors.Is(err, errSignIn) {
+	} else if !needsSignIn(err) {
 		return nil, nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.cfg.URL, nil)
@@ -160,7 +159,7 @@ func (k *refusalKeeper) Authorize(_ context.Context, _ *http.Request, resp *http
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.header = resp.Header
-	return errSignIn
+	return signInError{}
 }
 
 func (k *refusalKeeper) last() http.Header {

@@ -107,7 +107,7 @@ func TestLogin(t *testing.T) {
 		}
 	}}
 	s := process()
-	if _, err := s.Tools(t.Context()); err == nil || !strings.Contains(err.Error(), "usho mcp login s") {
+	if _, err := s.Tools(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "MCP server s: it needs a sign-in") {
 		t.Errorf("before the login: %v", err)
 	}
 	a.with(func() { a.deny = true })

@@ -117,7 +117,7 @@ func (s *Server) call(ctx context.Context, name string, effect tool.Effect, args
 			return s.env.Redact(render(result)), nil
 		case ctx.Err() != nil:
 			return "", ctx.Err()
-		case refusal(err), errors.Is(err, errSignIn):
+		case refusal(err), needsSignIn(err):
 			return "", s.failure(err)
 		case !interrupted:
 			err = l.explain(err)
@@ -189,7 +189,9 @@ func (s *Server) failure(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && len(answer.Data) > 0 { // often the real reason
+	if refused, ok := errors.AsType[signInError](err); ok {
+		err = refused // without the steps of the protocol that led to it
+	} else if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && len(answer.Data) > 0 { // often the real reason
 		err = fmt.Errorf("%w: %s", err, answer.Data)
 	}
 	quotedURL := regexp.MustCompile(`"(https?://)(?:[^/"]*@)?([^/?"]*)[^"]*"`)

@@ -23,8 +23,14 @@ import (
 
 const oauthTimeout = 30 * time.Second // for one request to an authorization server
 
-// errSignIn says that the server refused a request for its credentials, and so did not act on it.
-var errSignIn = errors.New("it needs a sign-in")
+// signInError says that the server refused a request for its credentials, and so did not act on it.
+type signInError struct{ server, why string }
+
+func (e signInError) Error() string {
+	return fmt.Sprintf("it needs a sign-in (%s): run `usho mcp login %s` with this --team, or give it a key under headers", e.why, e.server)
+}
+
+func needsSignIn(err error) bool { return errors.As(err, new(signInError)) }
 
 // login is a token, and all that is needed to refresh it.
 type login struct {
@@ -51,9 +57,7 @@ func (s *Server) tokens() tokens {
 	return t
 }
 
-func (t tokens) signIn(why string) error {
-	return fmt.Errorf("%w (%s): run `usho mcp login %s` with this --team, or give it a key under headers", errSignIn, why, t.name)
-}
+func (t tokens) signIn(why string) error { return signInError{t.name, why} }
 
 // load reads the file each time, since another process may have signed in or refreshed the token.
 func (t tokens) load() (*login, error) {
