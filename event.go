@@ -37,10 +37,13 @@ type Event struct {
 
 // TurnEnd says how a process let go of a run.
 type TurnEnd struct {
-	// Status is Done, Failed, Waiting, Running (for its subtasks) or Interrupted (handed back or halted).
+	// Status is Done, Failed, Waiting, Running (for its subtasks or the merge queue), Interrupted
+	// (handed back or halted) or Cancelled (another attempt passed first).
 	Status Status `json:"status"`
 	Answer string `json:"answer,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Landed is as in [Run].
+	Landed string `json:"landed,omitempty"`
 	// Subtasks is the size of the plan that the run now waits for.
 	Subtasks int `json:"subtasks,omitempty"`
 	// Started is when the run's first turn began.

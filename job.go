@@ -44,6 +44,8 @@ type Job struct {
 	Counts    Counts     `json:"counts"`
 	Usage     Usage      `json:"usage"`
 	Approvals []Approval `json:"approvals"`
+	// Changes is set if any of the job's agents isolates.
+	Changes *Changes `json:"changes,omitempty"`
 	// Active names the runs that are going, or queued for a process.
 	Active []string `json:"active,omitempty"`
 	// Runs is filled by [Client.Tree] alone.
@@ -115,6 +117,8 @@ type Run struct {
 	Answer string `json:"answer"`
 	Error  string `json:"error,omitempty"`
 	Limit  string `json:"limit,omitempty"`
+	// Landed says what the run's change did, once that has been merged.
+	Landed string `json:"landed,omitempty"`
 	// Why says what a queued run is waiting for.
 	Why string `json:"why,omitempty"`
 	// Fold marks a run that summarises its siblings' results.

@@ -52,6 +52,3 @@ func (c *Client) Inspect(ctx context.Context, id, run string) (Run, error) {
 func (c *Client) Results(ctx context.Context, id string) iter.Seq2[Result, error] {
 	return eachOf(c.engine.Results(ctx, id), resultOf)
 }
-
-// Diff returns what a submitted job has changed in its snapshot, as a patch that git apply takes.
-func (c *Client) Diff(ctx context.Context, id string) (string, error) { return c.engine.Diff(ctx, id) }

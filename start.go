@@ -24,6 +24,9 @@ type Request struct {
 	Limits team.Limits
 	// Output is a JSON Schema for the answer or, with Each, for the worker's.
 	Output json.RawMessage
+	// Check and Setup, if set, replace the lines of the agents that isolate or, if none does, of
+	// the worker of Each or else the coordinator.
+	Check, Setup []string
 	// Dir is the workspace. For Run it defaults to the current directory. Submit ships a
 	// snapshot of it, and none if it is empty.
 	Dir string
@@ -49,7 +52,7 @@ type Each struct {
 func requestOf(r Request) jobs.Request {
 	return jobs.Request{
 		ID: r.ID, Task: r.Task, Team: r.Team, Model: r.Model, Limits: r.Limits, Output: r.Output, Dir: r.Dir, Yes: r.Yes,
-		Each: jobs.Each(r.Each), After: r.After, History: r.History, Encoding: r.Encoding,
+		Check: r.Check, Setup: r.Setup, Each: jobs.Each(r.Each), After: r.After, History: r.History, Encoding: r.Encoding,
 	}
 }
 

@@ -1,6 +1,7 @@
 package usho
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -38,6 +39,14 @@ func stateOf(s jobs.State) Job {
 			job.Limit = l.Halt.Limit
 		}
 	}
+	if m := l.Merges; m.Head != "" {
+		job.Changes = &Changes{Landed: m.Landed, Tests: m.Tests, FailedAtStart: *cmp.Or(m.Baseline, new(string))}
+		for _, c := range m.Queue {
+			if c.Verdict == nil {
+				job.Changes.Waiting++
+			}
+		}
+	}
 	if !l.Cancelled() {
 		for _, seat := range l.Seats {
 			job.Active = append(job.Active, seat.Run)
@@ -71,7 +80,7 @@ func runOf(r jobs.Run) Run {
 		Fold: r.Fold, Subtasks: r.Subtasks, Usage: usageOf(r.Usage), Started: r.Started, Ended: r.Ended,
 	}
 	if r.End != nil {
-		run.Answer, run.Error, run.Limit = r.End.Answer, r.End.Error, r.End.Limit
+		run.Answer, run.Error, run.Limit, run.Landed = r.End.Answer, r.End.Error, r.End.Limit, r.End.Landed
 	}
 	for _, t := range r.Turns {
 		run.Turns = append(run.Turns, turnOf(t))
@@ -106,7 +115,7 @@ func eventOf(e jobs.Event) Event {
 			event.Begin = new(turnOf(jobs.Turn{Claim: r.Claim, Start: r.Time}))
 		}
 		if end := r.Close; end != nil {
-			event.End = &TurnEnd{Status: Status(jobs.StatusAfter(end)), Answer: end.Answer, Error: end.Error, Started: end.Started}
+			event.End = &TurnEnd{Status: Status(jobs.StatusAfter(end)), Answer: end.Answer, Error: end.Error, Landed: end.Landed, Started: end.Started}
 			if end.Plan != nil {
 				event.End.Subtasks = end.Plan.Size
 			}

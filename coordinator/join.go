@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func (t *Turn) joinCall(ctx context.Context, done *store.Plan, from, to int, nex
 			return store.ErrBehind
 		}
 		count.add(t.Job.Spec.Team, r)
-		if err := f.add(ctx, r, paragraph(r)); err != nil {
+		if err := f.add(ctx, r, t.paragraph(r)); err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,7 @@ func (t *Turn) joinCall(ctx context.Context, done *store.Plan, from, to int, nex
 }
 
 // paragraph is a result as a model reads it.
-func paragraph(r store.Result) string {
+func (t *Turn) paragraph(r store.Result) string {
 	end := r.Last.Close
 	switch {
 	case r.Fold && end.State == ledger.Done:
@@ -89,7 +90,14 @@ func paragraph(r store.Result) string {
 	if len(r.Values) > 0 {
 		label = "(" + text.Shorten(strings.Join(r.Values, ", "), maxLabel) + ") "
 	}
-	return fmt.Sprintf("[%s: %s] %s%s%s", r.Worker, status, label, end.Answer, end.Error)
+	worker, change := t.Job.Spec.Team.Workers[r.Worker], ""
+	if checked(worker) {
+		status += ", id " + r.Run
+	}
+	if worker.Isolate && r.Kept == nil {
+		change = "\n[" + cmp.Or(end.Landed, "No change of its own landed.") + "]"
+	}
+	return fmt.Sprintf("[%s: %s] %s%s%s%s", r.Worker, status, label, end.Answer, end.Error, change)
 }
 
 // Lookup finds the result of one of the run's subtasks, for read_result.
@@ -97,7 +105,7 @@ func (t *Turn) Lookup(ctx context.Context, id string) (string, error) {
 	if ledger.ValidRun(id) && ledger.Parent(id) == t.Seat.Run {
 		last, err := t.Job.Last(ctx, id)
 		if err == nil && last.Close.Ended() {
-			return paragraph(store.Result{Item: store.Item{Worker: last.Agent}, Last: last}), nil
+			return t.paragraph(store.Result{Run: id, Item: store.Item{Worker: last.Agent}, Last: last}), nil
 		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return "", err
 		}

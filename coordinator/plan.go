@@ -50,6 +50,9 @@ type task struct {
 	Task     string `json:"task"`
 	EachFile string `json:"each_file"`
 	EachRow  string `json:"each_row"`
+	ID       string `json:"id"` // of the subtask that it follows up
+
+	item *store.Item // that a follow-up goes on from
 }
 
 // plan makes one plan of all the delegations of a reply. A call that is at fault gets no
@@ -57,7 +60,14 @@ type task struct {
 func (t *Turn) plan(ctx context.Context, step int, calls []llm.Call) (*store.Plan, error) {
 	tasks, faults, total := make([][]task, len(calls)), make([]error, len(calls)), 0
 	for i, call := range calls {
-		if tasks[i], faults[i] = t.check(ctx, call); faults[i] == nil {
+		tasks[i], faults[i] = t.check(ctx, call)
+		if faults[i] == nil && tasks[i][0].item != nil {
+			var err error
+			if *tasks[i][0].item, faults[i], err = t.continuation(ctx, tasks[i][0].ID); err != nil {
+				return nil, err
+			}
+		}
+		if faults[i] == nil {
 			total += len(tasks[i])
 		}
 	}
@@ -75,15 +85,23 @@ func (t *Turn) plan(ctx context.Context, step int, calls []llm.Call) (*store.Pla
 			continue
 		}
 		for _, task := range tasks[i] {
-			worker, _ := t.Job.Spec.Team.Agent(task.Worker)
-			p.Begin(store.Group{Call: call.ID, Worker: task.Worker, Pool: worker.Pool})
-			warn := func(message string) { p.Group().Text += "[warning: " + message + "]" + gap }
-			if err := add(ctx, p, t.items(ctx, task, warn)); err != nil {
+			if err := t.addGroup(ctx, p, call.ID, task); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return p.Finish(ctx)
+}
+
+func (t *Turn) addGroup(ctx context.Context, p *store.Planner, call string, task task) error {
+	if task.item != nil {
+		task.Worker, task.item.Task = task.item.Worker, task.Task
+	}
+	worker, _ := t.Job.Spec.Team.Agent(task.Worker)
+	if p.Begin(store.Group{Call: call, Worker: task.Worker, Pool: worker.Pool}); task.item != nil {
+		return p.Add(ctx, *task.item)
+	}
+	return add(ctx, p, t.items(ctx, task, func(message string) { p.Group().Text += "[warning: " + message + "]" + gap }))
 }
 
 // check returns the tasks of a call, in any of its forms.
@@ -95,13 +113,19 @@ func (t *Turn) check(ctx context.Context, call llm.Call) ([]task, error) {
 	if err := json.Unmarshal(call.Arguments, &args); err != nil {
 		return nil, fmt.Errorf("bad arguments: %w", err)
 	}
+	me, _ := t.Job.Spec.Team.Agent(t.Agent)
+	if call.Name == followUp && !slices.Contains(me.Workers, followUp) {
+		if strings.TrimSpace(args.Task) == "" {
+			return nil, errors.New("the task is missing")
+		}
+		return []task{{ID: args.ID, Task: args.Task, item: new(store.Item)}}, nil
+	}
 	if call.Name != delegate {
 		args.Worker, args.Tasks = call.Name, nil
 	}
 	if len(args.Tasks) == 0 {
 		args.Tasks = []task{args.task}
 	}
-	me, _ := t.Job.Spec.Team.Agent(t.Agent)
 	for _, task := range args.Tasks {
 		switch {
 		case strings.TrimSpace(task.Task) == "":

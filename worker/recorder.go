@@ -6,6 +6,7 @@ import (
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 )
@@ -20,9 +21,10 @@ type recorder struct {
 
 	mu      sync.Mutex
 	journal *store.Journal
-	answer  []agent.Entry // a reply without calls, which waits to share a write with the close
-	usage   ledger.Usage  // since the last close
-	broken  error         // why the journal takes no more from this process
+	answer  []agent.Entry  // a reply without calls, which waits to share a write with the close
+	files   *store.Version // which the next entries bring about
+	usage   ledger.Usage   // since the last close
+	broken  error          // why the journal takes no more from this process
 	draft   draft
 	offset  int // bytes broadcast of the reply that is being written
 }
@@ -58,7 +60,27 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 		r.answer = append(r.answer, e)
 		return nil
 	}
-	return r.write(store.Record{Entries: entries})
+	files := r.files
+	r.files = nil
+	return r.write(store.Record{Entries: entries, Files: files})
+}
+
+// setFiles has a version of the run's files journalled along with the next entries. So the result
+// of a call and its effect are kept together, or not at all.
+func (r *recorder) setFiles(v trees.Version) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.files = new(store.Version(v))
+}
+
+// flush journals an answer before it is checked, which may take long.
+func (r *recorder) flush(context.Context, *agent.Answer) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.answer) == 0 {
+		return nil
+	}
+	return r.write(store.Record{})
 }
 
 func (r *recorder) write(record store.Record) error {

@@ -12,7 +12,6 @@ import (
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
-	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
@@ -21,6 +20,9 @@ import (
 
 // errHalted pauses a run for a reason that the ledger has, or will see for itself.
 var errHalted = errors.New("the job is halted")
+
+// errLost ends an attempt at a subtask.
+var errLost = errors.New("another attempt passed first")
 
 // turn is one process's hold on one run. It claims the run, drives the agent's loop until the run
 // ends or parks, journals that as the turn's close, and settles the close in the ledger.
@@ -69,7 +71,7 @@ func (t *turn) take(ctx context.Context) error {
 				return err
 			}
 		}
-		if err = t.claim(ctx, claim != nil); errors.Is(err, store.ErrFenced) {
+		if err = t.claim(ctx, l, claim != nil); errors.Is(err, store.ErrFenced) {
 			continue
 		} else if err != nil {
 			return err
@@ -94,21 +96,20 @@ func (t *turn) ledger(ctx context.Context, refresh bool) (*ledger.Ledger, error)
 }
 
 // claim fences every other process out of the run. The first claim also begins its history.
-func (t *turn) claim(ctx context.Context, takeover bool) (err error) {
-	t.item = store.Item{Worker: team.Coordinator, Task: t.job.Spec.Task}
+func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err error) {
+	if t.item, err = t.job.Subtask(ctx, t.seat.Run, t.seat.Plan); err != nil {
+		return err
+	}
 	entries := t.job.Spec.History
 	if t.seat.Run != ledger.Root {
-		if t.item, err = t.job.Item(ctx, t.seat.Plan, ledger.Index(t.seat.Run)); err != nil {
-			return err
-		}
-		entries = []agent.Entry{{Kind: agent.KindTask, Text: t.item.Task}}
+		entries = append(slices.Clip(t.item.History), agent.Entry{Kind: agent.KindTask, Text: t.item.Task})
 	}
 	if len(t.journal.Records) > 0 {
 		entries = nil
 	}
 	t.recorder = &recorder{worker: t.worker, writing: ctx, job: t.job, run: t.seat.Run, agent: t.item.Worker, journal: t.journal}
 	err = t.recorder.write(store.Record{Entries: entries, Claim: &store.Claim{
-		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover,
+		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover, Head: l.Merges.Head,
 	}})
 	if err == nil && takeover {
 		t.Log.Info("took over a run", "job", t.job.Spec.ID, "run", t.seat.Run)
@@ -129,6 +130,9 @@ func (t *turn) run() (*store.Close, error) {
 	if left, limited := l.TimeLeft(time.Now()); limited {
 		defer time.AfterFunc(left, func() { interrupt(errHalted) }).Stop()
 	}
+	if t.item.Attempt > 0 {
+		go t.stopIfLost(ctx, interrupt)
+	}
 
 	end, err := t.advance(ctx, l, t.recorder.replay())
 	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNewer) {
@@ -144,32 +148,74 @@ func (t *turn) run() (*store.Close, error) {
 	return &end, nil
 }
 
+// stopIfLost interrupts an attempt as soon as another has won.
+func (t *turn) stopIfLost(ctx context.Context, interrupt context.CancelCauseFunc) {
+	for ctx.Err() == nil {
+		changed := t.job.Changed()
+		if l, _ := t.job.Ledger(); l.Lost(t.seat) {
+			interrupt(errLost)
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // advance takes the run as far as it can go. Some runs need no model for that.
 func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) (store.Close, error) {
-	spec, root := &t.job.Spec, t.seat.Run == ledger.Root
+	job, root, spec := &t.job.Spec, t.seat.Run == ledger.Root, t.spec()
+	files := &files{turn: t, head: l.Merges.Head}
+	defer files.release()
+	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.journal.Seq(), Workspace: files.open}
+	proposal, plan := t.journal.Proposal(), t.journal.LastPlan()
 	switch kept := t.item.Kept; {
 	case kept != nil:
 		return store.Close{State: ledger.Done, Answer: kept.Answer, Output: kept.Output}, nil
-	case root && spec.Plan != nil && t.journal.LastPlan() == nil:
-		return store.Wait{Plan: spec.Plan}.Close(), nil
-	case root && spec.Each:
+	case root && job.Each && plan != nil:
 		return store.Close{State: ledger.Done, Answer: coordinator.Counts(l.Counts.Done, l.Counts.Failed)}, nil
+	case spec.BestOf > 1 && t.item.Attempt == 0:
+		return delegation.Race(ctx, t.item, spec.BestOf, plan)
+	case landed(l, proposal):
+		return conclude(l, proposal), nil
+	case l.Lost(t.seat):
+		return store.Close{}, errLost
 	case t.MaxTakeovers > 0 && t.journal.Takeovers() >= t.MaxTakeovers:
 		return store.Close{}, fmt.Errorf("the run lost its process %d times in a row without progress: it may be what crashes them", t.MaxTakeovers)
 	}
 	if err := t.proceed(); err != nil {
 		return store.Close{}, err
 	}
-	open, release := t.workspace()
-	defer release()
-	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.journal.Seq(), Workspace: open}
-	a, waits, err := t.agent(ctx, l, open, delegation)
+	if waiting, err := t.prepareChecks(ctx, l, files); err != nil {
+		return store.Close{}, err
+	} else if waiting != nil {
+		return waiting.Close(), nil
+	}
+	if root && job.Plan != nil && plan == nil {
+		return store.Wait{Plan: job.Plan}.Close(), nil
+	}
+	var refusal *ledger.Verdict
+	if proposal != nil {
+		var end store.Close
+		var err error
+		if end, refusal, err = t.awaitMerge(ctx, files, proposal); refusal == nil || err != nil {
+			return end, err
+		}
+	}
+
+	if err := files.checkout(ctx); err != nil {
+		return store.Close{}, err
+	}
+	a, waits, err := t.agent(ctx, l, files, delegation)
 	if err != nil {
 		return store.Close{}, err
 	}
+	files.track(a, refusal)
 	end, err := loop(ctx, a, h, waits)
-	end.Limit = cmp.Or(end.Limit, delegation.Limit)
-	return end, err
+	if end.Limit = cmp.Or(end.Limit, delegation.Limit); err != nil || end.State != ledger.Done {
+		return end, err
+	}
+	return files.propose(ctx, end)
 }
 
 // loop runs the agent until it has an answer, or its pending calls wait for what has yet to arrive.
@@ -191,27 +237,31 @@ func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (
 }
 
 // agent makes the run's agent from what this process grants, with what its calls can wait for.
-func (t *turn) agent(ctx context.Context, l *ledger.Ledger, open grants.Opener, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
-	spec := t.spec()
-	a, err := t.Grants.Agent(ctx, spec, grants.Run{
-		Subtask: t.seat.Run != ledger.Root, Workspace: open, NoFiles: t.Shared && !t.job.Spec.Snapshot, JobStart: t.job.Spec.Created,
-	})
+func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
+	spec, job := t.spec(), &t.job.Spec
+	run := grants.Run{
+		Task: t.item.Task, Row: rowOf(t.item), JobStart: job.Created, Subtask: t.seat.Run != ledger.Root,
+		Workspace: files.open, Private: files.copy != nil, NoFiles: t.Shared && !job.Snapshot && job.Base == "",
+	}
+	a, err := t.Grants.Agent(ctx, spec, run)
 	if err == nil && l.Limits.Cost > 0 {
 		err = t.checkPrices(ctx, spec.Model)
 	}
 	if err != nil {
-		who := t.item.Worker + " can't run"
-		if t.Shared {
-			who += fmt.Sprintf(" on the pool %q", t.seat.Pool)
-		}
-		return nil, nil, &llm.Error{Fault: llm.FaultSetup, Message: who + ": " + err.Error()}
+		return nil, nil, t.lacks(err)
 	}
-	delegate := coordinator.Tools(t.job.Spec.Team, spec, t.item.Task, t.Grants.Describe)
+	if err := cmp.Or(t.Grants.Brief(ctx, a, spec, run), t.briefOnChecks(ctx, a)); err != nil {
+		return nil, nil, err
+	}
+	delegate := delegation.Tools(spec, t.item.Task, t.Grants.Describe)
 	waits := []wait{
+		givingUp{slices.DeleteFunc(slices.Clone(a.Tools), func(t tool.Tool) bool { return !grants.IsGiveUp(t) })},
 		decisions{job: t.job, run: t.seat.Run, tools: a.Tools},
 		subtasks{turn: delegation, last: t.journal.LastPlan(), tools: delegate},
 	}
-	a.Tools = slices.Concat(a.Tools, delegate)
+	if a.Tools = slices.Concat(a.Tools, delegate); len(a.Checks) > 0 {
+		a.Checks = slices.Insert(a.Checks, 0, t.recorder.flush)
+	}
 	a.Steps, a.Lookup = l.Limits.Steps, delegation.Lookup
 	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.onEvent
 	return a, waits, nil
@@ -227,25 +277,21 @@ func (t *turn) checkPrices(ctx context.Context, models []string) error {
 	return nil
 }
 
+// lacks is the error for something that this process can't supply. It halts the job, and fails no run.
+func (t *turn) lacks(err error) error {
+	who := t.item.Worker + " can't run"
+	if t.Shared {
+		who += fmt.Sprintf(" on the pool %q", t.seat.Pool)
+	}
+	return &llm.Error{Fault: llm.FaultSetup, Message: who + ": " + err.Error()}
+}
+
 func (t *turn) spec() team.Agent {
 	spec, _ := t.job.Spec.Team.Agent(t.item.Worker)
 	if t.item.Fold {
 		return coordinator.Folder(spec, ledger.Short(t.job.Spec.Task))
 	}
 	return spec
-}
-
-// workspace opens the job's workspace only if the run turns out to need it.
-func (t *turn) workspace() (open grants.Opener, release func()) {
-	var ws *workspace.Workspace
-	done := func() {}
-	return func(ctx context.Context) (_ *workspace.Workspace, err error) {
-		if ws == nil {
-			done()
-			ws, done, err = t.Workspace(ctx, t.job)
-		}
-		return ws, err
-	}, func() { done() }
 }
 
 // allow reports whether a call may go ahead without a person.
@@ -276,6 +322,8 @@ func (t *turn) closeAfter(ctx context.Context, err error, l *ledger.Ledger, limi
 	fault := llm.FaultOf(err)
 	var endless runaway
 	switch down := fault == llm.FaultOutage || fault == llm.FaultUnreachable; {
+	case errors.Is(cmp.Or(context.Cause(ctx), err), errLost):
+		end = store.Close{State: ledger.Failed, Error: errLost.Error(), Lost: true}
 	case errors.As(context.Cause(ctx), &endless):
 		end.Halt = endless.halt
 	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):

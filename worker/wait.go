@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,21 @@ func callsTo(tools []tool.Tool, pending agent.Outcome) (calls []llm.Call) {
 		}
 	}
 	return calls
+}
+
+// givingUp is the wait of give_up, which ends the run at once.
+type givingUp struct{ tools []tool.Tool }
+
+func (g givingUp) resolve(_ context.Context, _ *agent.History, pending agent.Outcome) (*store.Wait, error) {
+	calls := callsTo(g.tools, pending)
+	if len(calls) == 0 {
+		return nil, nil
+	}
+	var args struct {
+		Reason string `json:"reason"`
+	}
+	_ = json.Unmarshal(calls[0].Arguments, &args) // the loop has held them to the schema
+	return nil, fmt.Errorf("it gave up: %s", args.Reason)
 }
 
 // subtasks is the wait of the calls that delegate.

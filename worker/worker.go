@@ -14,6 +14,7 @@ import (
 
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/internal/version"
 )
@@ -32,6 +33,10 @@ type Config struct {
 
 	// Workspace opens a job's files. Release is called even after an error.
 	Workspace func(context.Context, *store.Job) (ws *workspace.Workspace, release func(), err error)
+	// Trees opens the repository of a job that isolates. Release is called even after an error.
+	Trees func(context.Context, *store.Job) (r *trees.Repo, release func(), err error)
+	// Lines of check and setup may run here, as may those that the grants have.
+	Lines []string
 	// Yes reports whether all of a job's calls are approved in advance.
 	Yes func(*store.Job) bool
 	// MaxTakeovers in a row fail a run, which may be what kills its processes. Zero sets no limit.
@@ -45,10 +50,11 @@ var errStopping = errors.New("the process is stopping")
 
 type worker struct {
 	Config
-	started time.Time
-	taking  context.Context // ends first: take nothing new, and start no step
-	working context.Context // ends after the grace: interrupt the steps in flight
-	outage  outage
+	started   time.Time
+	taking    context.Context // ends first: take nothing new, and start no step
+	working   context.Context // ends after the grace: interrupt the steps in flight
+	baselines sync.Map        // the keys of the jobs whose first checks are being run here
+	outage    outage
 
 	mu   sync.Mutex
 	held map[uint64]*holding

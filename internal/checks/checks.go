@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/usho/usho/internal/rows"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
@@ -16,6 +17,10 @@ type Run struct {
 	// Subtask says that another agent, and not a person, will read the answer.
 	Subtask   bool
 	Workspace func(context.Context) (*workspace.Workspace, error)
+	Row       rows.Row // that its task was made from
+	// Prepared says that setup has run on its files.
+	Prepared bool
+	Runner   Runner
 }
 
 // Schema returns the JSON Schema that an agent's answer must match, or nil.
@@ -36,6 +41,19 @@ func WithSchema(a team.Agent, schema json.RawMessage) team.Agent {
 func For(a team.Agent, run Run) (checks []agent.Check) {
 	if a.Findings {
 		checks = append(checks, findings(run))
+	}
+	if len(a.Check)+len(a.CheckFuncs) > 0 {
+		checks = append(checks, func(ctx context.Context, answer *agent.Answer) error {
+			ws, err := run.Workspace(ctx)
+			if err != nil {
+				return err
+			}
+			commands := Commands(a, run.Row, answer.Text)
+			if !run.Prepared {
+				commands = append(Setup(a), commands...)
+			}
+			return run.Runner.Run(ctx, ws, commands)
+		})
 	}
 	return checks
 }

@@ -22,6 +22,8 @@ type Agent struct {
 	Output json.RawMessage
 	// Checks judge the answer, in order, once it has that form.
 	Checks []Check
+	// Tries is how many answers the checks may refuse before the run fails. Zero means 3.
+	Tries int
 	// Steps limits the replies to one task. The last may call no tool. Zero means 20.
 	Steps int
 	// Subtask says that another agent will read the answer.

@@ -11,8 +11,10 @@ import (
 	"github.com/usho/usho/internal/schema"
 )
 
-// maxMalformed is how many answers of the wrong form are sent back before the run fails.
-const maxMalformed = 3
+const (
+	maxMalformed = 3 // answers of the wrong form that are sent back before the run fails
+	defaultTries = 3
+)
 
 // Answer is what a run ends with.
 type Answer struct {
@@ -54,13 +56,17 @@ func (r *run) check(ctx context.Context, text string) (answer Answer, passed boo
 }
 
 func (r *run) object(ctx context.Context, o *Objection) error {
-	switch {
+	switch tries, malformed := cmp.Or(r.Tries, defaultTries), o.advice != ""; {
+	case !malformed && r.h.refused+1 >= tries:
+		return fmt.Errorf("try %d of %d was refused: %w", r.h.refused+1, tries, o)
 	case r.h.limit == limitSteps || r.h.steps >= cmp.Or(r.Steps, defaultSteps):
 		return fmt.Errorf("no usable answer after %d steps (%w): raise limits.steps", r.h.steps, o)
-	case r.h.rejected >= maxMalformed || r.h.limit != "":
+	case malformed && r.h.rejected >= maxMalformed || r.h.limit != "":
 		return fmt.Errorf("the model gave no usable answer: %w", o)
+	case malformed:
+		return r.h.record(ctx, Entry{Kind: KindNote, Text: o.advice, Limit: limitOutput})
 	}
-	return r.h.record(ctx, Entry{Kind: KindNote, Text: cmp.Or(o.advice, answerRefused(o.Reason)), Limit: limitOutput})
+	return r.h.record(ctx, Entry{Kind: KindNote, Text: answerRefused(o.Reason), Limit: limitTries})
 }
 
 func notEmpty(_ context.Context, answer *Answer) error {

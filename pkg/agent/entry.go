@@ -47,6 +47,7 @@ type Entry struct {
 	// Resolved marks the result of a pending call.
 	Resolved bool `json:"resolved,omitempty"`
 	// Limit makes the next reply the last. It is "output" when only the answer's form is at fault.
+	// With "tries", a check has refused the answer, and the model may use its tools again.
 	Limit string `json:"limit,omitempty"`
 	// Keep counts the latest messages, which the summary leaves as they are.
 	Keep  int         `json:"keep,omitempty"`

@@ -32,7 +32,8 @@ type History struct {
 	steps     int
 	cycles    cycleDetector
 	limit     string
-	rejected  int  // answers that were sent back
+	rejected  int  // answers of the wrong form
+	refused   int  // answers that a check objected to
 	answering bool // the next reply may make no call
 }
 
@@ -117,7 +118,7 @@ func (h *History) apply(e Entry) {
 	case KindTask:
 		h.abandon()
 		h.task = len(h.messages)
-		h.steps, h.cycles, h.limit, h.rejected, h.answering = 0, cycleDetector{}, "", 0, false
+		h.steps, h.cycles, h.limit, h.rejected, h.refused, h.answering = 0, cycleDetector{}, "", 0, 0, false
 		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
 	case KindReply:
 		h.applyReply(*e.Message)
@@ -174,6 +175,9 @@ func (h *History) applyNote(e Entry) {
 	case limitOutput:
 		h.rejected++
 		h.answering = true
+	case limitTries:
+		h.refused++
+		h.answering, h.cycles = false, cycleDetector{} // to redo a change is not to go round in circles
 	default:
 		h.limit, h.answering = e.Limit, true
 	}

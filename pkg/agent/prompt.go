@@ -43,7 +43,9 @@ func answerMalformed(fault error) string {
 	return fmt.Sprintf("That answer can't be used: %v. Reply with only JSON that matches the schema.", fault)
 }
 
-func answerRefused(reason string) string { return "That answer was refused: " + reason }
+func answerRefused(reason string) string {
+	return "That answer was refused: " + reason + "\n\nPut that right, and then answer again."
+}
 
 func readOn(id string, offset, total int) string {
 	return fmt.Sprintf("\n[%d more bytes: to read on, call read_result with id %q and offset %d]", total-offset, id, offset)

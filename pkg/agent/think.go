@@ -17,6 +17,7 @@ const (
 	limitSteps   = "steps"
 	limitRepeats = "repeats"
 	limitOutput  = "output"
+	limitTries   = "tries"
 
 	// unparsed is the one key of arguments that were not a JSON object. No provider takes those back as they came.
 	unparsed = "_unparsed"

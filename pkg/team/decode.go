@@ -29,6 +29,8 @@ func (d *decoder) value(path string, n *yaml.Node, v reflect.Value) {
 		}
 	case v.Type() == reflect.TypeFor[Models]() && n.Kind == yaml.ScalarNode:
 		v.Set(reflect.ValueOf(Models{n.Value}))
+	case v.Type() == reflect.TypeFor[Lines]() && n.Kind == yaml.ScalarNode:
+		v.Set(reflect.ValueOf(Lines{n.Value}))
 	case v.Kind() == reflect.Struct:
 		d.fields(path, n, v)
 	case v.Kind() == reflect.Map:

@@ -25,7 +25,7 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+(ns|us|ms|s|m|h))+$`}
 	case reflect.TypeFor[json.RawMessage]():
 		return &jsonschema.Schema{Type: "object"}
-	case reflect.TypeFor[Models]():
+	case reflect.TypeFor[Models](), reflect.TypeFor[Lines]():
 		return &jsonschema.Schema{Types: []string{"string", "array"}, Items: &jsonschema.Schema{Type: "string"}}
 	}
 	switch t.Kind() {
@@ -85,7 +85,7 @@ func descriptions() map[string]string {
 		"Team.tools":       "Programs as tools, by name: arguments as JSON on stdin, the result on stdout.",
 		"Team.mcp":         "MCP servers, by name.",
 		"Team.allow":       `Calls that need no approval: TOOL, SERVER.TOOL or "run_command:go test *".`,
-		"Team.sandbox":     "Bounds on run_command.",
+		"Team.sandbox":     "Bounds on run_command, check and setup.",
 		"Team.web":         "Bounds on fetch_url.",
 
 		"Agent.description":  "What the agent is for. Whoever delegates to it reads this.",
@@ -97,6 +97,11 @@ func descriptions() map[string]string {
 		"Agent.workers":      "The workers that it may delegate to. Default: all for the coordinator, none for a worker.",
 		"Agent.output":       "A JSON Schema that the answer must match.",
 		"Agent.findings":     "Answer with review findings, checked against the workspace. Excludes output.",
+		"Agent.check":        "A shell line, or a list. An answer passes only if each exits 0. The answer is on its stdin.",
+		"Agent.tries":        "How many answers may be refused before the run fails, up to 100. Default: 3.",
+		"Agent.isolate":      "Give each run its own copy of the files, and merge its change only if that passes the checks.",
+		"Agent.setup":        "A shell line, or a list, that prepares a copy. What it writes to ignored paths is kept.",
+		"Agent.best_of":      "Attempts at each subtask, side by side, up to 16. The first to pass its checks wins.",
 
 		"Settings.temperature": "From 0 to 2. Default: the provider's.",
 		"Settings.thinking":    "Whether the model reasons before it replies. Default: the provider's.",

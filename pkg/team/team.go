@@ -6,6 +6,7 @@
 package team
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 
@@ -32,6 +33,8 @@ type Team struct {
 
 	// Funcs are tools written in Go. Agents name them like any other.
 	Funcs []tool.Tool `json:"-" yaml:"-"`
+	// CheckFuncs are checks written in Go, under the names that agents use.
+	CheckFuncs map[string]CheckFunc `json:"-" yaml:"-"`
 	// Custom are models written in Go, under the names that agents use.
 	Custom map[string]llm.Model `json:"-" yaml:"-"`
 
@@ -58,7 +61,27 @@ type Agent struct {
 	Output json.RawMessage `json:"output,omitempty" yaml:"output"`
 	// Findings makes the answer a list of review findings, checked against the workspace.
 	Findings bool `json:"findings,omitempty" yaml:"findings"`
+
+	// Check has shell lines that must all exit 0 for an answer to pass. The answer is on their stdin.
+	Check Lines `json:"check,omitempty" yaml:"check"`
+	// CheckFuncs names more checks, which are among the team's CheckFuncs.
+	CheckFuncs []string `json:"check_funcs,omitempty" yaml:"-"`
+	// Tries is how many answers may be refused before the run fails. The default is 3.
+	Tries int `json:"tries,omitempty" yaml:"tries"`
+	// Isolate gives each run its own copy of the files. Its change is merged only if it passes the checks.
+	Isolate bool `json:"isolate,omitempty" yaml:"isolate"`
+	// Setup has shell lines that prepare a copy. What they write to ignored paths is kept.
+	Setup Lines `json:"setup,omitempty" yaml:"setup"`
+	// BestOf is how many attempts a worker makes at each subtask, side by side. The first to pass its checks wins.
+	BestOf int `json:"best_of,omitempty" yaml:"best_of"`
 }
+
+// Lines are lines for the shell. A file may give just one in place of a list.
+type Lines []string
+
+// CheckFunc is a check written in Go. Dir has the files that the answer goes with. An error refuses
+// the answer, and the model is shown its text.
+type CheckFunc func(ctx context.Context, answer, dir string) error
 
 // Price is what a million tokens cost.
 type Price struct {
@@ -113,7 +136,7 @@ type MCPServer struct {
 	Timeout time.Duration `yaml:"timeout"`
 }
 
-// Sandbox bounds run_command.
+// Sandbox bounds run_command, check and setup.
 type Sandbox struct {
 	Network bool          `yaml:"network"`
 	Timeout time.Duration `yaml:"timeout"`

@@ -16,10 +16,10 @@ var (
 	builtinTools = []string{
 		"calculator", "add_todo", "list_todos", "complete_todo",
 		"list_files", "read_file", "search_files", "git_diff", "write_file", "edit_file", "run_command",
-		"web_search", "fetch_url", "delete_file", "move_file",
+		"web_search", "fetch_url", "delete_file", "move_file", "give_up",
 	}
 	// overridable are the built-in tools whose names a team may give to something of its own.
-	overridable = []string{"delete_file", "move_file"}
+	overridable = []string{"delete_file", "move_file", "give_up"}
 	reserved    = []string{Coordinator, "delegate", "read_result"}
 	efforts     = []string{string(llm.EffortLow), string(llm.EffortMedium), string(llm.EffortHigh)}
 	callModes   = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
@@ -117,6 +117,7 @@ func (c *checker) agent(at string, a Agent) {
 		}
 	})
 	c.schema(child(at, "output"), a.Output)
+	c.checks(at, a)
 	if a.Findings && len(a.Output) > 0 {
 		c.add(child(at, "findings"), "has its own output schema; remove either findings or output")
 	}

@@ -82,7 +82,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Start a job:", a.runCommand(), a.chatCommand(), a.submitCommand(), a.forkCommand())
 	group("Look at jobs:", a.jobsCommand(), a.showCommand(), a.logsCommand(), a.waitCommand(), a.resultsCommand(), a.diffCommand())
-	group("Steer a job:", a.approveCommand(), a.denyCommand(), a.cancelCommand(), a.resumeCommand(), a.rmCommand())
+	group("Steer a job:", a.approveCommand(), a.denyCommand(), a.cancelCommand(), a.resumeCommand(), a.applyCommand(), a.rmCommand())
 	group("Serve:", a.serveCommand(), a.poolCommand("coordinator", team.Coordinator), a.poolCommand("worker", team.DefaultPool),
 		a.mcpCommand(), a.workersCommand(), a.healthCommand())
 	group("Set up:", a.initCommand(), a.doctorCommand())

@@ -21,6 +21,7 @@ type jobFlags struct {
 	team, model, llm string
 	id, dir, schema  string
 	encoding         string
+	check, setup     []string
 	yes              bool
 	limits           limitsFlag
 	each             usho.Each
@@ -75,6 +76,8 @@ func (f *jobFlags) addTask(cmd *cobra.Command) {
 	f.addCommon(cmd)
 	f.addID(cmd)
 	cmd.Flags().StringVar(&f.schema, "output-schema", "", "a `FILE` with the JSON Schema that the answer must match")
+	cmd.Flags().StringArrayVar(&f.check, "check", nil, "a shell `LINE` that must exit 0 for an answer or a change to pass (repeatable)")
+	cmd.Flags().StringArrayVar(&f.setup, "setup", nil, "a shell `LINE` that prepares the files for the check (repeatable)")
 	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, JSON Lines or text `FILE`")
 	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`")
 	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")
@@ -84,7 +87,7 @@ func (f *jobFlags) addTask(cmd *cobra.Command) {
 
 // request is what the flags say.
 func (f *jobFlags) request() (req usho.Request, err error) {
-	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Each: f.each, Encoding: f.encoding}
+	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Check: f.check, Setup: f.setup, Each: f.each, Encoding: f.encoding}
 	if _, err := text.LookupEncoding(f.encoding); err != nil {
 		return req, usagef("--encoding: %w", err)
 	}

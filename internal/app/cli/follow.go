@@ -59,6 +59,9 @@ func (a *app) attend(ctx context.Context, c *usho.Client, wait func(usho.Observe
 		a.say("Job %s still waits for approval. To be asked again: %s", job.ID, a.jobCommand("resume", job))
 		return exitInterrupted
 	}
+	if err := a.explainChanges(ctx, c, job); err != nil && ctx.Err() == nil {
+		return err
+	}
 	return a.explain(job)
 }
 

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"strings"
 	"time"
 
@@ -50,6 +48,9 @@ func (a *app) showCommand() *cobra.Command {
 		if err := a.printAnswer(job); err != nil {
 			return err
 		}
+		if err := a.explainChanges(ctx, c, job); err != nil {
+			return err
+		}
 		if len(job.Approvals) > 0 && !job.Resumable {
 			a.explainApprovals(job)
 		} else if job.Status != usho.Queued && job.Status != usho.Running {
@@ -73,6 +74,10 @@ func (a *app) jobRows(job usho.Job) [][]string {
 	add("started", job.Created.Local().Format(time.DateTime))
 	if n := job.Counts; n.Total > 0 {
 		add("subtasks", fmt.Sprintf("%d done and %d failed, of %d", n.Done, n.Failed, n.Total))
+	}
+	if c := job.Changes; c != nil {
+		add("changes", fmt.Sprintf("%d landed, and %d waiting to be merged", c.Landed, c.Waiting))
+		add("at the start", gist(c.FailedAtStart))
 	}
 	add("used", progress.Usage(job.Usage))
 	for _, m := range job.Usage.Models {
@@ -142,28 +147,5 @@ func (a *app) logsCommand() *cobra.Command {
 			}
 		}
 		return nil
-	})
-}
-
-func (a *app) diffCommand() *cobra.Command {
-	return a.onJob(&cobra.Command{
-		Use:     "diff JOB",
-		Short:   "Print a submitted job's changes as a patch",
-		Long:    "Print the changes that a submitted job made to its snapshot, as a patch. A job from `run` edits the files themselves.",
-		Example: "  usho diff 3f2a | git apply",
-	}, func(ctx context.Context, c *usho.Client, job usho.Job) error {
-		patch, err := c.Diff(ctx, job.ID)
-		switch {
-		case err != nil:
-			return err
-		case a.json:
-			return a.printJSON(patch)
-		case patch == "":
-			a.say("Job %s has changed no file.", job.ID)
-		case term.IsTerminal(os.Stdout): // elsewhere it must stay exact
-			patch = a.stdout.Diff(patch)
-		}
-		_, err = io.WriteString(a.stdout, patch)
-		return err
 	})
 }

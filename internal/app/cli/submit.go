@@ -20,7 +20,7 @@ func (a *app) submitCommand() *cobra.Command {
 		Use:   "submit [TASK] [-]",
 		Short: "Hand a job to the pools and print its id",
 		Long: "Hand a job to the processes that serve the pools, and print its id. It takes its task as `run` does.\n" +
-			"The workers get a snapshot of -C DIR. Without -C, they get one of the current directory for --each-file,\n" +
+			"The workers get a snapshot of -C DIR. Without -C, they get one of the current directory for --each-file, for --check,\n" +
 			"or for a team other than the default that has code tools.",
 		Example: `  usho submit --wait "What is 12345 times 6789?"
   usho submit --team maintain -C ~/src/shop "Fix the failing test"`,
@@ -90,13 +90,13 @@ func agentsOf(req usho.Request) []team.Agent {
 // that a plain submit never ships one by surprise.
 func snapshotDir(req usho.Request) string {
 	usesFiles := slices.ContainsFunc(agentsOf(req), func(agent team.Agent) bool {
-		return slices.ContainsFunc(code.Tools(nil, team.Sandbox{}), func(t tool.Tool) bool {
+		return agent.Isolate || len(agent.Check) > 0 || slices.ContainsFunc(code.Tools(nil, team.Sandbox{}), func(t tool.Tool) bool {
 			_, ownTool := req.Team.Tools[t.Name]
 			_, ownServer := req.Team.MCP[t.Name]
 			return slices.Contains(agent.Tools, t.Name) && !ownTool && !ownServer
 		})
 	})
-	if req.Dir == "" && (req.Each.Files != "" || usesFiles && req.Team.Source != defaultTeam) {
+	if req.Dir == "" && (req.Each.Files != "" || len(req.Check) > 0 || usesFiles && req.Team.Source != defaultTeam) {
 		return "."
 	}
 	return req.Dir

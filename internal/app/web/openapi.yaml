@@ -274,6 +274,14 @@ components:
           properties: {done: {type: integer}, failed: {type: integer}, total: {type: integer}}
         usage: {$ref: "#/components/schemas/Usage"}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
+        changes:
+          type: object
+          description: What has become of the files, if the job's agents isolate.
+          properties:
+            landed: {type: integer}
+            waiting: {type: integer}
+            tests: {type: array, items: {type: string}, description: Test files that the landed changes edit or delete.}
+            failed_at_start: {type: string, description: The output of a check that failed before any change.}
         active: {type: array, items: {type: string}, description: The runs that are going or queued.}
         runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
         created: {$ref: "#/components/schemas/Time"}
@@ -323,6 +331,7 @@ components:
         error: {type: string}
         limit: {type: string}
         why: {type: string, description: What a queued run waits for.}
+        landed: {type: string, description: "What its change did, once that has been merged."}
         fold: {type: boolean, description: It summarises its siblings' results.}
         subtasks: {type: integer}
         usage: {$ref: "#/components/schemas/Usage"}

@@ -10,16 +10,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/tools/command"
 	"github.com/usho/usho/internal/tools/mcp"
 	"github.com/usho/usho/internal/tools/web"
-	"github.com/usho/usho/internal/tools/workspace"
-	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/guide"
 	"github.com/usho/usho/pkg/llm/repair"
@@ -52,7 +48,7 @@ func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants,
 		a, _ := t.Agent(name)
 		g.named = append(g.named, a.Tools...)
 	}
-	tools := slices.Concat(basic.Todos(todos), []tool.Tool{basic.Calculator()}, t.Funcs)
+	tools := slices.Concat(basic.Todos(todos), []tool.Tool{basic.Calculator(), giveUp()}, t.Funcs)
 	// The web tools send text out, so unlike the others that only read they must be asked for.
 	if slices.Contains(g.named, "web_search") {
 		tools = append(tools, web.Search(env))
@@ -73,6 +69,7 @@ func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants,
 	for name, cfg := range t.MCP {
 		g.servers[name] = mcp.New(name, cfg, t.Dir, env)
 		g.servers[name].Home = home
+		delete(g.tools, name) // a server may have the name of a built-in tool
 	}
 	learnSecrets(t, env)
 	return g, nil
@@ -110,34 +107,6 @@ func (g *Grants) Close() {
 
 // Redact removes this process's secrets from text.
 func (g *Grants) Redact(s string) string { return g.env.Redact(s) }
-
-// Opener opens a job's workspace.
-type Opener func(context.Context) (*workspace.Workspace, error)
-
-// Run is what an agent's tools and checks may know of the run that they serve.
-type Run struct {
-	// Subtask says that another agent, and not a person, will read the answer.
-	Subtask   bool
-	Workspace Opener
-	// NoFiles says that the job was submitted without a directory.
-	NoFiles bool
-	// JobStart is when the job was created.
-	JobStart time.Time
-}
-
-// Agent makes an agent as a job describes it. The error names what this process can't supply.
-func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Agent, error) {
-	model, err := g.Model(spec.Model)
-	if err != nil {
-		return nil, err
-	}
-	a := &agent.Agent{
-		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask,
-		Output: checks.Schema(spec), Checks: checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace}),
-	}
-	a.Tools, err = g.grant(ctx, spec.Tools, run)
-	return a, err
-}
 
 func harness(m llm.Model) llm.Model { return guide.Wrap(repair.Wrap(m)) }
 

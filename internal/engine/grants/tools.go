@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/usho/usho/internal/tools/code"
 	"github.com/usho/usho/internal/tools/command"
@@ -76,19 +77,20 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 	if t := only(codeTools(), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(g.named, name) {
 		return nil, nil
 	}
-	sandbox := g.team.Sandbox
-	if name == "run_command" && sandbox.Env != nil {
-		env, err := g.env.ExpandSettings(*sandbox.Env)
-		if err != nil {
-			return nil, fmt.Errorf("sandbox.env: %w", err)
-		}
-		sandbox.Env = &env
+	sandbox, err := g.sandbox()
+	if name == "run_command" && err != nil {
+		return nil, err
 	}
 	ws, err := run.Workspace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return only(code.ToolsFor(list, run.JobStart, ws, sandbox), name), nil
+	if !run.Private {
+		return only(code.ToolsFor(list, run.JobStart, ws, sandbox), name), nil
+	}
+	// A copy's files are all newer than the job, though no other worker has written them.
+	t := only(code.ToolsFor(list, time.Now(), ws, sandbox), name)[0]
+	return []tool.Tool{code.InCopy(t, sandbox)}, nil
 }
 
 func only(tools []tool.Tool, name string) []tool.Tool {

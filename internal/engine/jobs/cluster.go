@@ -16,6 +16,9 @@ type onCluster struct{ *Engine }
 // prepare ships a snapshot of the directory. A fork that names none gets its parent's files.
 func (p onCluster) prepare(d *draft) error {
 	switch {
+	case d.isolates && d.dir == "" && d.forkedFrom == "":
+		return fail(ErrInvalid, "an agent isolates, so the job needs files: name their directory with -C")
+	case d.isolates: // its files are commits
 	case d.dir != "":
 		d.spec.Snapshot = true
 		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return p.upload(ctx, job, d.dir) })
@@ -74,12 +77,20 @@ func (onCluster) whyQueued(seat ledger.Seat, alive func() []store.Presence) stri
 	return why
 }
 
-func (onCluster) diff(ctx context.Context, job *store.Job) (string, error) {
-	ws, err := workspace.Replica(ctx, job.Snapshot(ctx), job.Edits())
+// replica unpacks a job's snapshot, which follows its edits from then on.
+func (p onCluster) replica(ctx context.Context, job *store.Job) (*workspace.Workspace, error) {
+	ws, err := workspace.Replica(ctx, job.Snapshot(ctx), job.Edits(), string(p.home))
+	if err == nil {
+		ws.Encoding = job.Spec.Encoding
+	}
+	return ws, err
+}
+
+func (p onCluster) diff(ctx context.Context, job *store.Job) (string, error) {
+	ws, err := p.replica(ctx, job)
 	if err != nil {
 		return "", err
 	}
-	ws.Encoding = job.Spec.Encoding
 	patch, err := ws.Diff(ctx)
 	return patch, errors.Join(err, ws.Close())
 }

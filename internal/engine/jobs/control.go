@@ -59,13 +59,3 @@ func (e *Engine) Remove(ctx context.Context, id string) error {
 	}
 	return e.home.Remove(key)
 }
-
-// Diff returns what a submitted job has changed in its snapshot, as a patch that git apply takes.
-func (e *Engine) Diff(ctx context.Context, id string) (string, error) {
-	job, err := e.open(ctx, id)
-	if err != nil {
-		return "", err
-	}
-	defer job.Release()
-	return e.placement(job.Spec.Local).diff(ctx, job)
-}

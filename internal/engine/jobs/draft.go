@@ -31,17 +31,18 @@ const stoppedNotice = "(That request was stopped before it was finished. Leave i
 
 // Request is usho.Request.
 type Request struct {
-	ID, Task string
-	Team     *team.Team
-	Model    string
-	Limits   team.Limits
-	Output   json.RawMessage
-	Dir      string
-	Encoding string
-	Yes      bool
-	Each     Each
-	After    string
-	History  []llm.Message
+	ID, Task     string
+	Team         *team.Team
+	Model        string
+	Limits       team.Limits
+	Output       json.RawMessage
+	Check, Setup []string
+	Dir          string
+	Encoding     string
+	Yes          bool
+	Each         Each
+	After        string
+	History      []llm.Message
 }
 
 // Each is usho.Each.
@@ -57,6 +58,9 @@ type draft struct {
 	// A fork has a parent, whose edits it keeps up to the sequence forkedAt.
 	parent   *store.Job
 	forkedAt uint64
+	// If an agent isolates, the job's files are commits. A fork may start from one of its parent's.
+	isolates   bool
+	forkedFrom string
 
 	// uploads write the job's pages and files to the store. They may complete the spec.
 	uploads []func(context.Context, *store.Job) error
@@ -65,7 +69,7 @@ type draft struct {
 }
 
 // draft checks a request, and works out all of its job that needs no writing.
-func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
+func (e *Engine) draft(ctx context.Context, req Request, o Observer) (d *draft, err error) {
 	if req.Team, err = orDefault(req.Team); err != nil {
 		return nil, err
 	}
@@ -89,8 +93,11 @@ func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
 	if len(req.Output) > 0 {
 		setOutput(&t, first, req.Output)
 	}
+	if len(req.Check)+len(req.Setup) > 0 {
+		setLines(&t, first, req.Check, req.Setup)
+	}
 	d = &draft{
-		session: session{team: req.Team, dir: req.Dir, yes: req.Yes, limits: req.Limits},
+		session: session{team: req.Team, dir: req.Dir, yes: req.Yes, limits: req.Limits, observer: o},
 		spec:    store.Spec{ID: req.ID, Task: task, TeamName: t.Name(), Team: &t, Yes: req.Yes, Each: each, TeamDigest: teamDigest(req.Team)},
 	}
 	if d.spec.Encoding, err = text.LookupEncoding(req.Encoding); err != nil {
@@ -99,6 +106,13 @@ func (e *Engine) draft(ctx context.Context, req Request) (d *draft, err error) {
 	a, _ := t.Agent(first)
 	d.spec.Pool = a.Pool
 	if d.spec.Limits, err = limits(t, req.Limits, each); err != nil {
+		return nil, err
+	}
+	for _, name := range t.Names() {
+		a, _ := t.Agent(name)
+		d.lines = slices.Concat(d.lines, a.Setup, a.Check)
+	}
+	if err := e.prepareChecks(d, first); err != nil {
 		return nil, err
 	}
 	if d.spec.History, err = e.history(ctx, req); err != nil {
@@ -127,6 +141,8 @@ func (each Each) worker(t *team.Team) (string, error) {
 		return "", fail(ErrInvalid, "the team has no worker to give the items to: add one under workers")
 	case each.Worker == "" && len(names) == 1:
 		return names[0], nil
+	case each.Worker == "" && len(isolating(t, names)) == 1:
+		return isolating(t, names)[0], nil
 	case each.Worker == "":
 		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
 	case !slices.Contains(names, each.Worker):
@@ -136,12 +152,7 @@ func (each Each) worker(t *team.Team) (string, error) {
 }
 
 func setOutput(t *team.Team, name string, schema json.RawMessage) {
-	if name == team.Coordinator {
-		t.Coordinator = checks.WithSchema(t.Coordinator, schema)
-		return
-	}
-	t.Workers = maps.Clone(t.Workers)
-	t.Workers[name] = checks.WithSchema(t.Workers[name], schema)
+	editAgent(t, name, func(a *team.Agent) { *a = checks.WithSchema(*a, schema) })
 }
 
 // limits checks a team under the limits asked for, and returns those that hold.
@@ -185,7 +196,7 @@ func (e *Engine) history(ctx context.Context, req Request) (entries []agent.Entr
 		if err := journal.Read(ctx); err != nil {
 			return nil, err
 		}
-		entries = inheritedHistory(job, journal)
+		entries = journal.Inherited()
 		if l, _ := job.Ledger(); l.End == nil {
 			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stoppedNotice})
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/google/uuid"
@@ -15,6 +16,7 @@ import (
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/local"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/worker"
@@ -54,6 +56,7 @@ type Engine struct {
 
 	store    *store.Store
 	home     local.Home
+	site     trees.Site
 	log      *slog.Logger
 	onRecord func(Event)
 	grants   grants.Cache
@@ -62,9 +65,11 @@ type Engine struct {
 // New returns an engine on a store, which stays the caller's. OnRecord may be nil.
 func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)) *Engine {
 	host, _ := os.Hostname() // the name is unique without it
+	site := trees.Site{Dir: filepath.Join(string(home), "copies"), Hidden: string(home)}
+	site.Sweep()
 	return &Engine{
 		Name:  fmt.Sprintf("%s-%d-%s", cmp.Or(host, "usho"), os.Getpid(), uuid.NewString()[:4]),
-		store: s, home: home, log: log, onRecord: onRecord,
+		store: s, home: home, site: site, log: log, onRecord: onRecord,
 		grants: grants.Cache{Todos: s.With(store.RetryForever).Todos(), Home: string(home)},
 	}
 }

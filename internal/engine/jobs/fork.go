@@ -17,7 +17,7 @@ import (
 	"github.com/usho/usho/pkg/team"
 )
 
-// Fork is usho.Fork.
+// Fork is usho.ForkOptions.
 type Fork struct {
 	ID      string
 	Step    int
@@ -45,7 +45,7 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 	if err := journal.Read(ctx); err != nil {
 		return State{}, err
 	}
-	history := inheritedHistory(old, journal)
+	history := journal.Inherited()
 	var redo *store.Plan
 	switch steps := replies(history); {
 	case o.Step != 0 && (o.Failed || old.Spec.Each):
@@ -77,6 +77,12 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 	if o.Team == nil {
 		warnOfOldTeam(old, d)
 	}
+	if o.Dir == "" {
+		d.forkedFrom = commitAt(old, journal, d.forkedAt)
+	}
+	if err := e.prepareChecks(d, old.Spec.First()); err != nil {
+		return State{}, err
+	}
 	return e.launch(ctx, d)
 }
 
@@ -102,6 +108,7 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 		if now, ok := t.Agent(old.Spec.First()); ok && checks.Schema(now) == nil && was.Output != nil {
 			setOutput(&t, old.Spec.First(), was.Output)
 		}
+		keepLines(&t, old.Spec.Team)
 		d.spec.TeamName, d.spec.TeamDigest = t.Name(), teamDigest(o.Team)
 		d.spec.Limits, err = limits(t, o.Limits, d.spec.Each)
 	}
@@ -149,19 +156,19 @@ func editsKept(journal *store.Journal, o Fork) uint64 {
 	return math.MaxUint64
 }
 
-// inheritedHistory is the history of a job's first run, without what it cost or what a person allowed.
-func inheritedHistory(job *store.Job, journal *store.Journal) (history []agent.Entry) {
-	entries := journal.Entries()
-	if len(entries) == 0 {
-		entries = job.Spec.History
+// commitAt is the job's commit as of a sequence of its first run's journal.
+func commitAt(job *store.Job, journal *store.Journal, seq uint64) string {
+	l, _ := job.Ledger()
+	if seq == math.MaxUint64 {
+		return l.Merges.Head
 	}
-	for _, e := range entries {
-		if e.Kind != agent.KindAsk && e.Kind != agent.KindDecision && e.Kind != agent.KindFault {
-			e.Usage, e.Notes = nil, nil
-			history = append(history, e)
+	commit := job.Spec.Base
+	for _, r := range journal.Records {
+		if r.Claim != nil && r.Seq <= seq {
+			commit = r.Claim.Head
 		}
 	}
-	return history
+	return commit
 }
 
 // replies returns where in a history each step begins.
@@ -231,6 +238,7 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 			if err != nil {
 				return err
 			}
+			r.Files = nil // a change that did not land stays with the old job
 			if r.Kept = kept(r); !o.Failed {
 				r.Kept = nil
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/local"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/worker"
@@ -53,7 +54,7 @@ func (p inProcess) prepare(d *draft) error {
 }
 
 func (p inProcess) save(key string, s *session) error {
-	return p.home.Save(key, local.Settings{Dir: s.dir, EnvDir: s.envDir, Team: s.team.Source, Yes: s.yes})
+	return p.home.Save(key, local.Settings{Dir: s.dir, EnvDir: s.envDir, Team: s.team.Source, Yes: s.yes, Lines: s.lines})
 }
 
 func (p inProcess) restore(job *store.Job, s *session) error {
@@ -69,6 +70,7 @@ func (p inProcess) restore(job *store.Job, s *session) error {
 	// A team that was made in Go can't be read again, so the job's spec stands in for it.
 	s.team = cmp.Or(s.team, job.Spec.Team)
 	s.dir, s.envDir, s.yes = cmp.Or(s.dir, saved.Dir), saved.EnvDir, s.yes || saved.Yes
+	s.lines = saved.Lines
 	return nil
 }
 
@@ -139,6 +141,17 @@ func (p inProcess) work(ctx context.Context, job *store.Job, s *session, f *foll
 	cfg.Pools, cfg.Slots = []string{store.PrivatePool(job.Key)}, l.Limits.Parallel+1 // one more for commands
 	cfg.Yes = func(*store.Job) bool { return s.yes }
 	cfg.Workspace = func(context.Context, *store.Job) (*workspace.Workspace, func(), error) { return ws, func() {}, nil }
+	repos := &perJob[*trees.Repo]{make: func(ctx context.Context, job *store.Job) (*trees.Repo, error) {
+		r, err := p.repo(ctx, job)
+		if err == nil {
+			if err = r.UseHistory(ctx, s.dir); err != nil {
+				r.Close()
+			}
+		}
+		return r, err
+	}}
+	defer repos.drop("")
+	cfg.Trees, cfg.Lines = repos.open, s.lines
 
 	serving, stop := context.WithCancelCause(ctx)
 	served := make(chan struct{})

@@ -16,6 +16,7 @@ type session struct {
 	dir      string      // the workspace
 	envDir   string      // where .env is
 	yes      bool        // approve every call
+	lines    []string    // of check and setup, which the caller has chosen
 	limits   team.Limits // those that are set replace the job's
 	observer Observer
 
@@ -25,11 +26,11 @@ type session struct {
 
 // Run serves a job in this process until it rests.
 func (e *Engine) Run(ctx context.Context, req Request, o Observer) (State, error) {
-	d, err := e.draft(ctx, req)
+	d, err := e.draft(ctx, req, o)
 	if err != nil {
 		return State{}, err
 	}
-	d.spec.Local, d.observer = true, o
+	d.spec.Local = true
 	return e.launch(ctx, d)
 }
 
@@ -72,11 +73,10 @@ func (e *Engine) join(ctx context.Context, job *store.Job, s *session) (*followe
 
 // Submit hands a job to the pools, and returns at once.
 func (e *Engine) Submit(ctx context.Context, req Request, o Observer) (State, error) {
-	d, err := e.draft(ctx, req)
+	d, err := e.draft(ctx, req, o)
 	if err != nil {
 		return State{}, err
 	}
-	d.observer = o
 	job, err := e.create(ctx, d)
 	if err != nil {
 		return State{}, err

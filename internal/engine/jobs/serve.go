@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/worker"
 )
@@ -45,10 +47,11 @@ func (e *Engine) Serve(ctx context.Context, o Service) error {
 		return Invalid(err)
 	}
 	defer release()
-	copies := &replicas{hidden: string(e.home), byJob: map[string]*replica{}}
-	defer copies.drop("")
+	replicas, repos := &perJob[*workspace.Workspace]{make: onCluster{e}.replica}, &perJob[*trees.Repo]{make: e.repo}
+	defer replicas.drop("")
+	defer repos.drop("")
 	cfg := e.workerConfig(g)
-	cfg.Shared, cfg.MaxTakeovers, cfg.Workspace = true, maxTakeovers, copies.open
+	cfg.Shared, cfg.MaxTakeovers, cfg.Workspace, cfg.Trees = true, maxTakeovers, replicas.open, repos.open
 	cfg.Yes = func(job *store.Job) bool { return o.Yes && job.Spec.Yes }
 	cfg.Slots, cfg.Lease, cfg.Grace = cmp.Or(o.Slots, defaultSlots), o.Lease, cmp.Or(o.Grace, defaultGrace)
 	if cfg.Pools = o.Pools; len(o.Pools) == 0 {

@@ -35,10 +35,16 @@ const (
 func (s Status) Over() bool { return s == Done || s == Failed || s == Cancelled || s == Interrupted }
 
 // StatusAfter is where a run stands once a turn has closed.
-func StatusAfter(end *store.Close) Status { return statusAfter[end.State] }
+func StatusAfter(end *store.Close) Status {
+	if end.Lost {
+		return Cancelled
+	}
+	return statusAfter[end.State]
+}
 
 var statusAfter = map[ledger.State]Status{
-	ledger.Done: Done, ledger.Failed: Failed, ledger.Delegated: Running, ledger.Asking: Waiting, ledger.Paused: Interrupted,
+	ledger.Done: Done, ledger.Failed: Failed, ledger.Delegated: Running, ledger.Merging: Running,
+	ledger.Asking: Waiting, ledger.Paused: Interrupted,
 }
 
 // State is a job as of one ledger. With an error, it may have no more than the id.

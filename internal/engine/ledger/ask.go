@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -14,9 +15,11 @@ type Ask struct {
 	Tool  string `json:"tool"`
 	Again bool   `json:"again,omitempty"` // "always" does not cover it
 	// NeedsResult says that the decision must bring the call's result, so "always" does not cover it either.
-	NeedsResult bool      `json:"needs_result,omitempty"`
-	Seat        Seat      `json:"seat"`
-	Decision    *Decision `json:"decision,omitempty"`
+	NeedsResult bool `json:"needs_result,omitempty"`
+	// Key, if set, is the same for asks that one decision answers, for the rest of the job.
+	Key      string    `json:"key,omitempty"`
+	Seat     Seat      `json:"seat"`
+	Decision *Decision `json:"decision,omitempty"`
 }
 
 // Decision answers an [Ask].
@@ -51,12 +54,25 @@ func (l *Ledger) Denied(call string) bool {
 	})
 }
 
-// Undecided lists the asks that wait for a person.
-func (l *Ledger) Undecided() []Ask {
-	return slices.DeleteFunc(slices.Clone(l.Asks), func(a Ask) bool { return a.Decision != nil })
+// Undecided lists the asks that wait for a person, and of those that share a key only the first.
+func (l *Ledger) Undecided() (asks []Ask) {
+	for _, a := range l.Asks {
+		if a.Decision == nil && (a.Key == "" || !slices.ContainsFunc(asks, func(b Ask) bool { return b.Key == a.Key })) {
+			asks = append(asks, a)
+		}
+	}
+	return asks
 }
 
-// Decide records a decision, unless there is one, and readies the runs that it frees.
+// SharedDecision returns what has been decided for the asks with a key, or nil.
+func (l *Ledger) SharedDecision(key string) *Decision {
+	if i := slices.IndexFunc(l.Shared, func(d Decision) bool { return d.Ask == key }); i >= 0 {
+		return &l.Shared[i]
+	}
+	return nil
+}
+
+// Decide records a decision, unless there is one.
 func (l *Ledger) Decide(d Decision) bool {
 	a := l.Ask(d.Ask)
 	if a == nil || a.Decision != nil {
@@ -66,7 +82,9 @@ func (l *Ledger) Decide(d Decision) bool {
 	if d.Approve && d.Always && !slices.Contains(l.Always, a.Tool) {
 		l.Always = append(l.Always, a.Tool)
 	}
-	l.wake()
+	if a.Key != "" {
+		l.Shared = append(l.Shared, Decision{Ask: a.Key, Approve: d.Approve, Reason: d.Reason})
+	}
 	return true
 }
 
@@ -77,21 +95,18 @@ func (l *Ledger) setAsks(seat Seat, asks []Ask) {
 		asks[i].Seat, asks[i].Decision = seat, l.Decision(asks[i].ID)
 	}
 	l.Asks = append(slices.DeleteFunc(l.Asks, func(a Ask) bool { return a.Seat.Run == seat.Run }), asks...)
-	if len(asks) > 0 {
-		l.wake()
-	}
 }
 
-// wake readies each parked run that has a decision to read.
-func (l *Ledger) wake() {
+// wakeAsks readies each parked run that has a decision to read.
+func (l *Ledger) wakeAsks() {
 	for i := range l.Asks {
 		a := &l.Asks[i]
+		a.Decision = cmp.Or(a.Decision, l.SharedDecision(a.Key))
 		if a.Decision == nil && !a.Again && !a.NeedsResult && slices.Contains(l.Always, a.Tool) {
 			a.Decision = &Decision{Ask: a.ID, Approve: true}
 		}
-		same := func(s Seat) bool { return s.Run == a.Seat.Run }
-		if a.Decision != nil && !slices.ContainsFunc(l.Seats, same) && !slices.ContainsFunc(l.Ready, same) {
-			l.Ready = append(l.Ready, a.Seat)
+		if a.Decision != nil || l.Lost(a.Seat) {
+			l.ready(a.Seat)
 		}
 	}
 }

@@ -39,6 +39,9 @@ type Ledger struct {
 	Plans  []Plan   `json:"plans,omitempty"`
 	Asks   []Ask    `json:"asks,omitempty"`
 	Always []string `json:"always,omitempty"` // tools that need no more approval
+	// Shared has the decisions that hold for the whole job, each under its asks' key.
+	Shared []Decision `json:"shared,omitempty"`
+	Merges Merges     `json:"merges,omitzero"`
 
 	Started  bool          `json:"started,omitempty"` // some run has settled
 	Subtasks int           `json:"subtasks,omitempty"`
@@ -119,6 +122,7 @@ func (l *Ledger) Clone() *Ledger {
 	c := *l
 	c.Seats, c.Ready, c.Plans = slices.Clone(l.Seats), slices.Clone(l.Ready), slices.Clone(l.Plans)
 	c.Asks, c.Always, c.Usage.Models = slices.Clone(l.Asks), slices.Clone(l.Always), slices.Clone(l.Usage.Models)
+	c.Shared, c.Merges = slices.Clone(l.Shared), l.Merges.clone()
 	return &c
 }
 
@@ -127,6 +131,19 @@ func (l *Ledger) Seated(turn int) bool { return l.seat(turn) >= 0 }
 
 func (l *Ledger) seat(turn int) int {
 	return slices.IndexFunc(l.Seats, func(s Seat) bool { return s.Turn == turn })
+}
+
+// going reports whether a run has a seat, or is about to get one.
+func (l *Ledger) going(run string) bool {
+	same := func(s Seat) bool { return s.Run == run }
+	return slices.ContainsFunc(l.Seats, same) || slices.ContainsFunc(l.Ready, same)
+}
+
+// ready lines a parked run up for a seat.
+func (l *Ledger) ready(seat Seat) {
+	if !l.going(seat.Run) {
+		l.Ready = append(l.Ready, seat)
+	}
 }
 
 // Cancelled reports whether the job was cancelled and not resumed since.

@@ -22,6 +22,7 @@ const (
 	Failed    State = "failed"
 	Delegated State = "delegated" // the run waits for a plan
 	Asking    State = "asking"    // it waits for a person
+	Merging   State = "merging"   // it waits for the merge queue
 	Paused    State = "paused"    // it only needs another turn
 )
 
@@ -37,8 +38,9 @@ type Outcome struct {
 
 // Wait is what a run parks for. When that has arrived, the run is ready for another seat.
 type Wait struct {
-	Plan *Plan
-	Asks []Ask
+	Plan   *Plan
+	Asks   []Ask
+	Change *Change
 }
 
 // Plan tracks the items that a parked run waits for.
@@ -47,6 +49,9 @@ type Plan struct {
 	Prefix string `json:"prefix"` // of its items' run ids
 	Spans  []Span `json:"spans"`
 	Fold   bool   `json:"fold,omitempty"`
+	// Race says that the items are attempts at one subtask. The first that is done is the Winner.
+	Race   bool   `json:"race,omitempty"`
+	Winner string `json:"winner,omitempty"`
 
 	Parent Seat `json:"parent"`
 	Seated int  `json:"seated"`
@@ -84,8 +89,12 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 		return true
 	}
 	l.setAsks(seat, o.Asks)
+	l.setChange(seat, o)
+	if o.State == Done {
+		l.win(seat)
+	}
 	switch {
-	case o.State == Asking:
+	case o.State == Asking, o.State == Merging:
 	case o.State == Delegated:
 		l.addPlan(seat, *o.Plan)
 	case seat.Run == Root:
@@ -97,15 +106,17 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 }
 
 func (l *Ledger) addPlan(parent Seat, p Plan) {
-	p.Parent = parent
+	p.Parent, p.Disarmed = parent, p.Race
 	l.Plans = append(l.Plans, p)
 	if l.counted(&p) {
 		l.Counts.Total += p.size()
 	}
 }
 
-// counted leaves out folds, and what the items of a fan-out delegate in turn.
-func (l *Ledger) counted(p *Plan) bool { return !p.Fold && (!l.Each || p.Parent.Run == Root) }
+// counted leaves out folds, attempts, and what the items of a fan-out delegate in turn.
+func (l *Ledger) counted(p *Plan) bool {
+	return !p.Fold && !p.Race && (!l.Each || p.Parent.Run == Root)
+}
 
 func (l *Ledger) countDown(plan uint64, o Outcome) {
 	i := slices.IndexFunc(l.Plans, func(p Plan) bool { return p.ID == plan })
@@ -125,8 +136,11 @@ func (l *Ledger) countDown(plan uint64, o Outcome) {
 	}
 }
 
-// Advance halts a job that is out of budget, or else fills its free seats.
+// Advance readies the runs whose waits are over. It then halts a job that is out of budget, or
+// else fills its free seats.
 func (l *Ledger) Advance(now time.Time) {
+	l.wakeAsks()
+	l.wakeChanges()
 	if l.Halt == nil && l.End == nil && len(l.Ready)+len(l.Plans) > 0 {
 		l.Halt = l.Overspent(Usage{}, now)
 	}
@@ -154,7 +168,7 @@ func (l *Ledger) next() (Seat, bool) {
 		l.Ready = l.Ready[1:]
 		return seat, true
 	}
-	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks; i-- {
+	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks && len(l.Merges.Queue) < maxQueue; i-- {
 		p := &l.Plans[i]
 		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 && !p.tripped() {
 			p.Seated++

@@ -38,6 +38,8 @@ type Settings struct {
 	EnvDir string `json:"env_dir"` // where .env is
 	Team   string `json:"team,omitempty"`
 	Yes    bool   `json:"yes,omitempty"`
+	// Lines are the check and setup that the job was started with, which may run without an approval.
+	Lines []string `json:"lines,omitempty"`
 }
 
 // Save replaces a job's settings. The caller holds the job's lock.

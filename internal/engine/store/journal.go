@@ -23,7 +23,15 @@ type Record struct {
 	Agent   string        `json:"agent"`
 	Claim   *Claim        `json:"claim,omitempty"`
 	Entries []agent.Entry `json:"entries,omitempty"`
-	Close   *Close        `json:"close,omitempty"`
+	// Files are the run's own, as they are after these entries, if that is news.
+	Files *Version `json:"files,omitempty"`
+	Close *Close   `json:"close,omitempty"`
+}
+
+// Version is a trees.Version.
+type Version struct {
+	Base   string `json:"base"`
+	Change string `json:"change,omitempty"`
 }
 
 // Claim gives a turn to one process, and fences out any other.
@@ -34,6 +42,7 @@ type Claim struct {
 	Process  string `json:"process"`
 	Pool     string `json:"pool"`
 	Takeover bool   `json:"takeover,omitempty"`
+	Head     string `json:"head,omitempty"` // of the job's files at the time
 }
 
 // Close ends a turn for good. It holds all that is needed to settle it.
@@ -44,6 +53,12 @@ type Close struct {
 	Error  string          `json:"error,omitempty"`
 	Limit  string          `json:"limit,omitempty"`
 	Wait
+	// Landed says what the run's change did, once it has been merged.
+	Landed string `json:"landed,omitempty"`
+	// Attempt is the run that this outcome is taken from, if the subtask had several.
+	Attempt string `json:"attempt,omitempty"`
+	// Lost says that the run is an attempt that was stopped because another had passed.
+	Lost bool         `json:"lost,omitempty"`
 	Halt *ledger.Halt `json:"halt,omitempty"`
 	// Usage is all since the previous close.
 	Usage ledger.Usage `json:"usage,omitzero"`
@@ -108,6 +123,48 @@ func (j *Journal) LastPlan() *Plan {
 		}
 	}
 	return nil
+}
+
+// Proposal returns the close with which the run joined the merge queue, unless it has gone on since.
+func (j *Journal) Proposal() *Close {
+	for _, r := range slices.Backward(j.Records) {
+		if r.Close != nil && r.Close.Change != nil {
+			return r.Close
+		} else if len(r.Entries) > 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// Files returns the run's own files, or nil if it is to start from the job's. A run without a
+// change starts afresh after its subtasks, so that it sees theirs.
+func (j *Journal) Files() *Version {
+	delegated := false
+	for _, r := range slices.Backward(j.Records) {
+		delegated = delegated || r.Close != nil && r.Close.Plan != nil
+		if r.Files != nil && delegated && r.Files.Change == "" {
+			break
+		} else if r.Files != nil {
+			return r.Files
+		}
+	}
+	return nil
+}
+
+// Inherited is the history for another run to go on from: without what it cost, or what a person allowed.
+func (j *Journal) Inherited() (history []agent.Entry) {
+	entries := j.Entries()
+	if len(entries) == 0 && j.run == ledger.Root {
+		entries = j.job.Spec.History
+	}
+	for _, e := range entries {
+		if e.Kind != agent.KindAsk && e.Kind != agent.KindDecision && e.Kind != agent.KindFault {
+			e.Usage, e.Notes = nil, nil
+			history = append(history, e)
+		}
+	}
+	return history
 }
 
 // Turn returns the latest claim on a turn, and its close. Either may be nil.

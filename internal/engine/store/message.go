@@ -13,8 +13,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// version is that of every payload. One from a later version is refused.
-const version = 1
+// A payload has the oldest format that can hold it. One of a later format than the latest is refused.
+const (
+	firstFormat   = 1
+	checkedFormat = 2 // the spec of a job with checks or isolation
+	latestFormat  = checkedFormat
+)
 
 const (
 	versionHeader = "Usho-Version"
@@ -32,8 +36,8 @@ type message struct {
 }
 
 func (m message) decode(v any) error {
-	if n, err := strconv.Atoi(m.header.Get(versionHeader)); err == nil && n > version {
-		return fmt.Errorf("%s has format %d and this usho reads up to %d: %w", m.subject, n, version, ErrNewer)
+	if n, err := strconv.Atoi(m.header.Get(versionHeader)); err == nil && n > latestFormat {
+		return fmt.Errorf("%s has format %d and this usho reads up to %d: %w", m.subject, n, latestFormat, ErrNewer)
 	}
 	if raw, ok := v.(*[]byte); ok {
 		*raw = m.data
@@ -47,8 +51,12 @@ func (m message) decode(v any) error {
 
 // encode makes a message of bytes as they are, or of anything else as JSON.
 func (s *Store) encode(ctx context.Context, subject string, v any) (msg *nats.Msg, err error) {
+	format := firstFormat
+	if spec, ok := v.(Spec); ok {
+		format = spec.format()
+	}
 	msg = &nats.Msg{Subject: subject, Header: nats.Header{
-		versionHeader: {strconv.Itoa(version)},
+		versionHeader: {strconv.Itoa(format)},
 		writerHeader:  {s.writer + "-" + strconv.FormatUint(s.writes.Add(1), 10)},
 	}}
 	if raw, ok := v.([]byte); ok {

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
 )
 
 const (
@@ -26,6 +28,7 @@ type Plan struct {
 	Prefix string  `json:"prefix"` // of its items' run ids
 	Size   int     `json:"size"`
 	Groups []Group `json:"groups"`
+	Race   bool    `json:"race,omitempty"` // see ledger.Plan
 }
 
 // Group is the next Size items of a plan, which go to one worker and answer one call.
@@ -50,6 +53,13 @@ type Item struct {
 	Fold bool `json:"fold,omitempty"`
 	// Kept is the answer that the item had in the job that this one was forked from.
 	Kept *Kept `json:"kept,omitempty"`
+	// Attempt counts from 1 among the attempts at one subtask.
+	Attempt int `json:"attempt,omitempty"`
+	// Columns name the values, where the item's group does not.
+	Columns []string `json:"columns,omitempty"`
+	// History and Files are what a follow-up goes on from.
+	History []agent.Entry `json:"history,omitempty"`
+	Files   *Version      `json:"files,omitempty"`
 }
 
 // Kept is an answer that needs no model.
@@ -59,7 +69,7 @@ type Kept struct {
 }
 
 func (p *Plan) summary() ledger.Plan {
-	summary, until := ledger.Plan{ID: p.ID, Prefix: p.Prefix, Fold: p.Level > 0}, 0
+	summary, until := ledger.Plan{ID: p.ID, Prefix: p.Prefix, Fold: p.Level > 0, Race: p.Race}, 0
 	for _, g := range p.Groups {
 		until += g.Size
 		if n := len(summary.Spans); n > 0 && (g.Size == 0 || summary.Spans[n-1].Pool == g.Pool) {
@@ -140,6 +150,31 @@ func (j *Job) Item(ctx context.Context, plan uint64, index int) (Item, error) {
 		return Item{}, ErrNotFound
 	}
 	return page[index%pageSize], nil
+}
+
+// Subtask returns a run's item. For a worker with checks, which may name them, it has its columns.
+func (j *Job) Subtask(ctx context.Context, run string, plan uint64) (Item, error) {
+	if run == ledger.Root {
+		return Item{Worker: team.Coordinator, Task: j.Spec.Task}, nil
+	}
+	index := ledger.Index(run)
+	item, err := j.Item(ctx, plan, index)
+	if err != nil || len(item.Values) == 0 || item.Columns != nil || len(j.Spec.Team.Workers[item.Worker].Check) == 0 {
+		return item, err
+	}
+	parent := j.Journal(ledger.Parent(run))
+	if err := parent.Read(ctx); err != nil {
+		return item, err
+	}
+	for _, p := range parent.Plans() {
+		for i := 0; p.ID == plan && i < len(p.Groups); i++ {
+			if index -= p.Groups[i].Size; index < 0 {
+				item.Columns = p.Groups[i].Columns
+				return item, nil
+			}
+		}
+	}
+	return item, ErrBehind
 }
 
 // Result is an item and how far its run has come.

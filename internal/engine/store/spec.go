@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
@@ -25,6 +26,10 @@ type Spec struct {
 	Encoding text.Encoding `json:"encoding,omitzero"`
 	// TeamDigest tells whether the team's file has changed. Team can't, since flags may replace parts of it.
 	TeamDigest string `json:"team_digest,omitempty"`
+	// Base is the commit of the files as the job found them, if any of its agents isolates.
+	Base string `json:"base,omitempty"`
+	// Merges is how the merge queue begins. A fork's has the changes that it keeps.
+	Merges ledger.Merges `json:"merges,omitzero"`
 	// History is how the first run's journal begins.
 	History []agent.Entry `json:"history,omitempty"`
 	// Plan, if there is one, is the first run's first plan, made before the job.
@@ -33,12 +38,39 @@ type Spec struct {
 	Each bool `json:"each,omitempty"`
 }
 
+// format keeps a job with checks from the releases that would ignore them.
+func (s Spec) format() int {
+	for _, name := range s.Team.Names() {
+		if a, _ := s.Team.Agent(name); a.Isolate || len(a.Check)+len(a.CheckFuncs) > 0 {
+			return checkedFormat
+		}
+	}
+	return firstFormat
+}
+
 // First names the agent whose answers are the job's.
 func (s *Spec) First() string {
 	if s.Each {
 		return s.Plan.Groups[0].Worker
 	}
 	return team.Coordinator
+}
+
+// Agents names those that the job can come to use.
+func (s *Spec) Agents() []string { return Reachable(s.Team, s.First()) }
+
+// Reachable names an agent, and all those that it can delegate to, directly or not.
+func Reachable(t *team.Team, first string) []string {
+	names := []string{first}
+	for i := 0; i < len(names); i++ {
+		a, _ := t.Agent(names[i])
+		for _, name := range a.Workers {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Usage adds up what entries used, at the job's prices.

@@ -42,6 +42,7 @@ type shape struct {
 	nodes, coordinators, workers, slots int
 	step                                time.Duration // of a model or a tool
 	edit                                edit          // of what those processes publish
+	merging                             bool
 }
 
 // cluster is NATS nodes and usho processes, a client of theirs, and the world that they act on.
@@ -76,7 +77,7 @@ func start(t testing.TB, s shape) *cluster {
 	}
 	for i := range s.coordinators + s.workers {
 		link := newProxy(t, c.addresses, i, s.edit)
-		r := role{Pool: team.DefaultPool, Server: link.address(), World: c.world.url, Slots: s.slots}
+		r := role{Pool: team.DefaultPool, Server: link.address(), World: c.world.url, Slots: s.slots, Merging: s.merging}
 		if i < s.coordinators {
 			r.Pool, r.Slots = team.Coordinator, 16
 		}

@@ -31,6 +31,7 @@ type role struct {
 
 	Pool, Server, World string
 	Slots               int
+	Merging             bool // it serves the team that changes files
 }
 
 func TestMain(m *testing.M) {
@@ -80,7 +81,11 @@ func (r role) serve() error {
 	if err != nil {
 		return err
 	}
-	return c.Serve(ctx, usho.ServeOptions{Team: scripted(r.World, r.Name), Pools: []string{r.Pool}, Slots: r.Slots, Lease: lease})
+	t := scripted(r.World, r.Name)
+	if r.Merging {
+		t = merging()
+	}
+	return c.Serve(ctx, usho.ServeOptions{Team: t, Pools: []string{r.Pool}, Slots: r.Slots, Lease: lease})
 }
 
 // process is a child that can be killed and started again.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/tools/sandbox"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
 )
 
@@ -43,38 +46,71 @@ func (b toolbox) runCommand(ctx context.Context, args commandArgs) (string, erro
 	if err := args.check(); err != nil {
 		return "", err
 	}
-	timeout := cmp.Or(b.sandbox.Timeout, defaultTimeout)
-	var out string
-	discarded, err := b.ws.InDir(ctx, func(dir string) error {
+	result, err := Shell{Line: args.Command}.Run(ctx, b.ws, b.sandbox)
+	if len(result.Discarded) > 0 {
+		result.Output += fmt.Sprintf("\n[The command ran on a copy, and its changes to these files were discarded: %s. Use edit_file or write_file to change files.]", some(result.Discarded))
+	}
+	return result.Output, err
+}
+
+// Shell is a line for the shell.
+type Shell struct {
+	Line, Stdin string
+	Env         map[string]string
+}
+
+// ShellResult is how a line ended.
+type ShellResult struct {
+	Output    string // ends with the exit status
+	OK        bool
+	Discarded []string // the files whose changes are lost, since it ran on a scratch copy
+}
+
+// Run runs the line in the sandbox, whose variables are already expanded.
+func (s Shell) Run(ctx context.Context, ws *workspace.Workspace, sb team.Sandbox) (r ShellResult, err error) {
+	timeout, env := cmp.Or(sb.Timeout, defaultTimeout), map[string]string{}
+	if sb.Env != nil {
+		maps.Copy(env, *sb.Env)
+	}
+	maps.Copy(env, s.Env)
+	r.Discarded, err = ws.InDir(ctx, func(dir string) error {
 		secrets, err := secret.Load(dir)
 		if err != nil {
 			return fmt.Errorf("no command runs while its output can't be cleared of secrets: %w", err)
 		}
-		var env map[string]string
-		if b.sandbox.Env != nil {
-			env = *b.sandbox.Env
-		}
 		result, err := sandbox.Run(ctx, sandbox.Command{
-			Line: args.Command, Dir: dir, Hidden: slices.Concat(b.ws.Hidden(), ownKeys(dir)),
-			Network: b.sandbox.Network, Timeout: timeout, Env: env,
+			Line: s.Line, Stdin: s.Stdin, Dir: dir, Hidden: slices.Concat(ws.Hidden(), ownKeys(dir)), Readable: ws.Readable,
+			Network: sb.Network, Timeout: timeout, Env: env,
 		})
-		if out = secrets.Redact(result.Stdout); out != "" && !strings.HasSuffix(out, "\n") {
-			out += "\n"
+		if r.Output = secrets.Redact(result.Stdout); r.Output != "" && !strings.HasSuffix(r.Output, "\n") {
+			r.Output += "\n"
 		}
-		if result.TimedOut {
-			out += fmt.Sprintf("[Killed after %s, the team's sandbox.timeout.]", timeout)
+		if r.OK = result.ExitCode == 0; result.TimedOut {
+			r.Output += fmt.Sprintf("[Killed after %s, the team's sandbox.timeout.]", timeout)
 		} else {
-			out += fmt.Sprintf("[exit status %d]", result.ExitCode)
+			r.Output += fmt.Sprintf("[exit status %d]", result.ExitCode)
 		}
 		return err
 	})
 	if err != nil {
-		return "", err
+		return ShellResult{}, err
 	}
-	if len(discarded) > 0 {
-		out += fmt.Sprintf("\n[The command ran on a copy, and its changes to these files were discarded: %s. Use edit_file or write_file to change files.]", some(discarded))
+	return r, nil
+}
+
+// InCopy returns a code tool as it is in a private copy of the files. A call there needs no
+// approval, and may run again after a crash, unless it is a command that can reach anything else.
+func InCopy(t tool.Tool, sb team.Sandbox) tool.Tool {
+	if t.Effect == tool.Read {
+		return t
 	}
-	return out, nil
+	if t.Name == "run_command" {
+		if confined, _ := sandbox.Describe(); sb.Network || !confined {
+			return t
+		}
+	}
+	t.Approve, t.Effect = false, tool.Idempotent
+	return t
 }
 
 // ownKeys is the .env that usho itself reads its keys from, unless that is the workspace's.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -75,7 +76,7 @@ func runIsolated(ctx context.Context, c Command, temp string) (proc.Result, erro
 	}
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{helperName, string(command), temp},
-		Dir: c.Dir, Env: environment(map[string]string{helperEnv: string(extra)}, temp), SysProcAttr: attr,
+		Dir: c.Dir, Env: environment(map[string]string{helperEnv: string(extra)}, temp), Stdin: strings.NewReader(c.Stdin), SysProcAttr: attr,
 	}
 	return proc.RunCombined(ctx, cmd, c.Timeout)
 }
@@ -138,7 +139,7 @@ func mount(c Command, temp string) ([]rule, error) {
 			return nil, err
 		}
 	}
-	rules := fileRules(c.Dir, temp, hidden, c.Env)
+	rules := append(fileRules(c.Dir, temp, hidden, c.Env), readable(c)...)
 	// Python's multiprocessing keeps its locks here.
 	const shm = "/dev/shm"
 	if !beneath(c.Dir, shm) && !beneath(temp, shm) && unix.Mount("tmpfs", shm, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "") == nil {

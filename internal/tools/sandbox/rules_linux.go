@@ -70,6 +70,15 @@ func fileRules(workspace, temp string, hidden []string, env map[string]string) [
 	return slices.Concat(rules, except(workspace, writeAccess, hidden), []rule{{temp, writeAccess}})
 }
 
+func readable(c Command) (rules []rule) {
+	for _, path := range c.Readable {
+		if path = realPath(path); path != "" {
+			rules = append(rules, rule{path, readAccess})
+		}
+	}
+	return rules
+}
+
 // except grants access beneath path, but not to the excluded paths. Landlock has no way to deny,
 // so a directory that leads to one gets no rule, and each of its other entries does.
 func except(path string, access uint64, excluded []string) []rule {

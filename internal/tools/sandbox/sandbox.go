@@ -9,6 +9,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/usho/usho/internal/tools/proc"
@@ -16,12 +17,14 @@ import (
 
 // Command is a line for the shell, and what it may reach.
 type Command struct {
-	Line    string
-	Dir     string   // where it runs and may write; absolute, without symbolic links
-	Hidden  []string // what it must not reach; absolute, without symbolic links
-	Network bool
-	Timeout time.Duration
-	Env     map[string]string `json:"-"` // more variables; not among the arguments of the helper, which others can see
+	Line     string
+	Dir      string   // where it runs and may write; absolute, without symbolic links
+	Hidden   []string // what it must not reach; absolute, without symbolic links
+	Readable []string // what it may read even within those
+	Stdin    string   `json:"-"`
+	Network  bool
+	Timeout  time.Duration
+	Env      map[string]string `json:"-"` // more variables; not among the arguments of the helper, which others can see
 }
 
 // Run runs a command in the strongest sandbox that this system has, which may be none.
@@ -40,7 +43,7 @@ func Describe() (ok bool, detail string) { return describe() }
 
 func runUnconfined(ctx context.Context, c Command, temp string) (proc.Result, error) {
 	cmd := shell(c.Line)
-	cmd.Dir, cmd.Env = c.Dir, environment(c.Env, temp)
+	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, environment(c.Env, temp), strings.NewReader(c.Stdin)
 	return proc.RunCombined(ctx, cmd, c.Timeout)
 }
 

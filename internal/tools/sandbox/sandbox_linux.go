@@ -46,7 +46,7 @@ func runOnThread(ctx context.Context, c Command, temp string) (result proc.Resul
 		return result, fmt.Errorf("set up the sandbox: %w", err)
 	}
 	onDoomedThread(func() {
-		if err = confine(fileRules(c.Dir, temp, c.Hidden, c.Env), c.Network); err == nil {
+		if err = confine(append(fileRules(c.Dir, temp, c.Hidden, c.Env), readable(c)...), c.Network); err == nil {
 			result, err = runUnconfined(ctx, c, temp)
 		}
 	})

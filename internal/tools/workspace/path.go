@@ -69,6 +69,9 @@ var (
 	errLongName = errors.New("a file name is too long")
 )
 
+// Permits reports whether a slash path is one that a job may have.
+func (w *Workspace) Permits(rel string) bool { return w.permit(rel) == nil }
+
 // permit judges a slash path by its spelling alone. Case never counts, as on many disks it doesn't.
 func (w *Workspace) permit(rel string) error {
 	rel = strings.ToLower(rel)

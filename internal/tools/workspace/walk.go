@@ -30,6 +30,18 @@ func (w *Workspace) Files(ctx context.Context, dir string) ([]string, error) {
 	return found.files, nil
 }
 
+// Contents returns a local workspace's directory, and the files and links that a snapshot of it has.
+func (w *Workspace) Contents(ctx context.Context) (dir string, paths []string, err error) {
+	found, err := w.walk(ctx, ".", w.ignored(ctx))
+	if err == nil {
+		err = w.checkSize(found, nil)
+	}
+	for _, link := range found.links {
+		found.files = append(found.files, link.name)
+	}
+	return w.dir, found.files, err
+}
+
 // find walks a path that a caller gave, which may be one file.
 func (w *Workspace) find(ctx context.Context, dir string) (tree, error) {
 	if err := w.CatchUp(ctx); err != nil {

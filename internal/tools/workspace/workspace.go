@@ -24,6 +24,8 @@ var ErrTooLarge = errors.New("larger than the limit of 16 MiB")
 type Workspace struct {
 	// Encoding is that of the files which are not UTF-8. Set it before the workspace is used.
 	Encoding text.Encoding
+	// Readable are directories outside it that a command may read, even if they are within a hidden one.
+	Readable []string
 
 	dir      string // absolute, without symbolic links
 	root     *os.Root

@@ -113,6 +113,11 @@ func (d *Display) state(job usho.Job, now time.Time) {
 		}
 		d.queue = append(d.queue, d.out.Paint(term.Dim, term.Line(line, maxLine)))
 	}
+	if c := job.Changes; c != nil && c.FailedAtStart != "" && !job.Stored && (d.job.Changes == nil || d.job.Changes.FailedAtStart == "") {
+		first, _, _ := strings.Cut(c.FailedAtStart, "\n")
+		d.queue = append(d.queue, d.out.Paint(term.Yellow, "before any change, ")+term.Line(strings.TrimSuffix(first, ":"), maxLine)+
+			". The job goes on, and a change lands only if it makes that pass.")
+	}
 	d.job = job
 	d.meter.update(now, job.Counts)
 	if !d.out.Terminal && d.wide() && now.Sub(d.reported) >= reportEvery {

@@ -34,10 +34,16 @@ func facts(e usho.Event) []fact {
 	// The first run's answer or error is the job's, which is shown in its own place.
 	switch first := e.Parent == ""; e.End.Status {
 	case usho.Done:
+		if e.End.Landed != "" {
+			all = append(all, fact{label: "merged", text: e.End.Landed, style: term.Green})
+		}
 		return append(all, fact{label: "done", text: e.End.Answer, style: term.Green, minor: first})
 	case usho.Failed:
 		return append(all, fact{label: "failed", text: e.End.Error, style: term.Red, minor: first})
 	case usho.Running:
+		if e.End.Subtasks == 0 {
+			return append(all, fact{label: "waits", text: "for its change to be merged", style: term.Dim, minor: true})
+		}
 		return append(all, fact{label: "waits", text: "for " + Plural(e.End.Subtasks, "subtask"), style: term.Dim, minor: true})
 	}
 	return append(all, fact{label: string(e.End.Status), text: e.End.Error, style: term.Yellow, minor: true})
@@ -66,6 +72,8 @@ func entryFacts(e agent.Entry) []fact {
 		return append(all, fact{label: "denied", text: e.Call + " " + e.Text, style: term.Red, minor: true})
 	case e.Kind == agent.KindDecision:
 		return append(all, fact{label: "approved", text: e.Call, style: term.Green, minor: true})
+	case e.Kind == agent.KindNote && e.Limit == "tries":
+		return append(all, fact{label: "refused", text: strings.TrimPrefix(e.Text, "That answer was refused: "), style: term.Yellow})
 	case e.Kind == agent.KindStart:
 		return append(all, fact{label: "starts", text: e.Call, style: term.Dim, minor: true})
 	case e.Kind == agent.KindResult && e.Failed:

@@ -1,0 +1,52 @@
+package usho
+
+import "context"
+
+// Changes says what has become of the files in a job whose agents isolate.
+type Changes struct {
+	// Landed counts the changes that have been merged, and Waiting those that are yet to be.
+	Landed  int `json:"landed"`
+	Waiting int `json:"waiting,omitempty"`
+	// Tests names up to 50 test files that the landed changes edit or delete.
+	Tests []string `json:"tests,omitempty"`
+	// FailedAtStart is the output of a check that failed before any change.
+	FailedAtStart string `json:"failed_at_start,omitempty"`
+}
+
+// Diff returns a job's change as a patch that git apply takes: all that has landed if its agents
+// isolate, or else what a submitted job has changed in its snapshot.
+func (c *Client) Diff(ctx context.Context, id string) (string, error) {
+	return c.engine.Diff(ctx, id, "")
+}
+
+// DiffRun returns the change of one run that isolates, whether that has landed or not.
+func (c *Client) DiffRun(ctx context.Context, id, run string) (string, error) {
+	return c.engine.Diff(ctx, id, run)
+}
+
+// ApplyOptions are optional.
+type ApplyOptions struct {
+	// Dir defaults to a local job's workspace, or else to the current directory.
+	Dir string
+	// Branch names a new branch to make in Dir's repository, with a commit for each change.
+	// The files, the index and HEAD then stay as they are.
+	Branch string
+}
+
+// Applied says what [Client.Apply] did.
+type Applied struct {
+	Dir string `json:"dir"`
+	// Files are those that it changed in Dir. There are none if Dir had the changes already.
+	Files   []string `json:"files,omitempty"`
+	Branch  string   `json:"branch,omitempty"`
+	Commits int      `json:"commits,omitempty"`
+	// Uncommitted says that the branch starts with one more commit, of the uncommitted work that the job started from.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+}
+
+// Apply merges the changes that have landed in a job into the user's files. If they conflict with
+// what has changed there since, it changes nothing, and the error is [ErrConflict].
+func (c *Client) Apply(ctx context.Context, id string, o ApplyOptions) (Applied, error) {
+	done, err := c.engine.Apply(ctx, id, o.Dir, o.Branch)
+	return Applied(done), err
+}

@@ -1,0 +1,67 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+)
+
+const followUp = "follow_up"
+
+// checked reports whether a worker's answers are held to anything. Only such a worker takes
+// follow-ups, since a tool too many misleads the coordinator of a simple team.
+func checked(a team.Agent) bool { return a.Isolate || len(a.Check)+len(a.CheckFuncs) > 0 }
+
+// Tools returns those with which the run delegates: the package's [Tools], and follow_up where it is of use.
+func (t *Turn) Tools(a team.Agent, task string, skills func(names []string) []llm.Tool) []tool.Tool {
+	spec := t.Job.Spec.Team
+	tools := Tools(spec, a, task, skills)
+	taken := slices.Contains(a.Workers, followUp) || slices.Contains(a.Tools, followUp)
+	if taken || !slices.ContainsFunc(a.Workers, func(name string) bool { return checked(spec.Workers[name]) }) {
+		return tools
+	}
+	return append(tools, tool.Tool{
+		Name: followUp, ShownIn: llm.CallsNative,
+		Description: "Give a further task to a worker that has ended, by the id in its result. It remembers all that it did, and has any change that did not land.",
+		Parameters:  json.RawMessage(`{"type":"object","properties":{"id":{"type":"string"},"task":{"type":"string"}},"required":["id","task"]}`),
+	})
+}
+
+// continuation returns an item that goes on from where one of the run's subtasks ended. A fault is for the model to read.
+func (t *Turn) continuation(ctx context.Context, id string) (item store.Item, fault, err error) {
+	unknown := fmt.Errorf("no subtask of yours has the id %.80q", id)
+	if !ledger.ValidRun(id) || ledger.Parent(id) != t.Seat.Run {
+		return item, unknown, nil
+	}
+	last, err := t.Job.Last(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !last.Close.Ended() {
+		return item, unknown, nil
+	} else if err != nil {
+		return item, nil, err
+	}
+	own, journal := t.Job.Journal(t.Seat.Run), t.Job.Journal(cmp.Or(last.Close.Attempt, id))
+	if err := cmp.Or(own.Read(ctx), journal.Read(ctx)); err != nil {
+		return item, nil, err
+	}
+	for _, plan := range own.Plans() {
+		if plan.Level > 0 || ledger.Child(plan.Prefix, ledger.Index(id)) != id {
+			continue
+		}
+		old, err := t.Job.Subtask(ctx, id, plan.ID)
+		item = store.Item{Worker: old.Worker, Values: old.Values, Columns: old.Columns, History: journal.Inherited()}
+		if files := journal.Files(); files != nil && files.Change != "" && last.Close.State == ledger.Failed {
+			item.Files = files
+		}
+		return item, nil, err
+	}
+	return item, unknown, nil
+}

@@ -1,0 +1,110 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// maxOutput is how many bytes from the end of a check's output a model is shown.
+const maxOutput = 3000
+
+// Command is a check that judges files: a shell line, or a Go function.
+type Command struct {
+	// Name is the line with its values, or the function's name. Commands of one name do the same.
+	Name   string
+	Answer string
+
+	shell  code.Shell
+	isFunc bool
+}
+
+// Commands returns an agent's, for one of its answers and the row that its task was made from.
+func Commands(a team.Agent, row rows.Row, answer string) []Command {
+	commands := lines(a.Check, row, answer)
+	for _, name := range a.CheckFuncs {
+		commands = append(commands, Command{Name: name, Answer: answer, isFunc: true})
+	}
+	return commands
+}
+
+// Setup returns the commands that prepare an agent's files.
+func Setup(a team.Agent) []Command { return lines(a.Setup, rows.Row{}, "") }
+
+// Baseline returns those of an agent's lines that are the same for every subtask, and so can be
+// run before there is one.
+func Baseline(a team.Agent) []Command {
+	return lines(slices.DeleteFunc(slices.Clone(a.Check), func(line string) bool {
+		return slices.ContainsFunc(placeholder.FindAllString(line, -1), func(p string) bool { return p[0] != '$' })
+	}), rows.Row{}, "")
+}
+
+func lines(lines []string, row rows.Row, answer string) (commands []Command) {
+	for _, line := range lines {
+		c := Command{Answer: answer}
+		c.shell, c.Name = fill(line, row)
+		commands = append(commands, c)
+	}
+	return commands
+}
+
+// Runner runs commands with what one process grants.
+type Runner struct {
+	Sandbox team.Sandbox // with its variables expanded
+	Funcs   map[string]team.CheckFunc
+	Redact  func(string) string
+}
+
+// Run returns an [*agent.Objection] for the first command that fails.
+func (r Runner) Run(ctx context.Context, ws *workspace.Workspace, commands []Command) error {
+	for _, c := range commands {
+		output, passed, err := r.run(ctx, ws, c)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			return err
+		} else if !passed {
+			return &agent.Objection{Reason: fmt.Sprintf("`%s` fails:\n%s", r.Redact(text.Shorten(c.Name, 300)), tail(r.Redact(output)))}
+		}
+	}
+	return nil
+}
+
+func (r Runner) run(ctx context.Context, ws *workspace.Workspace, c Command) (output string, passed bool, err error) {
+	if !c.isFunc {
+		c.shell.Stdin = c.Answer + "\n"
+		result, err := c.shell.Run(ctx, ws, r.Sandbox)
+		return result.Output, result.OK, err
+	}
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("the check %s panicked: %v", c.Name, v)
+		}
+	}()
+	_, err = ws.InDir(ctx, func(dir string) error {
+		objection := r.Funcs[c.Name](ctx, c.Answer, dir)
+		output, passed = fmt.Sprint(objection), objection == nil
+		return nil
+	})
+	return output, passed, err
+}
+
+// tail is the end of an output, from the start of a line if one is near.
+func tail(output string) string {
+	if len(output) <= maxOutput {
+		return output
+	}
+	output = output[text.Boundary(output, len(output)-maxOutput):]
+	if i := strings.IndexByte(output, '\n'); i >= 0 && i < maxOutput/4 {
+		output = output[i+1:]
+	}
+	return "[…]\n" + output
+}

@@ -1,0 +1,135 @@
+package grants
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// Opener opens a job's workspace.
+type Opener func(context.Context) (*workspace.Workspace, error)
+
+// Run is what an agent's tools and checks may know of the run that they serve.
+type Run struct {
+	Task     string
+	Row      rows.Row // that the task was made from
+	JobStart time.Time
+	// Subtask says that another agent, and not a person, will read the answer.
+	Subtask   bool
+	Workspace Opener
+	// NoFiles says that the job was submitted without a directory, and Private that the workspace is the run's own copy.
+	NoFiles, Private bool
+}
+
+// Agent makes an agent as a job describes it. The error names what this process can't supply.
+func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Agent, error) {
+	model, err := g.Model(spec.Model)
+	if err != nil {
+		return nil, err
+	}
+	runner, err := g.Runner(spec)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent.Agent{
+		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask, Output: checks.Schema(spec), Tries: spec.Tries,
+		Checks: checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace, Row: run.Row, Prepared: run.Private, Runner: runner}),
+	}
+	a.Tools, err = g.grant(ctx, spec.Tools, run)
+	return a, err
+}
+
+// Brief tells an agent that has code tools about its surroundings.
+func (g *Grants) Brief(ctx context.Context, a *agent.Agent, spec team.Agent, run Run) error {
+	if !slices.ContainsFunc(spec.Tools, g.isCodeTool) {
+		return nil
+	}
+	info, err := a.Model.Info(ctx)
+	if err != nil {
+		return err
+	}
+	ws, err := run.Workspace(ctx)
+	if err != nil {
+		return err
+	}
+	b := code.Briefing{Date: run.JobStart, Task: run.Task, Window: info.Context, Commands: slices.Contains(spec.Tools, "run_command"), Sandbox: g.team.Sandbox}
+	a.Instructions = strings.TrimSpace(a.Instructions) + "\n\n" + g.Redact(b.Text(ctx, ws))
+	return nil
+}
+
+func (g *Grants) isCodeTool(name string) bool {
+	_, own := g.tools[name]
+	return !own && g.servers[name] == nil && only(codeTools(), name) != nil
+}
+
+// Runner returns what runs some agents' checks and setup. The error names what this process can't supply.
+func (g *Grants) Runner(agents ...team.Agent) (r checks.Runner, err error) {
+	r = checks.Runner{Funcs: g.team.CheckFuncs, Redact: g.Redact}
+	for _, a := range agents {
+		for _, name := range a.CheckFuncs {
+			if r.Funcs[name] == nil {
+				return r, fmt.Errorf("the check %q is not among the CheckFuncs of this process's team", name)
+			}
+		}
+		if len(a.Check)+len(a.Setup) > 0 {
+			r.Sandbox, err = g.sandbox()
+		}
+	}
+	return r, err
+}
+
+// sandbox returns the team's, with its variables expanded.
+func (g *Grants) sandbox() (team.Sandbox, error) {
+	sandbox := g.team.Sandbox
+	if sandbox.Env == nil {
+		return sandbox, nil
+	}
+	env, err := g.env.ExpandSettings(*sandbox.Env)
+	if err != nil {
+		return sandbox, fmt.Errorf("sandbox.env: %w", err)
+	}
+	sandbox.Env = &env
+	return sandbox, nil
+}
+
+// AllowsLine reports whether this process's own team has a line of check or setup, or a rule that
+// covers it whatever the values of the columns are.
+func (g *Grants) AllowsLine(line string, columns []string) bool {
+	for _, name := range g.team.Names() {
+		if a, _ := g.team.Agent(name); slices.Contains(a.Check, line) || slices.Contains(a.Setup, line) {
+			return true
+		}
+	}
+	return g.Allows(only(codeTools(), "run_command")[0], CommandCall(checks.Sample(line, columns)))
+}
+
+// CommandCall is the call of run_command that would run a line.
+func CommandCall(line string) llm.Call {
+	arguments, _ := json.Marshal(map[string]string{"command": line}) // strings always marshal
+	return llm.Call{Name: "run_command", Arguments: arguments}
+}
+
+// giveUp has no Run, since it is the worker that ends the run.
+func giveUp() tool.Tool {
+	return tool.Tool{
+		Name: "give_up", Description: "End the task as failed, if it can't be done. Say why.",
+		Parameters: json.RawMessage(`{"type":"object","properties":{"reason":{"type":"string"}},"required":["reason"]}`),
+	}
+}
+
+// IsGiveUp reports whether a tool is the built-in give_up, and not a team's own of that name.
+func IsGiveUp(t tool.Tool) bool {
+	return t.Run == nil && t.Name == "give_up" && t.Description == giveUp().Description
+}

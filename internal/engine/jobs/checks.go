@@ -1,0 +1,126 @@
+package jobs
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
+	"github.com/usho/usho/pkg/team"
+)
+
+// editAgent changes an agent in a shallow copy of a team, and leaves the original alone.
+func editAgent(t *team.Team, name string, edit func(*team.Agent)) {
+	if name == team.Coordinator {
+		edit(&t.Coordinator)
+		return
+	}
+	a := t.Workers[name]
+	edit(&a)
+	t.Workers = maps.Clone(t.Workers)
+	t.Workers[name] = a
+}
+
+// isolating returns those of some agents that isolate.
+func isolating(t *team.Team, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		a, _ := t.Agent(name)
+		return !a.Isolate
+	})
+}
+
+// setLines gives a request's check and setup to the agents that isolate, or else to the first.
+func setLines(t *team.Team, first string, check, setup []string) {
+	names := isolating(t, store.Reachable(t, first))
+	if len(names) == 0 {
+		names = []string{first}
+	}
+	for _, name := range names {
+		editAgent(t, name, func(a *team.Agent) {
+			if len(check) > 0 {
+				a.Check = check
+			}
+			if len(setup) > 0 {
+				a.Setup = setup
+			}
+		})
+	}
+}
+
+// keepLines gives a fork's agents the checks that they had, where their new team has none. Those
+// may have come from a flag, and a fork must not go unchecked by surprise.
+func keepLines(t, old *team.Team) {
+	for _, name := range t.Names() {
+		now, _ := t.Agent(name)
+		if was, ok := old.Agent(name); ok && len(was.Check) > 0 && len(now.Check) == 0 {
+			editAgent(t, name, func(a *team.Agent) {
+				if a.Check = was.Check; len(a.Setup) == 0 {
+					a.Setup = was.Setup
+				}
+			})
+		}
+	}
+}
+
+// prepareChecks refuses what a job's agents could not do as their team describes them. If any
+// isolates, it has the job's files stored as its first commit.
+func (e *Engine) prepareChecks(d *draft, first string) error {
+	t := d.spec.Team
+	names := store.Reachable(t, first)
+	isolates := len(isolating(t, names)) > 0
+	for _, name := range names {
+		a, _ := t.Agent(name)
+		checked := len(a.Check)+len(a.CheckFuncs) > 0
+		edits := slices.ContainsFunc(a.Tools, func(tool string) bool { return tool == "write_file" || tool == "edit_file" })
+		switch {
+		case a.BestOf > 1 && !checked:
+			return fail(ErrInvalid, "%s has best_of, which needs a check to tell the best attempt: add check to it, or give --check", name)
+		case edits && !a.Isolate && (isolates || a.BestOf > 1):
+			return fail(ErrInvalid, "%s edits files, so in this job it needs a copy of its own: add isolate: true to it", name)
+		case len(a.Setup) > 0 && !checked && !isolates:
+			return fail(ErrInvalid, "%s has a setup, but nothing to set up for: add check or isolate: true to it", name)
+		case a.Isolate && !checked:
+			d.observer.warn(name + " has no check, so any change of its that does not conflict will land: give one with --check")
+		}
+	}
+	d.spec.Base, d.spec.Merges, d.isolates = "", ledger.Merges{}, isolates
+	switch {
+	case isolates && d.forkedFrom != "":
+		d.uploads = append(d.uploads, d.copyCommits)
+	case isolates:
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return e.importFiles(ctx, job, d) })
+	}
+	return nil
+}
+
+func (e *Engine) importFiles(ctx context.Context, job *store.Job, d *draft) error {
+	ws, err := e.workspace(d.dir)
+	if err != nil {
+		return err
+	}
+	defer ws.Close()
+	d.spec.Base, err = e.site.Import(ctx, job.Packs(), ws)
+	d.spec.Merges.Head = d.spec.Base
+	return err
+}
+
+// copyCommits starts a fork from one of its parent's commits.
+func (d *draft) copyCommits(ctx context.Context, job *store.Job) error {
+	commits, err := trees.CopyPacks(ctx, d.parent.Packs(), job.Packs(), d.forkedFrom)
+	d.spec.Base, d.spec.Merges = d.parent.Spec.Base, ledger.Merges{Head: d.forkedFrom, Landed: commits - 1}
+	if l, _ := d.parent.Ledger(); commits > 1 {
+		d.spec.Merges.Tests = l.Merges.Tests
+	}
+	return err
+}
+
+// repo opens a private repository with a job's commits.
+func (e *Engine) repo(_ context.Context, job *store.Job) (*trees.Repo, error) {
+	r, err := e.site.Open(job.Packs(), job.Spec.Base)
+	if err == nil {
+		r.Encoding = job.Spec.Encoding
+	}
+	return r, err
+}

@@ -1,0 +1,142 @@
+//go:build unix
+
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/team"
+)
+
+var (
+	mergeJobs = flag.Int("merge-jobs", 2, "how many jobs of 8 changes to run")
+	kills     = flag.Int("kills", 4, "how many processes to kill while changes are merged")
+)
+
+const mergeCheck = "! test -e red && ! { test -e left && test -e right; }"
+
+// changes are a job's: three that are independent, two that conflict, a pair that pass only alone,
+// and one that is red. Each appends, so that one that took effect twice would show.
+var changes = []string{
+	"echo 1 >>own1", "echo 2 >>own2", "echo 3 >>own3", "echo a >>shared", "echo b >>shared", "echo x >>left", "echo x >>right", "echo x >>red",
+}
+
+// merging is a team whose developers run their tasks as commands. They redo a change that conflicts, and give up on one that is red.
+func merging() *team.Team {
+	call := func(tool, field, value string) llm.Call {
+		return llm.Call{Name: tool, Arguments: must(json.Marshal(map[string]string{field: value}))}
+	}
+	model := llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		time.Sleep(stepTime)
+		switch task, last := req.Messages[0].Text, req.Messages[len(req.Messages)-1]; {
+		case last.Role == llm.RoleTool:
+			return llmtest.Say("done"), nil
+		case !req.Subtask:
+			var calls []llm.Call
+			for change := range strings.SplitSeq(task, "\n") {
+				calls = append(calls, call("developer", "task", change))
+			}
+			return llmtest.Use(calls...), nil
+		case !last.Aside || strings.Contains(last.Text, "conflicts"):
+			return llmtest.Use(call("run_command", "command", task)), nil
+		}
+		return llmtest.Use(call("give_up", "reason", "it is red")), nil
+	})
+	return &team.Team{
+		Model: team.Models{"test/m"}, Custom: map[string]llm.Model{"test/m": model}, Allow: []string{"run_command"},
+		Workers: map[string]team.Agent{"developer": {Isolate: true, Check: team.Lines{mergeCheck}, Tools: []string{"run_command", "give_up"}}},
+	}
+}
+
+func shell(dir, script string) (string, error) {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+func TestChaosMerging(t *testing.T) {
+	t.Parallel()
+	ctx, rng, dir := t.Context(), rand.New(rand.NewPCG(*seed, 1)), t.TempDir()
+	must(shell(dir, "echo start >shared; git init -q -b main; git add -A; git -c user.name=test -c user.email=t@example.com commit -qm first"))
+	c := start(t, shape{nodes: 1, coordinators: 1, workers: 3, slots: 3, merging: true})
+	var ids []string
+	submit := func() {
+		tasks, id := slices.Clone(changes), fmt.Sprint("merge", len(ids))
+		rng.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+		must(c.client.Submit(ctx, usho.Request{ID: id, Task: strings.Join(tasks, "\n"), Team: merging(), Dir: dir}))
+		ids = append(ids, id)
+	}
+	for killed := 0; killed < *kills; {
+		going := must(c.client.Jobs(ctx, usho.Filter{Status: usho.Running}))
+		if len(going) == 0 && len(must(c.client.Jobs(ctx, usho.Filter{Status: usho.Queued}))) == 0 || len(ids)**kills <= killed**mergeJobs && len(going) < 4 {
+			submit()
+		}
+		time.Sleep(time.Duration(rng.Int64N(int64(lease / 4))))
+		if victim := c.busy(ctx, rng); victim != nil {
+			victim.kill()
+			victim.start()
+			killed++
+		}
+	}
+	for len(ids) < *mergeJobs {
+		submit()
+	}
+	takeovers := 0
+	for _, id := range ids {
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		must(c.client.Wait(waiting, id, usho.Observer{}))
+		cancel()
+		job := must(c.client.Tree(ctx, id, 0))
+		if err := c.auditMerge(ctx, job, dir); err != nil {
+			t.Errorf("%s: %v\n%+v", id, err, job)
+		}
+		for _, run := range job.Runs {
+			takeovers += len(slices.DeleteFunc(run.Turns, func(turn usho.Turn) bool { return !turn.Takeover }))
+		}
+	}
+	t.Logf("seed %d: %d jobs of %d changes, %d kills, %d takeovers", *seed, len(ids), len(changes), *kills, takeovers)
+}
+
+// busy returns one of the processes that are at work, or nil.
+func (c *cluster) busy(ctx context.Context, rng *rand.Rand) *process {
+	workers := must(c.client.Workers(ctx))
+	for _, i := range rng.Perm(len(c.servers)) {
+		pid := fmt.Sprintf("-%d-", c.servers[i].cmd.Process.Pid)
+		if slices.ContainsFunc(workers, func(w usho.Worker) bool { return w.Pools[0].Busy > 0 && strings.Contains(w.Name, pid) }) {
+			return c.servers[i]
+		}
+	}
+	return nil
+}
+
+// auditMerge checks each commit of a job's branch, and that the last has each change that passed exactly once.
+func (c *cluster) auditMerge(ctx context.Context, job usho.Job, dir string) error {
+	applied, err := c.client.Apply(ctx, job.ID, usho.ApplyOptions{Dir: dir, Branch: job.ID})
+	if err != nil {
+		return err
+	}
+	if job.Status != usho.Done || job.Counts.Done != 6 || job.Counts.Failed != 2 || job.Changes.Landed != 6 || applied.Commits != 6 {
+		return errors.New("six changes should have landed, and two have failed")
+	}
+	out, err := shell(dir, fmt.Sprintf(`for commit in $(git rev-list --reverse main..%s); do git checkout -q $commit; { %s; } || echo $commit is red; done
+		cat * | sort | xargs; git checkout -q main`, job.ID, mergeCheck))
+	if err == nil && out != "1 2 3 a b start x" {
+		err = fmt.Errorf("the branch has %q", out)
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package team
+
+import "strings"
+
+const (
+	maxLine     = 16 << 10 // bytes
+	maxTries    = 100
+	maxAttempts = 16
+)
+
+// checks validates how an agent's answers are judged.
+func (c *checker) checks(at string, a Agent) {
+	line := func(at, line string) {
+		if strings.TrimSpace(line) == "" || len(line) > maxLine || strings.Contains(line, "\x00") {
+			c.add(at, "must be a shell line of 1 to %d bytes; put a longer script in a file", maxLine)
+		}
+	}
+	c.each(child(at, "check"), a.Check, line)
+	c.each(child(at, "setup"), a.Setup, line)
+	c.each(child(at, "CheckFuncs"), a.CheckFuncs, func(at, name string) {
+		if c.CheckFuncs[name] == nil {
+			c.add(at, "%s is not among the team's CheckFuncs", quote(name))
+		}
+	})
+	if a.Tries < 0 || a.Tries > maxTries {
+		c.add(child(at, "tries"), "must be from 1 to %d", maxTries)
+	}
+	switch at := child(at, "best_of"); {
+	case a.BestOf < 0 || a.BestOf > maxAttempts:
+		c.add(at, "must be from 1 to %d", maxAttempts)
+	case a.BestOf > 1 && (strings.HasPrefix(at, Coordinator) || len(a.Workers) > 0):
+		c.add(at, "is for a worker that does not delegate")
+	}
+}

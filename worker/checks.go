@@ -1,0 +1,170 @@
+package worker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/engine/grants"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// attemptTemperature keeps the attempts at a subtask from all being the same.
+const attemptTemperature = 0.7
+
+func rowOf(item store.Item) rows.Row { return rows.Row{Columns: item.Columns, Values: item.Values} }
+
+// suite is checks to run on one commit, each once, grouped by the setup that they need.
+type suite []suiteGroup
+
+type suiteGroup struct {
+	agents   []team.Agent
+	commands []checks.Command
+}
+
+func (s *suite) add(a team.Agent, commands []checks.Command) {
+	for _, c := range commands {
+		i := slices.IndexFunc(*s, func(g suiteGroup) bool { return setupKey(g.agents[0]) == setupKey(a) })
+		if i < 0 {
+			i, *s = len(*s), append(*s, suiteGroup{})
+		}
+		if g := &(*s)[i]; !slices.ContainsFunc(g.commands, func(have checks.Command) bool { return have.Name == c.Name }) {
+			g.agents, g.commands = append(g.agents, a), append(g.commands, c)
+		}
+	}
+}
+
+// run uses clean copies, so that nothing but the commit and its setup can make a check pass.
+func (s suite) run(ctx context.Context, f *files, commit string) error {
+	for _, g := range s {
+		runner, err := f.Grants.Runner(g.agents...)
+		if err != nil {
+			return f.lacks(err)
+		}
+		c, err := f.newCopy(ctx, trees.Version{Base: commit}, g.agents[0])
+		if err != nil {
+			return err
+		}
+		err = runner.Run(ctx, c.Workspace, g.commands)
+		if c.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isolating returns the job's agents that isolate.
+func (t *turn) isolating() (agents []team.Agent) {
+	for _, name := range t.job.Spec.Agents() {
+		if a, _ := t.job.Spec.Team.Agent(name); a.Isolate {
+			agents = append(agents, a)
+		}
+	}
+	return agents
+}
+
+// prepareChecks gets leave to run the lines that the turn may need, and finds out how the job's
+// checks stand before any change, unless that is known.
+func (t *turn) prepareChecks(ctx context.Context, l *ledger.Ledger, f *files) (*store.Wait, error) {
+	agents := []team.Agent{t.spec()}
+	// The first run does it if this process serves the agents' pools, and so has their programs.
+	baseline := f.head != "" && l.Merges.Baseline == nil && (agents[0].Isolate || t.seat.Run == ledger.Root &&
+		!slices.ContainsFunc(t.isolating(), func(a team.Agent) bool { return t.Shared && !slices.Contains(t.Pools, a.Pool) }))
+	if t.seat.Run == ledger.Root && t.job.Spec.Each {
+		agents = nil
+	}
+	if baseline || t.spec().Isolate { // any run that isolates may have to check the others' changes
+		agents = append(agents, t.isolating()...)
+	}
+	if waiting, err := t.permitLines(l, agents); waiting != nil || err != nil || !baseline {
+		return waiting, err
+	}
+	if _, running := t.baselines.LoadOrStore(t.job.Key, true); running {
+		return nil, nil
+	}
+	defer t.baselines.Delete(t.job.Key)
+	var suite suite
+	for _, a := range t.isolating() {
+		suite.add(a, checks.Baseline(a))
+	}
+	failure, err := "", suite.run(ctx, f, t.job.Spec.Merges.Head)
+	if objection, ok := errors.AsType[*agent.Objection](err); ok {
+		failure = objection.Reason
+	} else if err != nil {
+		return nil, err
+	}
+	_, err = t.job.Update(ctx, func(l *ledger.Ledger) bool {
+		l.Merges.Baseline = &failure
+		return true
+	})
+	return nil, err
+}
+
+// permitLines asks a person, once for the job, about the lines of check and setup that this
+// process does not grant. A job's spec comes from anybody who can reach the cluster.
+func (t *turn) permitLines(l *ledger.Ledger, agents []team.Agent) (*store.Wait, error) {
+	var foreign []string
+	for _, a := range agents {
+		for _, line := range slices.Concat(a.Setup, a.Check) {
+			if !slices.Contains(foreign, line) && !slices.Contains(t.Lines, line) && !t.Grants.AllowsLine(line, t.item.Columns) {
+				foreign = append(foreign, line)
+			}
+		}
+	}
+	if len(foreign) == 0 {
+		return nil, nil
+	}
+	slices.Sort(foreign)
+	script := strings.Join(foreign, "\n")
+	call, key := grants.CommandCall(script), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(foreign, "\x00"))))
+	switch decision := l.SharedDecision(key); {
+	case decision != nil && !decision.Approve:
+		return nil, errors.New(strings.TrimSuffix("the user denied the job's checks: "+decision.Reason, ": "))
+	case decision != nil || t.Yes(t.job) || slices.Contains(l.Always, call.Name):
+		return nil, nil
+	}
+	preview := tool.Preview{Text: "# The job's check and setup, which the worker's team file does not have. An approval holds for the whole job.\n" + script}
+	ask := agent.Ask{ID: t.seat.Run + "-0c" + key[:6], Tool: call.Name, Arguments: call.Arguments, Preview: preview}
+	return &store.Wait{Asks: []store.Ask{{Ask: ask, Key: key}}}, nil
+}
+
+// briefOnChecks tells an agent what its work, or that of its workers, is held to.
+func (t *turn) briefOnChecks(ctx context.Context, a *agent.Agent) error {
+	spec, agents := t.spec(), []team.Agent{t.spec()}
+	if len(spec.Workers) > 0 && t.job.Spec.Base != "" {
+		agents = append(agents, t.isolating()...)
+	}
+	var names []string
+	for _, a := range agents {
+		for _, c := range checks.Baseline(a) {
+			if name := "`" + c.Name + "`"; !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	if len(names) > 0 {
+		a.Instructions += "\n\nWork is accepted only if this passes: " + strings.Join(names, " and ") + "."
+		if l, _ := t.job.Ledger(); l.Merges.Baseline != nil && *l.Merges.Baseline != "" {
+			a.Instructions += " That failed before any change, so the first change must make all of it pass."
+		}
+	}
+	if t.item.Attempt < 2 {
+		return nil
+	}
+	a.Instructions += fmt.Sprintf("\n\nThis is attempt %d of %d, which are independent.", t.item.Attempt, spec.BestOf)
+	info, err := a.Model.Info(ctx)
+	if temperature := a.Settings.Temperature; temperature == nil && info.Small || temperature != nil && *temperature == 0 {
+		a.Settings.Temperature = new(attemptTemperature)
+	}
+	return err
+}

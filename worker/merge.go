@@ -1,0 +1,169 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/engine/trees"
+	"github.com/usho/usho/pkg/agent"
+)
+
+// maxBatch is how many changes are merged and checked together.
+const maxBatch = 64
+
+// landed reports whether a run's proposal, which may be nil, has been merged.
+func landed(l *ledger.Ledger, proposal *store.Close) bool {
+	if proposal == nil {
+		return false
+	}
+	c := l.Change(proposal.Change.Commit)
+	return c != nil && c.Verdict != nil && c.Verdict.Landed
+}
+
+// conclude ends a run whose change has landed, with the answer that it proposed it with.
+func conclude(l *ledger.Ledger, proposal *store.Close) store.Close {
+	return store.Close{
+		State: ledger.Done, Answer: proposal.Answer, Output: proposal.Output, Limit: proposal.Limit,
+		Landed: l.Change(proposal.Change.Commit).Verdict.Summary,
+	}
+}
+
+// awaitMerge is the turn of a run whose change is in the queue. If that has no verdict yet, it is
+// this run's turn to do the merging. It returns a refusal for the model to hear, or else the turn's close.
+func (t *turn) awaitMerge(ctx context.Context, f *files, proposal *store.Close) (end store.Close, refusal *ledger.Verdict, err error) {
+	l, err := t.job.Ledger()
+	if c := l.Change(proposal.Change.Commit); err == nil && c != nil && c.Verdict == nil {
+		l, err = t.merge(ctx, f, l, *c)
+	}
+	if err != nil {
+		return end, nil, err
+	}
+	switch c := l.Change(proposal.Change.Commit); {
+	case c == nil || c.Verdict == nil: // another process has moved the head meanwhile
+		return *proposal, nil, nil
+	case c.Verdict.Landed:
+		return conclude(l, proposal), nil, nil
+	default:
+		return end, c.Verdict, nil
+	}
+}
+
+// step is the job's files with one more change of a batch merged in.
+type step struct {
+	trees.Change
+	from, to string
+}
+
+// merge decides the run's own change, along with as many of the others that wait as will pass
+// with it. While the batch is red, its second half is left for a later turn.
+func (t *turn) merge(ctx context.Context, f *files, l *ledger.Ledger, own ledger.Change) (*ledger.Ledger, error) {
+	head, batch := l.Merges.Head, l.Batch(own)
+	refuse := func(result string) (*ledger.Ledger, error) {
+		return t.job.Update(ctx, func(l *ledger.Ledger) bool { return l.Refuse(head, own.Commit, result) })
+	}
+	repo, err := f.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := stack(ctx, repo, head, batch[:min(len(batch), maxBatch)])
+	if err != nil {
+		return nil, err
+	} else if len(steps) == 0 {
+		return refuse("")
+	}
+	for ; ; steps = steps[:(len(steps)+1)/2] {
+		err := t.checkMerged(ctx, f, l, steps)
+		objection, red := errors.AsType[*agent.Objection](err)
+		switch {
+		case err == nil:
+			return t.land(ctx, repo, head, steps)
+		case !red:
+			return nil, err
+		case len(steps) == 1:
+			result, err := t.job.PutResult(ctx, objection.Reason)
+			if err != nil {
+				return nil, err
+			}
+			return refuse(result)
+		}
+	}
+}
+
+// stack merges changes onto head one after another. If the first conflicts, there are no steps.
+// A later one that conflicts is left to wait, since what it conflicts with may never land.
+func stack(ctx context.Context, repo *trees.Repo, head string, commits []string) (steps []step, err error) {
+	changes, err := repo.Changes(ctx, commits)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range changes {
+		switch merged, err := repo.Merge(ctx, head, c); {
+		case err != nil || merged == "" && i == 0:
+			return nil, err
+		case merged != "":
+			steps, head = append(steps, step{c, head, merged}), merged
+		}
+	}
+	return steps, nil
+}
+
+// checkMerged runs checks on the files after the last step: those of the steps' own changes, of
+// each change that landed while one of them was being made, and of each agent's latest.
+func (t *turn) checkMerged(ctx context.Context, f *files, l *ledger.Ledger, steps []step) error {
+	changes, err := f.trees.Changes(ctx, slices.Sorted(maps.Values(l.Merges.Latest)))
+	if err != nil {
+		return err
+	}
+	bases := map[string]bool{l.Merges.Head: true}
+	for _, s := range steps {
+		if !bases[s.Parent] {
+			unseen, err := f.trees.Landed(ctx, s.Parent, l.Merges.Head)
+			if err != nil {
+				return err
+			}
+			changes, bases[s.Parent] = append(changes, unseen...), true
+		}
+	}
+	for _, s := range steps {
+		changes = append(changes, s.Change)
+	}
+	var suite suite
+	for _, c := range slices.Backward(changes) { // the newest are the likeliest to fail
+		item, err := t.job.Subtask(ctx, c.Run, c.Plan)
+		if err != nil {
+			return err
+		}
+		a, _ := t.job.Spec.Team.Agent(item.Worker)
+		suite.add(a, checks.Commands(a, rowOf(item), c.Answer))
+	}
+	return suite.run(ctx, f, steps[len(steps)-1].to)
+}
+
+// land stores the steps' commits, and then moves the job's head to the last.
+func (t *turn) land(ctx context.Context, repo *trees.Repo, head string, steps []step) (*ledger.Ledger, error) {
+	landings := make([]ledger.Landing, len(steps))
+	for i, s := range steps {
+		landings[i] = ledger.Landing{Commit: s.Commit, Redundant: true, Summary: "The same change had landed already."}
+		if s.to == s.from {
+			continue
+		}
+		files, err := repo.Files(ctx, s.from, s.to)
+		if err == nil {
+			err = repo.Publish(ctx, s.to, s.from)
+		}
+		if err != nil {
+			return nil, err
+		}
+		tests, summary := trees.Tests(files), "Its change landed, in "+trees.List(trees.Paths(files))+"."
+		if len(tests) > 0 {
+			summary = "It edited or deleted the tests " + trees.List(tests) + ". " + summary
+		}
+		landings[i] = ledger.Landing{Commit: s.Commit, Summary: summary, Tests: tests}
+	}
+	return t.job.Update(ctx, func(l *ledger.Ledger) bool { return l.Land(head, steps[len(steps)-1].to, landings) })
+}
