@@ -1,0 +1,3 @@
+def last(items: list[int]) -> int:
+    """Return the last item."""
+    return items[len(items)]

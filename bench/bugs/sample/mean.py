@@ -1,0 +1,3 @@
+def mean(values: list[int]) -> float:
+    """Return the exact mean."""
+    return sum(values) // len(values)

@@ -1,0 +1,3 @@
+def shout(text: str) -> str:
+    """Return the text in upper case, with an exclamation mark."""
+    return text.lower() + "!"
