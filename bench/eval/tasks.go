@@ -32,7 +32,7 @@ type setting struct {
 }
 
 type task struct {
-	// Kind is parts (which are independent), chain (a step needs another's result) or none (no tool is needed).
+	// Kind is one (a single call), parts (which are independent), chain (a step needs another's result) or none (no tool is needed).
 	Kind, Task string
 	// Want are patterns that the answer must hold, each as a whole word or number.
 	Want []string
