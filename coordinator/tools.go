@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/usho/usho/pkg/llm"
@@ -24,8 +25,10 @@ const (
 		`"each_row":{"type":"string","description":"Optional. A CSV, TSV, JSON Lines or text file, to run the task once for each row. {column} in the task is that row's value."}`
 )
 
-// manyItems finds a hint of a glob or a file of rows. Without one, each_file and each_row only mislead a small model.
-var manyItems = regexp.MustCompile(`(?i)\*[./*]|\.(csv|tsv|jsonl|ndjson|txt)\b|\b(each|every|all)[ _](the )?(file|row)`)
+// manyItems finds a glob, a file of rows, or the name of a field that takes one.
+var manyItems = regexp.MustCompile(`(?i)\*[./*]|\.(csv|tsv|jsonl|ndjson|txt)\b|each_(file|row)`)
+
+var pathParameter = regexp.MustCompile(`(?i)"\w*(path|file|glob)\w*"\s*:`)
 
 // Tools returns the tools with which an agent delegates a task. Their calls stay pending.
 // A capable model is shown delegate, and a guided one a tool for each worker. Both are always accepted.
@@ -33,18 +36,30 @@ func Tools(t *team.Team, a team.Agent, task string, skills func(names []string) 
 	if len(a.Workers) == 0 {
 		return nil
 	}
-	properties := taskProperty
+	// A small model fills in each_file for a plain lookup, so the two fields are shown only where they may be of use.
+	guided, native := taskProperty, taskProperty
 	if manyItems.MatchString(task + "\n" + a.Instructions) {
-		properties += "," + eachProperties
+		guided += "," + eachProperties
+		native = guided
 	}
 	var roster strings.Builder
 	tools := make([]tool.Tool, 1, 1+len(a.Workers))
 	for _, name := range a.Workers {
 		description := describe(name, t.Workers[name])
 		fmt.Fprintf(&roster, "\n- %s: %s", name, description)
+		worker, _ := t.Agent(name)
+		own := skills(worker.Tools)
+		unknown := slices.ContainsFunc(own, func(t llm.Tool) bool { return t.Description == "" && t.Parameters == nil }) // as a server's are
+		if unknown || slices.ContainsFunc(own, takesPath) {
+			native = taskProperty + "," + eachProperties
+		}
+		// A guided plan may name the tool that a worker starts with, unless the worker may know better.
+		if unknown || !slices.Equal(worker.Model, a.Model) || worker.Settings.Calls != a.Settings.Calls || len(worker.Workers) > 0 {
+			own = nil
+		}
 		tools = append(tools, tool.Tool{
-			Name: name, Description: description, ShownIn: llm.CallsGuided, Skills: skills(t.Workers[name].Tools),
-			Parameters: json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":["task"]}`),
+			Name: name, Description: description, ShownIn: llm.CallsGuided, Skills: own,
+			Parameters: json.RawMessage(`{"type":"object","properties":{` + guided + `},"required":["task"]}`),
 		})
 	}
 	names, _ := json.Marshal(a.Workers) // strings always marshal
@@ -52,10 +67,12 @@ func Tools(t *team.Team, a team.Agent, task string, skills func(names []string) 
 	tools[0] = tool.Tool{
 		Name: delegate, Description: delegateDescription + roster.String(), ShownIn: llm.CallsNative,
 		Parameters: json.RawMessage(`{"type":"object","properties":{"tasks":{"type":"array","items":{"type":"object","properties":{` +
-			`"worker":{"type":"string","enum":` + string(names) + `},` + taskProperty + "," + eachProperties + `},"required":["worker","task"]}}}}`),
+			`"worker":{"type":"string","enum":` + string(names) + `},` + native + `},"required":["worker","task"]}}}}`),
 	}
 	return tools
 }
+
+func takesPath(t llm.Tool) bool { return pathParameter.Match(t.Parameters) }
 
 func describe(name string, a team.Agent) string {
 	switch {

@@ -1,178 +1,83 @@
 package guide_test
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
-	"github.com/usho/usho/pkg/agent"
-	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/tool"
 )
 
-func TestInventedNumbersAreNotUsed(t *testing.T) {
-	for _, c := range []struct {
-		task, call string
-		runs       bool
+func TestANumberFromNowhereIsSentBackOnce(t *testing.T) {
+	s := calculating(small, form(calc(12, 43, "multiply")), form(product), form(), "408")
+	s.play(t, sum)
+	if s.wantRan(t, product); !strings.Contains(s.told(1), "43 is in neither") {
+		t.Errorf("the model was told %q", s.told(1))
+	}
+	spelled := calc(12, 40, "multiply")
+	s = calculating(small, form(spelled), form(spelled), form(), "480")
+	s.play(t, "Combien font 12 fois quarante ?")
+	s.wantRan(t, spelled)
+}
+
+func TestACallThatGuessesAtAResultWaitsForIt(t *testing.T) {
+	s := calculating(small, form(product, calc(400, 99, "add")), form(calc(408, 99, "add")), form(calc(507, 34, "add")), "507")
+	s.play(t, "Multiplica 12 por 34 y suma 99.")
+	s.wantRan(t, product, calc(408, 99, "add"))
+}
+
+func TestWorkThatNobodyAskedForIsDropped(t *testing.T) {
+	const find, mail = `find{"name":"otter"}`, `mail{"to":"Ida"}`
+	for name, c := range map[string]struct {
+		replies []any
+		ran     []string
 	}{
-		{"Hello!", calc(10, 20, "add"), false},
-		{"Multiply twelve by nine.", calc(12, 9, "multiply"), true},
-		{"Multiply 12,345 by 6.789.", calc(12345, 6789, "multiply"), true},
-		{"１２かける３４", product, true},
+		"a change that is asked for": {[]any{form(find), form(mail), `{"asks":"change"}`, form()}, []string{find, mail}},
+		"a change after a question":  {[]any{form(find), form(mail), `{"asks":"information"}`}, []string{find}},
+		"a write named like a read":  {[]any{form(find), form(`get_rid{"name":"otter"}`), `{"asks":"information"}`}, []string{find}},
+		"the same change twice":      {[]any{form(mail, mail), form(mail)}, []string{mail}},
+		"the same change, reworded":  {[]any{form(mail), form(`mail{"to":"IDA"}`)}, []string{mail}},
+		"a change of its own":        {[]any{form(mail), form(`get_rid{"name":"Bo"}`)}, []string{mail}},
+		"a second lookup":            {[]any{form(find), form(`find{"name":"Ida"}`), form(`find{"name":"Bo"}`)}, []string{find, `find{"name":"Ida"}`}},
 	} {
-		s := calculating(small, form(c.call), "Done.")
-		if s.play(t, c.task); (len(s.ran) > 0) != c.runs {
-			t.Errorf("%s: ran %q", c.task, s.ran)
-		}
+		t.Run(name, func(t *testing.T) {
+			s := changes(append(c.replies, "Done.")...)
+			s.play(t, "The keeper of the otter.")
+			s.wantRan(t, c.ran...)
+		})
 	}
 }
 
-func TestAGuessAtAResultWaitsForTheResult(t *testing.T) {
-	for _, guess := range []string{calc(400, 99, "subtract"), calc(12, 34, "subtract")} {
-		s := calculating(small, form(product, guess), form(calc(408, 99, "subtract")), "408, then 309.")
-		s.play(t, "Multiply 12 by 34, then take 99 off.")
-		s.wantRan(t, product, calc(408, 99, "subtract"))
-		if told := s.told(1); told != "Known: 12 * 34 = 408\nRequest: then take 99 off." {
-			t.Errorf("the model was told %q", told)
-		}
-	}
+func TestALookupMayBeRepeatedAfterAChange(t *testing.T) {
+	s := changes(form("list{}", `mail{"to":"Ida"}`), form("list{}"), form("list{}"), "Done.")
+	s.Tools = append(s.Tools, fixed("list", "", tool.Read, "one"))
+	s.play(t, "Mail Ida.")
+	s.wantRan(t, "list{}", `mail{"to":"Ida"}`, "list{}")
 }
 
-func TestAChangeIsMadeOnceAndChecked(t *testing.T) {
-	const add = `add{"task":"buy milk"}`
-	for task, replies := range map[string][]any{
-		"Add a task to buy milk": {form(add, add)},
-		"Morning! Add: buy milk": {form(add), form(add, `add{"task":"Buy milk."}`, `add{"task":"walk dog"}`)},
+func TestAChangeThatMayHaveWorkedIsNotTriedAgain(t *testing.T) {
+	s := changes(form(`mail{"to":"Ida"}`), form(`mail{"to":"Ms Ida"}`), "It was sent.")
+	s.Tools[1].Run = func(context.Context, json.RawMessage) (string, error) { return "", errors.New("mail timed out") }
+	if answer := s.play(t, "Mail Ida."); answer != "It was sent.\n\nmail(Ida): error: mail timed out" || s.shown != answer {
+		t.Errorf("answered %q, and streamed %q", answer, s.shown)
+	}
+	s.wantRan(t, `mail{"to":"Ida"}`)
+}
+
+func TestAnAnswerIsNeverReplaced(t *testing.T) {
+	const result = "calculator(1200, 34, multiply): 1200 * 34 = 40800"
+	for want, answers := range map[string][]any{
+		"Das sind 40.800.":           {"Das sind 40.800."},
+		"Cela fait 40 800.":          {"Cela fait 40 800."},
+		"40800, or 39600 more.":      {"40800, or 39600 more."},
+		"It is 40,800.":              {"It is 48,000.", "It is 40,800."},
+		"About 41,000.\n\n" + result: {"About 41,000.", "About 41,000."},
 	} {
-		s := &scene{info: small, replies: append(replies, "Added it. To do: buy milk."), Agent: agent.Agent{
-			Instructions: "After a change, check with show.",
-			Tools:        []tool.Tool{fixed("add", "task", tool.Write, "Added."), fixed("show", "", tool.Read, "To do:\n- buy milk")},
-		}}
-		s.play(t, task)
-		s.wantRan(t, add, "show{}")
-	}
-}
-
-func TestAnotherToolIsUsedOnlyForAReason(t *testing.T) {
-	const price, stock = `price{"item":"hinge"}`, `stock{"item":"hinge"}`
-	for task, want := range map[string][]string{"What does a hinge cost?": {price}, "Give a hinge's price with its stock.": {price, stock}} {
-		s := &scene{info: small, replies: []any{form(price), form(stock, price)}[:len(want)], Agent: agent.Agent{
-			Subtask: true, Tools: []tool.Tool{fixed("price", "item", tool.Read, "7"), fixed("stock", "item", tool.Read, "74")},
-		}}
-		s.play(t, task)
-		s.wantRan(t, want...)
-	}
-}
-
-func TestAListingLeadsOnToAChange(t *testing.T) {
-	const tick = `tick{"task":"milk"}`
-	s := &scene{info: small, replies: []any{form("show{}"), form(tick), "Ticked."}, Agent: agent.Agent{
-		Instructions: "After a change, check with show.",
-		Tools:        []tool.Tool{fixed("tick", "task", tool.Write, "Ticked."), fixed("show", "", tool.Read, "To do:\n- milk")},
-	}}
-	s.play(t, "Tick the milk that you show.")
-	s.wantRan(t, "show{}", tick, "show{}")
-}
-
-func TestACommandMayRunAgainAfterAChange(t *testing.T) {
-	const test, edit = `run{"command":"test"}`, `edit{"path":"a.go"}`
-	s := &scene{info: small, replies: []any{form(test), form(edit), form(test), form(test), "Edited."}, Agent: agent.Agent{
-		Tools: []tool.Tool{fixed("run", "command", tool.Write, strings.Repeat("a.go fails\n", 99)), fixed("edit", "path", tool.Write, "Edited.")},
-	}}
-	s.play(t, "Fix the test.")
-	s.wantRan(t, test, edit, test)
-}
-
-func TestAnAnswerIsHeldToTheResults(t *testing.T) {
-	for reply, want := range map[string]string{
-		"It is 408.0.":              "It is 408.0.",
-		"1. It is 408.":             "1. It is 408.",
-		"408, or 420 with 12 more.": "408, or 420 with 12 more.",
-		"408.\n408.\n\n408.":        "408.",
-		"It is 413.":                "12 * 34 = 408",
-		"I worked it out.":          "I worked it out.\n\n12 * 34 = 408",
-	} {
-		s := calculating(small, form(product), reply)
-		if answer := s.play(t, sum); answer != want || s.shown != want {
-			t.Errorf("%q became %q, streamed as %q", reply, answer, s.shown)
+		s := calculating(small, append([]any{form(calc(1200, 34, "multiply")), form()}, answers...)...)
+		if answer := s.play(t, "1200 × 34?"); answer != want || s.shown != answer {
+			t.Errorf("answered %q and streamed %q, want %q", answer, s.shown, want)
 		}
 	}
-}
-
-func TestAFailureIsNotHidden(t *testing.T) {
-	s := calculating(small, form(calc(7, 0, "divide")), form(), "It is infinite.")
-	if answer := s.play(t, "Divide 7 by 0."); !strings.Contains(answer, "division by zero") {
-		t.Errorf("answered %q", answer)
-	}
-}
-
-func TestAWorkerHandsBackBriefResultsAndDigestsLongOnes(t *testing.T) {
-	const read = `read{"path":"notes"}`
-	for result, replies := range map[string][]any{
-		"none":                        {form(read)},
-		strings.Repeat("line\n", 200): {form(read), form(), "It has 200 lines."},
-	} {
-		s := &scene{info: small, replies: replies, Agent: agent.Agent{Subtask: true, Tools: []tool.Tool{fixed("read", "path", tool.Read, result)}}}
-		want := map[int]string{1: "read(notes): none", 3: "It has 200 lines."}[len(replies)]
-		if answer := s.play(t, "Read the notes."); answer != want {
-			t.Errorf("answered %q, want %q", answer, want)
-		}
-	}
-}
-
-func TestAFirstCallNeedsSomethingInTheTaskThatPointsToIt(t *testing.T) {
-	for _, c := range []struct {
-		task, animal string
-		missed, runs bool
-	}{
-		{"Who is the keeper of the otter?", "otter", false, true},
-		{"Who feeds the otter?", "otter", false, true},
-		{"Who wrote the Iliad?", "lion", false, false},
-		{"Who is the keeper of the otter?", "otter", true, true},
-		{"Who wrote the Iliad?", "Iliad", true, false},
-	} {
-		args := `{"animal":"` + c.animal + `"}`
-		replies := []any{llmtest.Use(llmtest.Call("get_keeper", args)), "Done."}
-		if c.missed { // a server drops a call to a tool that does not exist, and leaves an empty reply
-			replies = []any{"", form("get_keeper" + args), "Done."}
-		}
-		s := &scene{info: small, replies: replies, Agent: agent.Agent{Tools: []tool.Tool{fixed("get_keeper", "animal", tool.Read, "Ida")}}}
-		if s.play(t, c.task); (len(s.ran) > 0) != c.runs {
-			t.Errorf("%+v: ran %q", c, s.ran)
-		}
-	}
-}
-
-func TestAWorkerThatMadeUpItsCallMayNotMakeUpTheNumber(t *testing.T) {
-	for reply, want := range map[string]string{"It is $120.": "No tool of mine can find that.", "I need a price.": "I need a price."} {
-		s := calculating(small, form(calc(10, 12, "multiply")), reply)
-		s.Subtask = true
-		if answer := s.play(t, "Work out the total."); answer != want || s.shown != want {
-			t.Errorf("%q became %q, streamed as %q", reply, answer, s.shown)
-		}
-	}
-}
-
-func TestAShortTextIsNotHandedBackInPlaceOfTheWorkOnIt(t *testing.T) {
-	s := &scene{info: small, replies: []any{form(`read{"path":"notes"}`), "Bonjour."}, Agent: agent.Agent{
-		Subtask: true, Tools: []tool.Tool{fixed("read", "path", tool.Read, "Hello.")},
-	}}
-	if answer := s.play(t, "Translate the notes into French."); answer != "Bonjour." {
-		t.Errorf("answered %q", answer)
-	}
-}
-
-func TestAnAnswerThatGoesRoundInACircleIsSaidOnce(t *testing.T) {
-	circle := cut(strings.Repeat("I can't tell.\n\n", 40) + "I ca")
-	s := desk(form(), circle, circle)
-	if answer := s.play(t, "Is it raining?"); !strings.HasPrefix(answer, "I can't tell.\n\n[cut short") || s.shown != "I can't tell." {
-		t.Errorf("answered %q, and showed %q", answer, s.shown)
-	}
-}
-
-func TestAPartThatAnotherRoundLeftUntouchedIsGivenUp(t *testing.T) {
-	idle := calc(408, 12, "add")
-	s := calculating(small, form(product), form(idle))
-	s.Subtask = true
-	s.play(t, "Oh dear. "+sum)
-	s.wantRan(t, product, idle)
 }

@@ -43,13 +43,16 @@ func choice(names ...string) string {
 // maxItems ends a list that a small model would go on with for ever.
 const maxItems = 8
 
-// list is an object with one array in it, as some providers take no other root.
-func (g *guide) list(key, item string) json.RawMessage {
-	bound := ""
-	if g.info.Small {
-		bound = fmt.Sprintf(`,"maxItems":%d`, maxItems)
+// listForm is an object with one array in it, as some providers take no other root.
+func (g *guide) listForm(key, item string, nonEmpty bool) json.RawMessage {
+	var bounds string
+	if nonEmpty {
+		bounds = `,"minItems":1`
 	}
-	return json.RawMessage(object(fmt.Sprintf(`%q:{"type":"array","items":%s%s}`, key, item, bound), key))
+	if g.info.Small {
+		bounds += fmt.Sprintf(`,"maxItems":%d`, maxItems)
+	}
+	return json.RawMessage(object(fmt.Sprintf(`%q:{"type":"array","items":%s%s}`, key, item, bounds), key))
 }
 
 func callForm(tools []llm.Tool) string {
@@ -71,13 +74,15 @@ const spareOutput = 512
 // fill asks the model for JSON of a form, and gives its reply to parse. A reply that parse
 // refuses is asked for once more.
 func (g *guide) fill(ctx context.Context, system string, turns []llm.Message, form json.RawMessage, parse func(llm.Message) error) error {
-	ask := llm.Request{System: system, Messages: slices.Concat(g.earlier, turns), Settings: g.req.Settings}
+	ask := llm.Request{System: system, Messages: turns, Settings: g.req.Settings}
 	if g.info.Schema {
 		ask.Output = form
 	}
 	ask.OnEvent = g.quietly
-	if g.info.Small {
+	if g.weak {
 		ask.Settings.Temperature = cmp.Or(ask.Settings.Temperature, new(0.0))
+	}
+	if g.info.Small {
 		ask.Settings.Thinking = cmp.Or(ask.Settings.Thinking, new(false))
 		if !*ask.Settings.Thinking {
 			ask.Settings.MaxOutput = cmp.Or(ask.Settings.MaxOutput, min(spareOutput+len(g.source())/2, g.info.Context/2))
@@ -106,15 +111,23 @@ func (g *guide) quietly(e llm.Event) {
 	}
 }
 
-func (g *guide) generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	reply, err := g.model.Generate(ctx, req)
-	g.spent.Usage = append(g.spent.Usage, reply.Usage...)
-	g.spent.Notes = append(g.spent.Notes, reply.Notes...)
-	return reply, err
+// pick asks a question whose answer is one of some choices. It returns "" if the reply is none of them.
+func (g *guide) pick(ctx context.Context, system, question, key string, choices ...string) (picked string, err error) {
+	err = g.fill(ctx, system, []llm.Message{user(question)}, json.RawMessage(object(fmt.Sprintf("%q:%s", key, choice(choices...)), key)),
+		func(reply llm.Message) error {
+			picked, _ = loose.AsString(member(reply.Text, key))
+			return nil
+		})
+	if llm.FaultOf(err) == llm.FaultMalformed {
+		return "", nil
+	}
+	return picked, err
 }
 
-func (g *guide) note(format string, args ...any) {
-	g.spent.Notes = append(g.spent.Notes, llm.Note{Kind: llm.NoteRepair, Text: fmt.Sprintf(format, args...)})
+// asksFor reports whether the model says that the task asks for one kind of thing, rather than another.
+func (g *guide) asksFor(ctx context.Context, prompt, kind, other string) (bool, error) {
+	picked, err := g.pick(ctx, prompt, question("", g.task), "asks", kind, other)
+	return picked == kind, err
 }
 
 // member finds one member of a form in a reply, which without a constraint may stand in a fence or alone.
@@ -128,10 +141,6 @@ func member(text, key string) json.RawMessage {
 		return members.Get(key)
 	}
 	return value
-}
-
-func items(text, key string) (list []json.RawMessage, ok bool) {
-	return loose.AsArray(member(text, key))
 }
 
 func user(text string) llm.Message { return llm.Message{Role: llm.RoleUser, Text: text} }

@@ -12,148 +12,172 @@ import (
 	"github.com/usho/usho/pkg/llm/internal/salvage"
 )
 
-// step is a task for a worker. The task comes first, so that the model picks the worker having written it.
+// step is a task for a worker.
 type step struct {
 	Task     string `json:"task"`
 	Worker   string `json:"worker,omitempty"`
+	Tool     string `json:"tool,omitempty"` // of the worker's, to start with
 	EachFile string `json:"each_file,omitempty"`
 	EachRow  string `json:"each_row,omitempty"`
-	// Guess says that the worker may not be the right one, and so must change nothing.
+	// Guess is only in older stored plans. It marks a step that must change nothing.
 	Guess bool `json:"guess,omitempty"`
 }
 
 // fansOut reports whether the step's task is a template for many items.
 func (s step) fansOut() bool { return s.EachFile+s.EachRow != "" }
 
-// leads reports whether the agent's tools are all workers, or it has a plan for them already.
-func (g *guide) leads() bool {
-	shown := g.shown()
-	return g.memo != nil && len(g.memo.Plan) > 0 ||
-		len(shown) > 0 && !slices.ContainsFunc(shown, func(t llm.Tool) bool { return !isWorker(t) })
+// option is what a plan may choose for a step: a worker's tool, or else the worker as a whole.
+type option struct {
+	llm.Tool
+	worker llm.Tool
 }
 
-// delegate plans once, and then takes one step for each reply. A weak model cannot tell which
-// steps depend on others, so each gets the results of all before it.
-func (g *guide) delegate(ctx context.Context, tried attempts) (msg llm.Message, err error) {
-	var plan []step
-	var own []string
-	if g.memo == nil {
-		plan, msg, err = g.plan(ctx)
-		plan = slices.DeleteFunc(plan, func(s step) bool {
-			_, known := salvage.Tool(g.req.Tools, s.Worker)
-			if !known {
-				own = append(own, s.Task)
-			}
-			return !known
+func (o option) step(task string) step {
+	if o.Name == o.worker.Name && len(o.worker.Skills) == 0 {
+		return step{Task: task, Worker: o.Name}
+	}
+	return step{Task: task, Worker: o.worker.Name, Tool: o.Name}
+}
+
+func isWorker(t llm.Tool) bool {
+	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
+}
+
+// plans reports whether the agent works by a plan: its tools are all workers, or it has a plan already.
+func (g *guide) plans() bool {
+	shown := g.shown()
+	return g.memo != nil && len(g.memo.Plan) > 0 || g.weak && len(shown) > 0 && len(filter(shown, isWorker)) == len(shown)
+}
+
+// options lists tools where it can, because a weak model chooses better among tools than among
+// workers. A worker whose tools are all taken by others is listed under its own name.
+func (g *guide) options() (list []option) {
+	for _, w := range filter(g.shown(), isWorker) {
+		w.Skills = filter(w.Skills, func(t llm.Tool) bool {
+			return t.Name != noTool && !slices.ContainsFunc(list, func(o option) bool { return o.Name == t.Name })
 		})
-	} else if g.memo.Step {
-		var first step
-		plan, own = g.memo.Plan, g.memo.Own
-		if first, err = g.followUp(ctx, tried, plan); first.Worker != "" {
-			plan = append([]step{first}, plan...)
+		for _, t := range w.Skills {
+			list = append(list, option{t, w})
+		}
+		if len(w.Skills) == 0 {
+			list = append(list, option{w, w})
 		}
 	}
-	if err != nil || len(plan) == 0 {
-		return msg, err
-	}
-	next := plan[0]
-	task := next.Task
-	if next.Guess {
-		task += lookOnly
-	}
-	useful := tried.standing().where(func(a attempt) bool { return a.good || a.Task != next.Task })
-	if known := lines(g.given, facts(useful.results()), useful.highlights(next.Task)); known != "" && !next.fansOut() {
-		task += givenHeading + known
-	}
-	args, err := json.Marshal(step{Task: task, EachFile: next.EachFile, EachRow: next.EachRow})
-	return llm.Message{Calls: []llm.Call{{Name: next.Worker, Arguments: args}}, State: memo{Plan: plan[1:], Own: own, Step: true}.state()}, err
+	return list
 }
 
-// whole gives the task in its own words to a worker that is asked to do all of it, as plan does.
-func (g *guide) whole(calls []llm.Call) []llm.Call {
-	if !g.weak || len(calls) != 1 || len(g.done)+len(g.earlier) > 0 {
-		return calls
+// delegate plans once, and then takes one step for each reply.
+func (g *guide) delegate(ctx context.Context) (llm.Message, error) {
+	if g.memo == nil {
+		plan, instead, err := g.askPlan(ctx)
+		if err != nil || len(plan) == 0 {
+			return instead, err
+		}
+		return g.take(memo{Plan: plan}), nil
 	}
-	if tool, _ := salvage.Tool(g.req.Tools, calls[0].Name); isWorker(tool) && !(result{Call: calls[0]}).step().fansOut() {
-		calls[0].Arguments, _ = json.Marshal(step{Task: g.task}) // strings always marshal
+	if !g.memo.Step {
+		return llm.Message{}, nil // the model delegated by itself
 	}
-	return calls
+	g.memo.Plan = filter(g.memo.Plan, func(s step) bool { return !s.Guess })
+	m, err := g.revise(ctx, *g.memo)
+	if err != nil || len(m.Plan) == 0 {
+		return llm.Message{}, err
+	}
+	return g.take(m), nil
 }
 
-// step is what a delegation asked for.
-func (r result) step() (s step) {
-	_ = json.Unmarshal(r.Arguments, &s) // any other call has none
-	s.Task, _, _ = strings.Cut(s.Task, givenHeading)
-	s.Task, s.Guess = strings.CutSuffix(s.Task, lookOnly)
-	return s
+// take delegates the first step of a plan. A weak model can't tell which steps depend on others,
+// so each gets the results of all before it.
+func (g *guide) take(m memo) llm.Message {
+	s := m.Plan[0]
+	a := assignment{task: s.Task}
+	if !s.fansOut() {
+		a.tool, a.given = s.Tool, lines(g.given, facts(g.known(s)))
+	}
+	arguments, _ := json.Marshal(step{Task: a.String(), EachFile: s.EachFile, EachRow: s.EachRow}) // strings always marshal
+	m.Plan, m.Step, m.Weak = m.Plan[1:], true, true
+	return llm.Message{Calls: []llm.Call{{Name: s.Worker, Arguments: arguments}}, State: m.state()}
 }
 
-// plan returns the steps for workers, or else what the model replied in their place.
-func (g *guide) plan(ctx context.Context) (plan []step, instead llm.Message, err error) {
-	if plan, instead, err = g.steps(ctx, g.task); err != nil || len(plan) == 0 {
-		return nil, instead, err
-	}
-	if plan, err = g.mend(ctx, plan); err != nil {
-		return nil, instead, err
-	}
-	plan, err = g.staff(ctx, plan)
-	return plan, instead, err
+// known is the results that a step is given. It hears of its own failure only if nothing has been found since.
+func (g *guide) known(s step) []result {
+	lastFailed := len(g.done) > 0 && g.done[len(g.done)-1].foundNothing()
+	return filter(g.done, func(r result) bool { return !r.foundNothing() || lastFailed && r.step() == s })
 }
 
-// steps asks the model to split a task, and returns the steps that it did not make up.
-func (g *guide) steps(ctx context.Context, task string) (plan []step, instead llm.Message, err error) {
-	system, form, names := g.roster(g.shown())
-	err = g.fill(ctx, system, []llm.Message{user(lines(lines(g.asides...), question(g.facts(), task)))}, form, func(reply llm.Message) (err error) {
-		list, isForm := items(reply.Text, "steps")
-		if plan = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &plan) == nil &&
-			!slices.ContainsFunc(plan, func(s step) bool { return !slices.Contains(names, s.Worker) }) {
+// askPlan returns the steps for the task, or else the calls that the model made in their place.
+func (g *guide) askPlan(ctx context.Context) (plan []step, instead llm.Message, err error) {
+	options := g.options()
+	names := append(namesOf(options), noTool)
+	system, properties := lines(planPrompt, g.req.System, roster(options), noTool+": "+general.Description), `"task":{"type":"string"},"tool":`+choice(names...)
+	if parametersOf(g.shown()[0]).properties.Get("each_file") != nil {
+		system, properties = lines(system, eachPrompt), properties+`,"each_file":{"type":"string"},"each_row":{"type":"string"}`
+	}
+	var written []step
+	turns := append(slices.Clip(g.earlier), user(lines(lines(g.asides...), question(g.given, g.task))))
+	err = g.fill(ctx, system, turns, g.listForm("steps", object(properties, "task", "tool"), false), func(reply llm.Message) (err error) {
+		list, isForm := loose.AsArray(member(reply.Text, "steps"))
+		if written = nil; isForm && len(reply.Calls) == 0 && json.Unmarshal(loose.Array(list), &written) == nil &&
+			!slices.ContainsFunc(written, func(s step) bool { return !slices.Contains(names, s.Tool) }) {
 			return nil
 		}
-		plan = nil
-		instead, _, err = salvage.Message(llm.Request{Tools: g.req.Tools}, reply)
-		if err == nil && len(instead.Calls) == 0 && (isForm || strings.Contains(reply.Text, `steps"`)) {
-			instead, err = llm.Message{}, errors.New("it is not a whole list of steps for "+strings.Join(names, ", "))
+		written = nil
+		reply, _, err = salvage.Message(llm.Request{Tools: g.req.Tools}, reply)
+		if instead.Calls = reply.Calls; err == nil && len(reply.Calls) == 0 && (isForm || strings.Contains(reply.Text, `steps"`)) {
+			err = errors.New("it is not a whole list of steps with the tools " + strings.Join(names, ", "))
 		}
 		return err
 	})
-	var kept []step
-	source := g.source()
-	for _, s := range plan {
-		if s.Guess = false; !strings.Contains(source, s.EachRow) {
-			s.EachRow = ""
-		}
-		switch {
-		case slices.Contains(kept, s):
-		case len(plan) > 1 && strings.HasSuffix(s.Task, ":"): // the heading of a list
-		case len(kept) > 0 && len(invented(s.Task, source)) > 0 && !spelledNumber.MatchString(task):
-			g.note("dropped the step %q: its numbers are not in the task", shorten(s.Task))
-		default:
-			kept = append(kept, s)
-		}
+	if err == nil {
+		plan, err = g.assign(ctx, written)
 	}
-	return kept, instead, err
+	return plan, instead, err
 }
 
-// roster is the prompt and the form for a plan, and the names that it may use.
-func (g *guide) roster(workers []llm.Tool) (system string, form json.RawMessage, names []string) {
-	system = lines(planPrompt, g.req.System, "Your workers:")
-	if _, taken := salvage.Tool(workers, generalist.Name); !taken {
-		workers = append(workers, generalist)
-	}
-	for _, w := range workers {
-		system, names = lines(system, w.Name+": "+w.Description), append(names, w.Name)
-		if isWorker(w) && len(w.Skills) > 0 {
-			var skills []string
-			for _, t := range w.Skills {
-				skills = append(skills, t.Name)
+// assign gives each step to the worker that has its tool. A step with no tool is left to the
+// answer, after a second opinion: a weak model too readily thinks that it knows.
+func (g *guide) assign(ctx context.Context, written []step) (plan []step, err error) {
+	options := g.options()
+	for _, w := range written {
+		if w.Tool == noTool && len(g.lookups()) > 0 {
+			if w.Tool, err = g.choose(ctx, question("", w.Task), append(g.lookups(), option{general, general})); err != nil {
+				return nil, err
 			}
-			system += " (" + shorten(strings.Join(skills, ", ")) + ")"
+		}
+		i := slices.IndexFunc(options, func(o option) bool { return o.Name == w.Tool })
+		if i < 0 {
+			continue
+		}
+		s := options[i].step(w.Task)
+		if s.EachFile = w.EachFile; strings.Contains(g.source(), w.EachRow) {
+			s.EachRow = w.EachRow
+		}
+		if len(written) == 1 && len(g.earlier) == 0 && !s.fansOut() {
+			s.Task = g.task // a retelling could only lose something
+		}
+		if !slices.Contains(plan, s) {
+			plan = append(plan, s)
 		}
 	}
-	properties := `"task":{"type":"string"},"worker":` + choice(names...)
-	if parametersOf(workers[0]).properties.Get("each_file") != nil {
-		system = lines(system, eachPrompt)
-		properties += `,"each_file":{"type":"string"},"each_row":{"type":"string"}`
+	return plan, nil
+}
+
+// lookups is the options that change nothing.
+func (g *guide) lookups() []option {
+	return filter(g.options(), func(o option) bool { return o.ReadOnly })
+}
+
+func namesOf(options []option) (names []string) {
+	for _, o := range options {
+		names = append(names, o.Name)
 	}
-	return system, g.list("steps", object(properties, "task", "worker")), names
+	return names
+}
+
+// choose asks for the name of one of some options, unless there is no choice.
+func (g *guide) choose(ctx context.Context, question string, among []option) (string, error) {
+	if len(among) <= 1 {
+		return strings.Join(namesOf(among), ""), nil
+	}
+	return g.pick(ctx, lines(choosePrompt, roster(among)), question, "tool", namesOf(among)...)
 }

@@ -1,106 +1,175 @@
 package guide_test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/guide"
 	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/tool"
+	"github.com/usho/usho/pkg/tool/basic"
 )
 
-func worker(name, answer string) tool.Tool {
-	w := fixed(name, "task", tool.Write, "["+name+": done] "+answer)
-	w.ShownIn = llm.CallsGuided
-	return w
+// office is a coordinator of four workers, who between them give some answers in order.
+func office(answers []string, replies ...any) *scene {
+	s := &scene{info: small, replies: replies}
+	add := func(name string, tools ...tool.Tool) {
+		w := fixed(name, "task", tool.Write, "")
+		w.ShownIn = llm.CallsGuided
+		for _, t := range tools {
+			w.Skills = append(w.Skills, t.Describe())
+		}
+		w.Run = func(context.Context, json.RawMessage) (answer string, _ error) {
+			answer, answers = answers[0], answers[1:]
+			return "[" + name + ": done] " + answer, nil
+		}
+		s.Tools = append(s.Tools, w)
+	}
+	add("staff", fixed("find", "name", tool.Read, ""), fixed("weather", "city", tool.Read, ""))
+	add("post", fixed("mail", "to", tool.Write, ""))
+	add("math", basic.Calculator())
+	add("writer")
+	return s
 }
 
-func leading(replies ...any) *scene {
-	delegate := fixed("delegate", "", tool.Write, "[math: done] 6936")
-	delegate.ShownIn = llm.CallsNative
-	return &scene{info: small, replies: replies, Agent: agent.Agent{Tools: []tool.Tool{delegate, worker("store", "408 bolts"), worker("math", "408 * 17 = 6936")}}}
-}
-
-// plan writes steps, each given as "WORKER: TASK", as a guided model does.
+// plan writes steps, each given as "TOOL: TASK", as a guided model does.
 func plan(steps ...string) string {
-	for i, s := range steps {
-		name, task, _ := strings.Cut(s, ": ")
-		steps[i] = fmt.Sprintf(`{"task":%q,"worker":%q}`, task, name)
+	for i, step := range steps {
+		name, task, _ := strings.Cut(step, ": ")
+		steps[i] = fmt.Sprintf(`{"task":%q,"tool":%q}`, task, name)
 	}
 	return `{"steps":[` + strings.Join(steps, ",") + `]}`
 }
 
+// assigned is the task of a worker that is to start with a tool.
+func assigned(task, tool string, given ...string) string {
+	if tool != "" {
+		task += "\nStart with the tool " + tool
+	}
+	if len(given) > 0 {
+		task += "\n\nResults of the earlier steps:\n" + strings.Join(given, "\n")
+	}
+	return task
+}
+
+func gave(worker, task string) string { return fmt.Sprintf(`%s{"task":%q}`, worker, task) }
+
 func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
-	const count, times = "store: Count the bolts.", "math: Multiply that by 17."
-	for name, plans := range map[string][]any{
-		"whole":           {plan(count, times)},
-		"a part left out": {plan(count), plan(times)},
-		"with junk":       {plan("store: To do:", count, count, times, "math: Add 250 to it.")},
-		"unknown worker":  {plan("clerk: Count the bolts."), plan(count, times)},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := leading(append(plans, "408 bolts, so 6936.")...)
-			if answer := s.play(t, "Count the bolts. Multiply that by 17."); answer != "408 bolts, so 6936." {
-				t.Errorf("answered %q", answer)
-			}
-			s.wantRan(t, `store{"task":"Count the bolts."}`, `math{"task":"Multiply that by 17.\n\nResults of the earlier steps:\n408 bolts"}`)
-			if strings.Contains(s.asked[0].System, "delegate") {
-				t.Errorf("the prompt is %q", s.asked[0].System)
-			}
-		})
-	}
-}
-
-func TestAStepWhoseNumbersWentUnusedIsHandedOn(t *testing.T) {
-	s := leading(plan("store: Count the bolts in 17 stores."), "408, so 6936.")
-	s.play(t, "Count the bolts in 17 such stores.")
-	s.wantRan(t, `store{"task":"Count the bolts in 17 such stores."}`,
-		`math{"task":"Count the bolts in 17 such stores.\n\nResults of the earlier steps:\n408 bolts"}`)
-}
-
-func TestAWorkerReadsEarlierResultsAsKnown(t *testing.T) {
-	s := calculating(small, form(calc(408, 17, "multiply")))
-	s.Subtask = true
-	answer := s.play(t, "Multiply that by 17.\n\nResults of the earlier steps:\n408 bolts")
-	if answer != "408 * 17 = 6936" || s.told(0) != "Known: 408 bolts\nRequest: Multiply that by 17." {
-		t.Errorf("answered %q to %q", answer, s.told(0))
-	}
-}
-
-func TestAWorkersFailedCallIsNotHidden(t *testing.T) {
-	s := leading(plan("store: Count the bolts."), "The stock is on record.")
-	s.Tools[1] = worker("store", "stock(bolts): error: no record")
-	if answer := s.play(t, "Count the bolts."); !strings.HasSuffix(answer, "error: no record") {
-		t.Errorf("answered %q", answer)
-	}
-}
-
-func TestASoleStepIsTheTaskItself(t *testing.T) {
-	s := leading(plan("store: Bolts"), "408")
-	s.play(t, "Count the small bolts.")
-	s.wantRan(t, `store{"task":"Count the small bolts."}`)
-}
-
-func TestSomeTasksNeedNoWorker(t *testing.T) {
-	for _, replies := range [][]any{{plan(), "Paris."}, {plan("general: Name the capital of France."), "Paris."}, {"Paris."}} {
-		s := leading(replies...)
-		if answer := s.play(t, "Name the capital of France."); answer != "Paris." || len(s.ran) > 0 {
-			t.Errorf("%q: answered %q, having run %q", replies, answer, s.ran)
+	s := office([]string{"find(Ana): Ida", "Dear Ida"}, plan("find: Who leads Ana?", "writer: Greet her.", "writer: Greet her."), "Dear Ida")
+	s.play(t, "Greet the manager of Ana.")
+	s.wantRan(t, gave("staff", assigned("Who leads Ana?", "find")), gave("writer", assigned("Greet her.", "", "find(Ana): Ida")))
+	for reply, valid := range map[string]bool{plan("mail: a"): true, plan("writer: a"): true, plan("none: a"): true, plan("post: a"): false} {
+		if err := schema.Validate(s.asked[0].Output, []byte(reply)); (err == nil) != valid {
+			t.Errorf("%s: %v", reply, err)
 		}
 	}
 }
 
-func TestANativeDelegationIsAccepted(t *testing.T) {
-	s := leading(llmtest.Use(llmtest.Call("delegate", "{}")), "6936")
-	s.play(t, "Multiply 408 by 17.")
-	s.wantRan(t, "delegate{}")
+func TestAStepWithNoToolGetsASecondOpinion(t *testing.T) {
+	s := office(nil, plan("none: Greet."), `{"tool":"general_knowledge"}`, "Hello.")
+	s.play(t, "Hi!")
+	s.wantRan(t)
+	s = office([]string{"weather(Oslo): rain"}, plan("none: Rain?"), `{"tool":"weather"}`, "Ja.")
+	s.play(t, "Regnet es in Oslo?")
+	s.wantRan(t, gave("staff", assigned("Regnet es in Oslo?", "weather")))
+	if schema.Validate(s.asked[1].Output, []byte(`{"tool":"mail"}`)) == nil {
+		t.Error("a second opinion could choose a change")
+	}
 }
 
-func TestAStepMayFanOut(t *testing.T) {
-	s := leading(`{"steps":[{"task":"Multiply 408 by 17.","worker":"math"},{"task":"Count {file}","worker":"store","each_file":"*.txt","each_row":"made-up.csv"}]}`, "408")
-	s.Tools[1].Parameters = []byte(`{"type":"object","properties":{"task":{},"each_file":{},"each_row":{}},"required":["task"]}`)
-	s.play(t, "Multiply 408 by 17. Count each of *.txt")
-	s.wantRan(t, `math{"task":"Multiply 408 by 17."}`, `store{"task":"Count {file}","each_file":"*.txt"}`)
+func TestAFailedLookupIsTakenAgainWithWhatItLacked(t *testing.T) {
+	const task, failure = "¿Llueve donde vive Ana?", "weather(Ana): error: no such city"
+	first := []string{gave("staff", assigned(task, "weather")), gave("staff", assigned(task, "find"))}
+	s := office([]string{failure, "find(Ana): Lima", "weather(Lima): fog"}, plan("weather: "+task), "No.")
+	if answer := s.play(t, task); answer != "No." || strings.Contains(s.told(1), "error") {
+		t.Errorf("answered %q from %q", answer, s.told(1))
+	}
+	s.wantRan(t, append(first, gave("staff", assigned(task, "weather", "find(Ana): Lima")))...)
+
+	s = office([]string{failure, "find(Ana): error: nobody"}, plan("weather: "+task), "No.")
+	if answer := s.play(t, task); answer != "No.\n\n"+failure {
+		t.Errorf("answered %q", answer)
+	}
+	s.wantRan(t, first...)
+}
+
+func TestAFailedChangeIsNotTakenAgain(t *testing.T) {
+	s := office([]string{"mail(Ida): error: bounced"}, plan("mail: Mail Ida."), "It bounced.")
+	s.play(t, "Mail Ida.")
+	s.wantRan(t, gave("post", assigned("Mail Ida.", "mail")))
+}
+
+func TestAnUnusedNumberGetsOneMoreStep(t *testing.T) {
+	const task = "Was kosten 15 Ventile?"
+	s := office([]string{"find(Ventil): 45", "calculator(45, 45, add): 90"}, plan("find: "+task), "90")
+	s.play(t, task)
+	s.wantRan(t, gave("staff", assigned(task, "find")), gave("math", assigned(task, "calculator", "find(Ventil): 45")))
+}
+
+func TestAStepMustOpenWithItsToolAndHandsBackItsResult(t *testing.T) {
+	for _, info := range []llm.Info{small, strong} {
+		s := changes(form(`mail{"to":"Ida"}`))
+		s.info = info
+		if answer := s.play(t, assigned("Mail her.", "mail", "find(Ana): Ida")); answer != "mail(Ida): Sent." {
+			t.Errorf("answered %q", answer)
+		}
+		for reply, valid := range map[string]bool{form(): false, form(`find{"name":"Ana"}`): false, form(`mail{"to":"a"}`): true} {
+			if err := schema.Validate(s.asked[0].Output, []byte(reply)); (err == nil) != valid {
+				t.Errorf("%s: %v", reply, err)
+			}
+		}
+	}
+}
+
+func TestAStepRepeatsNoChangeOfAnEarlierOne(t *testing.T) {
+	s := changes(form(`mail{"to":"ida"}`, `mail{"to":"Bo"}`))
+	s.play(t, assigned("Mail Bo.", "mail", "mail(Ida): Sent."))
+	s.wantRan(t, `mail{"to":"Bo"}`)
+}
+
+func TestAStepThatGuessesANumberHasItLookedUp(t *testing.T) {
+	const task = "What do 15 valves cost?"
+	worker := calculating(small, form(calc(15, 10, "multiply")))
+	refusal := worker.play(t, assigned(task, "calculator"))
+	worker.wantRan(t)
+	s := office([]string{refusal, "find(valve): 45", "calculator(15, 45, multiply): 675"}, plan("calculator: "+task), `{"tool":"find"}`, "675")
+	if answer := s.play(t, task); answer != "675" || s.ran[2] != gave("math", assigned(task, "calculator", "find(valve): 45")) {
+		t.Errorf("answered %q after %q", answer, s.ran)
+	}
+}
+
+func TestAPlanMayFanOutOverAFileThatTheTaskNames(t *testing.T) {
+	for file, want := range map[string]string{
+		"a.csv": `writer{"task":"Rate {text}","each_row":"a.csv"}`, "b.csv": gave("writer", "Rate a.csv."),
+	} {
+		s := office([]string{"good"}, `{"steps":[{"task":"Rate {text}","tool":"writer","each_row":"`+file+`"}]}`, "Good.")
+		s.play(t, "Rate a.csv.")
+		s.wantRan(t, want)
+	}
+}
+
+func TestAStoredPlanOfTheFirstReleaseGoesOn(t *testing.T) {
+	stored := llmtest.Use(llmtest.Call("staff", `{"task":"Who leads Ana?"}`))
+	stored.State = &llm.State{Provider: "guide", Data: []byte(
+		`{"plan":[{"task":"Mail her.","worker":"staff","guess":true},{"task":"Mail her.","worker":"post"}],"own":["Hi."],"step":true}`)}
+	s := office([]string{"Ida", "Sent."}, "Done.")
+	s.Model = guide.Wrap(s)
+	outcome, err := s.Run(t.Context(), agent.NewHistory("", "r", nil,
+		agent.Entry{Kind: agent.KindTask, Text: "Mail the manager of Ana."}, agent.Entry{Kind: agent.KindReply, Message: &stored}))
+	if err != nil || outcome.Answer != "Done." || !strings.Contains(s.told(0), "Ida\nSent.") {
+		t.Errorf("got %+v, %v", outcome, err)
+	}
+
+	s = changes(form(`mail{"to":"Ida"}`), "Nothing.")
+	s.play(t, "Mail Ida.\nOnly look this up, and change nothing.")
+	if s.wantRan(t); slices.ContainsFunc(s.asked, func(req llm.Request) bool { return strings.Contains(req.System, "\nmail(") }) {
+		t.Error("a step that may only look was shown a change")
+	}
 }

@@ -26,38 +26,82 @@ Request: Mail Sam the name of that author.
 {"calls":[{"name":"send_mail","arguments":{"to":"Sam","text":"Austen"}}]}
 `
 
-var exampleNames = tokens("Emma Dracula Austen Sam")
+const planPrompt = `Split the request into steps, one for each use of a tool, as JSON. Keep the names and numbers of the request. If a tool needs a value that the request does not give, look it up first.
 
-const planPrompt = `Split the request into simple steps, and give each step to the right worker, as JSON. Keep the words of the request. If a step needs a fact that must be looked up, look it up first.
-
-Examples, with the workers library, mail, maps, sums and general:
+Examples, with the tools find_book(title), distance(from, to), send_mail(to, text) and compute(a, b):
 Request: How far is Leeds from York? Also email Sam that I am late.
-{"steps":[{"task":"How far is Leeds from York?","worker":"maps"},{"task":"Email Sam that I am late.","worker":"mail"}]}
+{"steps":[{"task":"How far is Leeds from York?","tool":"distance"},{"task":"Email Sam that I am late.","tool":"send_mail"}]}
 Request: Email the author of Emma a thank-you.
-{"steps":[{"task":"Who is the author of Emma?","worker":"library"},{"task":"Email that author a thank-you.","worker":"mail"}]}
+{"steps":[{"task":"Who is the author of Emma?","tool":"find_book"},{"task":"Email that author a thank-you.","tool":"send_mail"}]}
 Request: What colour is grass?
-{"steps":[{"task":"What colour is grass?","worker":"general"}]}
+{"steps":[{"task":"What colour is grass?","tool":"none"}]}
+Request: Wer hat Ulysses geschrieben?
+{"steps":[{"task":"Wer hat Ulysses geschrieben?","tool":"find_book"}]}
 Request: How many pages do 6 copies of Dracula have?
-{"steps":[{"task":"How many pages does Dracula have?","worker":"library"},{"task":"Multiply that number of pages by 6.","worker":"sums"}]}
+{"steps":[{"task":"How many pages does Dracula have?","tool":"find_book"},{"task":"Multiply that number of pages by 6.","tool":"compute"}]}
 `
 
-// generalist is no worker. It gives a model somewhere to put the steps that it can answer itself.
-var generalist = llm.Tool{Name: "general", Description: smallTalk, Skills: []llm.Tool{
-	{Name: "general_knowledge", Description: smallTalk, Parameters: []byte(`{"properties":{"question":{}}}`)},
-}}
+// A weak model answers "no" to most questions, so these two have it choose between names.
+
+const explainPrompt = `Does the request ask for a result, or for an explanation of the tools and how to call them? Reply as JSON.
+Request: Email Sam that I am late.
+{"asks":"result"}
+Request: Show me what a call to send_mail looks like.
+{"asks":"explanation"}
+Request: How many pages does Dracula have?
+{"asks":"result"}
+Request: How would you look up a book? Don't do it.
+{"asks":"explanation"}`
+
+const changePrompt = `Does the request ask only for information, or for a change to be made? Reply as JSON.
+Request: Who wrote Emma?
+{"asks":"information"}
+Request: Find the author of Emma and write to her.
+{"asks":"change"}
+Request: I have sold Dracula, so take it off my shelf.
+{"asks":"change"}
+Request: Show me my shelf.
+{"asks":"information"}`
 
 const (
-	smallTalk    = "Common knowledge, language and small talk."
-	choosePrompt = "Choose the tool for the request, as JSON.\nYour tools:"
-	lookOnly     = "\nOnly look this up, and change nothing."
-	nothingFound = "No tool of mine can find that."
+	choosePrompt = "Choose the tool for the request, as JSON."
+	whichFinds   = "Which tool finds the %s?"
+	noSource     = " is in neither the request nor a result"
 	eachPrompt   = `To repeat a step for many items, add "each_file" with a glob, or "each_row" with the name of a file of rows.`
-	givenHeading = "\n\nResults of the earlier steps:\n"
 	goOn         = `If the request is now done, reply {"calls":[]}. Otherwise make the next call.`
 	onlyJSON     = "That could not be read (%v). Reply with only the JSON, in the form of the examples."
-	answerPrompt = "Reply to the request in plain sentences, with a sentence for each result. Copy names and numbers exactly."
-	briefly      = "Answer in one sentence."
+	callAgain    = "Nothing was run: %s. Write the call again."
+	answerPrompt = "Results:\n%s\n\nRequest: %s\n\nThe work is done. Reply to every part of the request from the results, in short plain sentences."
+	answerAgain  = "%s is in none of the results. Reply again, and copy their numbers exactly."
+	// noTool is a plan's choice for a step that the model can answer by itself.
+	noTool = "none"
 )
+
+// general stands for noTool among real tools.
+var general = llm.Tool{Name: "general_knowledge", Description: "Facts that everyone knows, and small talk."}
+
+// Stored tasks are read back by these, so their wording is part of the format.
+const (
+	toolHeading  = "\nStart with the tool "
+	givenHeading = "\n\nResults of the earlier steps:\n"
+	lookOnly     = "\nOnly look this up, and change nothing." // only in older stored jobs
+)
+
+// roster lists what a plan may choose, under the description of each worker.
+func roster(options []option) string {
+	list := []string{"Your tools:"}
+	for i, o := range options {
+		if len(o.worker.Skills) == 0 {
+			list = append(list, o.Name+"(task): "+o.Description)
+			continue
+		}
+		if i == 0 || options[i-1].worker.Name != o.worker.Name {
+			list = append(list, "# "+o.worker.Name+": "+o.worker.Description)
+		}
+		list = append(list, outline(o.Tool))
+	}
+	return lines(list...)
+}
 
 // question is a task, after what is known about it.
 func question(known, task string) string {

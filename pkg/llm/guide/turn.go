@@ -2,7 +2,6 @@ package guide
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +12,34 @@ import (
 
 // turn is a conversation, seen from its latest task.
 type turn struct {
+	assignment
 	earlier []llm.Message // the tasks and answers before it
-	task    string
-	given   string   // results that came with the task
-	guessed bool     // the task came to this agent on a guess
-	done    []result // the calls made for it
-	asides  []string // what the harness has said since
-	memo    *memo    // of its latest guided reply
+	done    []result      // the calls made for it
+	asides  []string      // what the loop has said since
+	memo    *memo         // of its latest guided reply
+}
+
+// assignment is a task, and what a plan sends along with it.
+type assignment struct {
+	task  string
+	tool  string // to start with
+	given string // the results of earlier steps
+}
+
+func (a assignment) String() string {
+	if a.tool != "" {
+		a.task += toolHeading + a.tool
+	}
+	if a.given != "" {
+		a.task += givenHeading + a.given
+	}
+	return a.task
+}
+
+func parseAssignment(text string) (a assignment) {
+	text, a.given, _ = strings.Cut(text, givenHeading)
+	a.task, a.tool, _ = strings.Cut(text, toolHeading)
+	return a
 }
 
 // result is a call and what came of it.
@@ -28,7 +48,6 @@ type result struct {
 	round  int // calls of one reply share it
 	text   string
 	failed bool
-	stray  bool // its arguments are from nowhere
 }
 
 func read(messages []llm.Message) (t turn) {
@@ -42,8 +61,7 @@ func read(messages []llm.Message) (t turn) {
 	for i, msg := range messages {
 		switch {
 		case i == start:
-			t.task, t.given, _ = strings.Cut(msg.Text, givenHeading)
-			t.task, t.guessed = strings.CutSuffix(t.task, lookOnly)
+			t.assignment = parseAssignment(msg.Text)
 		case i < start:
 			if msg.Role != llm.RoleTool && len(msg.Calls) == 0 {
 				t.earlier = append(t.earlier, llm.Message{Role: msg.Role, Text: msg.Text})
@@ -66,39 +84,25 @@ func read(messages []llm.Message) (t turn) {
 	return t
 }
 
-// markStrays is apart from read, which a capable model's every request goes through.
-func (t turn) markStrays() {
-	for i, r := range t.done {
-		t.done[i].stray = !grounded(lines(values(r.Arguments)...), lines(t.task, t.given, facts(t.done[:i])))
-	}
+// maxShort is the size in bytes of a result that is a plain fact, rather than material to work on.
+const maxShort = 400
+
+func allShort(results []result) bool {
+	return !slices.ContainsFunc(results, func(r result) bool { return len(r.text) > maxShort })
 }
 
-// maxBrief is the size of a result that reads as one plain fact, in bytes.
-const maxBrief = 200
+// label is a call as a fact shows it, such as "get_price(bolt): ".
+func label(call llm.Call) string {
+	return call.Name + "(" + shorten(strings.Join(values(call.Arguments), ", ")) + "): "
+}
 
-func isShort(text string) bool { return len(text) <= maxBrief && !strings.Contains(text, "\n") }
-
-func (r result) brief() bool { return isShort(r.text) || isRecord(r.text) }
-
-// done is the heading of a worker's result when all went well.
-var done = regexp.MustCompile(`^\[[^\s:]+: done\] `)
-
-// fact is a result that can be understood without its call.
+// fact is a result that can be understood without its call. A worker's answer already can.
 func (r result) fact() string {
-	if strings.HasPrefix(r.text, "["+r.Name+": ") || done.MatchString(r.text) {
-		return done.ReplaceAllString(r.text, "")
+	if strings.HasPrefix(r.text, "["+r.Name+": ") {
+		return strings.TrimPrefix(r.text, "["+r.Name+": done] ")
 	}
-	args := values(r.Arguments)
-	listing := len(args) == 0 && strings.Contains(r.text, ":\n")
-	echo := len(args) > 0 && !r.stray && r.brief() && len(tokens(args[0])) > 0 && tokens(r.text).holdsAll(tokens(args[0])) && !strings.HasPrefix(r.text, "{") && !isRecord(r.text)
-	if !r.failed && (listing || echo) {
-		return r.text // it says what it is about
-	}
-	return r.Name + "(" + shorten(strings.Join(args, ", ")) + "): " + r.text
+	return label(r.Call) + r.text
 }
-
-// facts lists what was given and found, a line or paragraph for each.
-func (t turn) facts() string { return lines(t.given, facts(t.done)) }
 
 func facts(results []result) string {
 	var list []string
@@ -112,15 +116,14 @@ func facts(results []result) string {
 
 // source is all the text that a value may come from.
 func (g *guide) source() string {
-	return lines(g.req.System, g.task, g.facts(), lines(g.asides...), g.past())
-}
-
-// past is the text of the earlier tasks and answers.
-func (t turn) past() (text string) {
-	for _, msg := range t.earlier {
-		text = lines(text, msg.Text)
+	parts := []string{g.req.System, g.task, g.given, lines(g.asides...)}
+	for _, r := range g.done {
+		parts = append(parts, r.text)
 	}
-	return text
+	for _, msg := range g.earlier {
+		parts = append(parts, msg.Text)
+	}
+	return lines(parts...)
 }
 
 // values lists the strings, numbers and booleans in a JSON value.
@@ -144,18 +147,11 @@ func values(raw json.RawMessage) (list []string) {
 
 // lines joins the parts that are not empty.
 func lines(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), "\n")
+	return strings.Join(filter(parts, func(s string) bool { return s != "" }), "\n")
 }
 
-// distinct drops the lines that a text has twice.
-func distinct(text string) string {
-	var kept []string
-	for line := range strings.SplitSeq(text, "\n") {
-		if !slices.Contains(kept, line) {
-			kept = append(kept, line)
-		}
-	}
-	return lines(kept...)
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }
 
-func shorten(s string) string { return text.Shorten(s, maxBrief) }
+func shorten(s string) string { return text.Shorten(s, 200) }

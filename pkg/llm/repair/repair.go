@@ -24,9 +24,15 @@ const attempts = 3
 // three unusable replies in a row, it fails with [llm.FaultMalformed].
 //
 // m is not shown the tools that are only for guided calls, but may call them.
-func Wrap(m llm.Model) llm.Model { return model{m} }
+func Wrap(m llm.Model) llm.Model { return model{Model: m} }
 
-type model struct{ llm.Model }
+type model struct {
+	llm.Model
+	keepUnclear bool
+}
+
+// KeepingUnclear is for guidance, which sees to a reply that may or may not be a call by itself.
+func (m model) KeepingUnclear() llm.Model { return model{m.Model, true} }
 
 func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	var total llm.Reply
@@ -41,7 +47,7 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 			return total, err
 		}
 		msg, repairs, bad := check(req, reply, err)
-		if bad == nil || bad.bearable && attempt > 1 {
+		if bad == nil || bad.bearable && attempt > 1 || bad.unclear && m.keepUnclear {
 			for _, text := range repairs {
 				note(text)
 			}
@@ -52,7 +58,7 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 			return total, nil
 		}
 		req.Emit(llm.EventDiscard, "")
-		if attempt == attempts || salvage.IsOnce(ctx) && !bad.bearable {
+		if attempt == attempts {
 			return total, &llm.Error{Fault: llm.FaultMalformed, Message: fmt.Sprintf(
 				"the model gave %d unusable replies in a row (the last: %s): %s", attempt, bad.what, bad.remedy())}
 		}
@@ -64,7 +70,7 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 // flaw is what is wrong with a reply.
 type flaw struct {
 	what, advice string // for the model
-	cut          bool
+	cut, unclear bool
 	// A bearable flaw is pointed out once. If the model insists, the reply is its answer.
 	bearable bool
 }
@@ -90,7 +96,7 @@ func check(req llm.Request, reply llm.Reply, err error) (_ llm.Message, repairs 
 	case errors.Is(err, salvage.ErrUnclear):
 		return reply.Message, nil, &flaw{
 			what: err.Error(), advice: "To run it, make the call and write nothing else. Otherwise give your answer again.",
-			bearable: true,
+			unclear: true, bearable: true,
 		}
 	case err != nil:
 		return reply.Message, nil, &flaw{what: err.Error(), advice: again}
