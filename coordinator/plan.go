@@ -20,7 +20,7 @@ type Turn struct {
 	Job   *store.Job
 	Seat  ledger.Seat
 	Agent string
-	// Claim is the sequence of the turn's claim, and so names the one plan that it can make.
+	// Claim is the sequence of the turn's claim, which is the id of any plan that the turn makes.
 	Claim     uint64
 	Workspace func(context.Context) (*workspace.Workspace, error)
 	// Limit is set when a plan is refused, to the limit that it broke.

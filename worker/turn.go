@@ -267,16 +267,6 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delega
 	return a, waits, nil
 }
 
-// checkPrices finds what a job's creator could not: a model that only this process knows not to be free.
-func (t *turn) checkPrices(ctx context.Context, models []string) error {
-	for _, model := range models {
-		if _, priced := t.job.Spec.Price(model, 0); !priced && t.Grants.OnOllamaCloud(ctx, model) {
-			return fmt.Errorf("%s is on Ollama Cloud, and limits.cost would not count it; add it to the team's prices, and start the job again", model)
-		}
-	}
-	return nil
-}
-
 // lacks is the error for something that this process can't supply. It halts the job, and fails no run.
 func (t *turn) lacks(err error) error {
 	who := t.item.Worker + " can't run"

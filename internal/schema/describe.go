@@ -38,7 +38,7 @@ func describe(mismatch *jsonschema.ValidationError, doc any) string {
 	var sentences []string
 	for _, f := range faults {
 		path, value := locate(doc, f.at)
-		sentence := cmp.Or(text.Shorten(path, 200), "the value") + " " + demand(f.what, value)
+		sentence := cmp.Or(text.Shorten(path, 200), "the value") + " " + requirement(f.what, value)
 		if slices.Contains(sentences, sentence) {
 			continue
 		}
@@ -134,8 +134,8 @@ var typeNames = map[string]string{
 	"boolean": "a boolean", "null": "null",
 }
 
-// demand is the rest of a sentence that starts with the value's place.
-func demand(what jsonschema.ErrorKind, value any) string {
+// requirement is the rest of a sentence that starts with the value's place.
+func requirement(what jsonschema.ErrorKind, value any) string {
 	must := func(want string) string { return "must be " + want + ", not " + show(value) }
 	switch k := what.(type) {
 	case *kind.Type:

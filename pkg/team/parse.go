@@ -85,7 +85,7 @@ func (d *decoder) syntax(source string, err error) {
 	}
 	hint := `check the indentation and brackets from here on, and put text that has ": " or starts with a sign in quotes`
 	for i, l := range strings.Split(source, "\n") {
-		if slip := slipIn(l); slip != "" && (line == 0 || line-1 <= i+1 && i+1 <= line+1) {
+		if slip := findTypo(l); slip != "" && (line == 0 || line-1 <= i+1 && i+1 <= line+1) {
 			line, hint = i+1, slip
 			break
 		}
@@ -93,8 +93,8 @@ func (d *decoder) syntax(source string, err error) {
 	d.addAt(line, "", "not valid YAML (%s); %s", text.Shorten(message, 160), hint)
 }
 
-// slipIn names what an editor, a keyboard or a copy from a web page left in a line.
-func slipIn(line string) string {
+// findTypo names what an editor, a keyboard or a copy from a web page left in a line.
+func findTypo(line string) string {
 	switch line = strings.TrimLeft(line, " "); {
 	case strings.IndexAny(line, "\t\u00a0\u3000") == 0:
 		return fmt.Sprintf("indent with plain spaces, not %+q", []rune(line)[0])

@@ -119,7 +119,7 @@ func (a *app) listConcerns(ctx context.Context, c *usho.Client, job usho.Job) er
 			a.say("  and more: %s lists them all", a.jobCommand("results", job))
 			break
 		}
-		a.say("  %s %s\n    %s", r.Run, term.Line(r.Task, 100), gist(r.Error))
+		a.say("  %s %s\n    %s", r.Run, term.Line(r.Task, 100), briefError(r.Error))
 	}
 	if tests := job.Changes.Tests; len(tests) > 0 {
 		a.warn("the change edits or deletes tests, so read these before you trust its check: %s", term.Line(strings.Join(tests, ", "), 2000))
@@ -127,8 +127,8 @@ func (a *app) listConcerns(ctx context.Context, c *usho.Client, job usho.Job) er
 	return nil
 }
 
-// gist is an error's first line and its end, where a check says how it went.
-func gist(message string) string {
+// briefError is an error's first line and its end, where a check says how it went.
+func briefError(message string) string {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	if len(lines) > 4 {
 		lines = append([]string{lines[0], "…"}, lines[len(lines)-3:]...)

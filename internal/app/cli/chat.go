@@ -21,8 +21,8 @@ import (
 	"github.com/usho/usho/internal/text"
 )
 
-// maxRecall is how many earlier messages the up arrow finds in a conversation that is continued.
-const maxRecall = 20
+// maxHistory is how many earlier messages the up arrow finds in a conversation that is continued.
+const maxHistory = 20
 
 func (a *app) chatCommand() *cobra.Command {
 	var f jobFlags
@@ -78,7 +78,7 @@ type chat struct {
 func (c *chat) id(turn int) string { return c.name + "." + strconv.Itoa(turn) }
 
 func (c *chat) run(ctx context.Context) error {
-	history, err := c.recall(ctx)
+	history, err := c.loadHistory(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (c *chat) run(ctx context.Context) error {
 		case line == "":
 			continue
 		}
-		// A person can try again after a turn that went wrong. The later lines of a script rest on it.
+		// A person can try again after a failed turn. A script stops, since its later lines depend on this one.
 		err = c.turn(ctx, line)
 		if _, explained := errors.AsType[exitCode](err); err != nil && (!explained || c.keyboard == nil) {
 			return err
@@ -107,8 +107,8 @@ func (c *chat) run(ctx context.Context) error {
 	}
 }
 
-// recall finds the conversation's turns, and returns what was said in the latest.
-func (c *chat) recall(ctx context.Context) (said []string, err error) {
+// loadHistory finds the conversation's turns, and returns what was said in the latest.
+func (c *chat) loadHistory(ctx context.Context) (said []string, err error) {
 	if c.req.ID == "" {
 		return nil, nil
 	}
@@ -118,7 +118,7 @@ func (c *chat) recall(ctx context.Context) (said []string, err error) {
 		if turn <= 0 || job.ID != c.id(turn) {
 			continue
 		}
-		if c.turns = max(c.turns, turn); len(said) < maxRecall {
+		if c.turns = max(c.turns, turn); len(said) < maxHistory {
 			if job, err = c.client.Job(ctx, job.ID); err != nil { // a list shortens the task
 				return nil, err
 			}
@@ -181,6 +181,9 @@ func (c *chat) turn(ctx context.Context, message string) error {
 	}
 	if c.keyboard != nil {
 		defer fmt.Fprintln(c.stderr)
+	}
+	if err := c.explainChanges(ctx, c.client, job); err != nil && ctx.Err() == nil {
+		return err
 	}
 	return c.explain(job)
 }

@@ -53,7 +53,7 @@ func (a *app) complain(message string) {
 	a.say("%s", message)
 }
 
-// takenID makes the error for an id that another job has a matter of usage.
+// takenID turns the error for an id that another job has into a usage error.
 func takenID(err error) error {
 	if errors.Is(err, usho.ErrConflict) {
 		return usageError{err}

@@ -14,8 +14,8 @@ import (
 
 const (
 	maxJSONRuns = 1000 // unless show is asked for more
-	// lastWords is how long a command that was told to stop may still use the store.
-	lastWords = 3 * time.Second
+	// stopTimeout is how long a command that was told to stop may still use the store.
+	stopTimeout = 3 * time.Second
 )
 
 // follow shows a job's progress while wait lasts, and asks for approvals if somebody is there.
@@ -39,8 +39,8 @@ func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (us
 	return job, err
 }
 
-// attend follows a job, then prints its outcome.
-func (a *app) attend(ctx context.Context, c *usho.Client, wait func(usho.Observer) (usho.Job, error)) error {
+// followAndPrint follows a job, then prints its outcome.
+func (a *app) followAndPrint(ctx context.Context, c *usho.Client, wait func(usho.Observer) (usho.Job, error)) error {
 	job, err := a.follow(false, wait)
 	if err != nil && (ctx.Err() == nil || job.ID == "") {
 		return takenID(err)
@@ -71,7 +71,7 @@ func (a *app) printOutcome(ctx context.Context, c *usho.Client, job usho.Job) er
 	}
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 		defer cancel()
 	}
 	tree, err := c.Tree(ctx, job.ID, maxJSONRuns)

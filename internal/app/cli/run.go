@@ -28,7 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 			return a.connected(ctx, func(c *usho.Client) error {
-				return a.attend(ctx, c, func(o usho.Observer) (usho.Job, error) {
+				return a.followAndPrint(ctx, c, func(o usho.Observer) (usho.Job, error) {
 					req.Observer = o
 					return c.Run(ctx, req)
 				})
@@ -56,7 +56,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.attend(ctx, c, func(o usho.Observer) (usho.Job, error) {
+		return a.followAndPrint(ctx, c, func(o usho.Observer) (usho.Job, error) {
 			return c.Resume(ctx, job.ID, usho.ResumeOptions{Team: req.Team, Limits: req.Limits, Yes: req.Yes, Observer: o})
 		})
 	})
@@ -92,7 +92,7 @@ func (a *app) forkCommand() *cobra.Command {
 		}
 		o.ID, o.Message, o.Team, o.Model = req.ID, cmd.Flags().Arg(1), req.Team, req.Model
 		o.Limits, o.Dir, o.Yes = req.Limits, req.Dir, req.Yes
-		return a.attend(ctx, c, func(observer usho.Observer) (usho.Job, error) {
+		return a.followAndPrint(ctx, c, func(observer usho.Observer) (usho.Job, error) {
 			o.Observer = observer
 			return c.Fork(ctx, job.ID, o)
 		})
@@ -109,7 +109,7 @@ func (a *app) waitCommand() *cobra.Command {
 }
 
 func (a *app) wait(ctx context.Context, c *usho.Client, job usho.Job) error {
-	return a.attend(ctx, c, func(o usho.Observer) (usho.Job, error) {
+	return a.followAndPrint(ctx, c, func(o usho.Observer) (usho.Job, error) {
 		now, err := c.Wait(ctx, job.ID, o)
 		now.Stored = job.Stored
 		return now, err

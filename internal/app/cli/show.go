@@ -77,7 +77,7 @@ func (a *app) jobRows(job usho.Job) [][]string {
 	}
 	if c := job.Changes; c != nil {
 		add("changes", fmt.Sprintf("%d landed, and %d waiting to be merged", c.Landed, c.Waiting))
-		add("at the start", gist(c.FailedAtStart))
+		add("at the start", briefError(c.FailedAtStart))
 	}
 	add("used", progress.Usage(job.Usage))
 	for _, m := range job.Usage.Models {

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// signals makes the first signal a request to stop, and the second an exit. That loses
-// nothing either: it is only as rough as a crash.
+// signals makes the first signal a request to stop, and the second an exit. The exit
+// loses no finished step, just as a crash does not.
 type signals struct {
 	// turn, if set, takes the next Ctrl-C in place of the command.
 	turn atomic.Pointer[context.CancelFunc]

@@ -46,7 +46,7 @@ func reportOf(job usho.Job) report {
 	case job.Resumable:
 		r.Next = "The job has stopped. To go on, call start_job with the same id and task, or ask the user to run `usho resume JOB`."
 	case len(r.Approvals) > 0:
-		// No tool approves: an approval is a person's word, and the caller is a model.
+		// There is no tool to approve a call, because only a person may, and the caller here is a model.
 		r.Next = "Show the user each approval, and ask them to run `usho approve JOB CALL` or `usho deny JOB CALL`, " +
 			"with the ids of this job and of the approval. Then call wait_job."
 	case job.Status == usho.Queued, job.Status == usho.Running:

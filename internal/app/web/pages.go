@@ -25,7 +25,7 @@ func (s *server) jobsPage(w http.ResponseWriter, r *http.Request) error {
 		Statuses []usho.Status
 		Team     *team.Team
 		TeamName string
-	}{frame{"Jobs", "jobs", slowly}, list, r.URL.Query(), statuses, s.Team, s.card().ID})
+	}{frame{"Jobs", "jobs", slowRefresh}, list, r.URL.Query(), statuses, s.Team, s.card().ID})
 }
 
 // runView is a run with those below it. A job's page shows its first.
@@ -48,9 +48,9 @@ func (s *server) view(r *http.Request, run string) (v runView, err error) {
 	}
 	v.frame = frame{Title: v.Run.Task, Section: "jobs"}
 	if v.Going = going(v.Job.Status); v.Going {
-		v.Refresh = briskly
+		v.Refresh = fastRefresh
 	} else if v.Job.Resumable {
-		v.Refresh = slowly
+		v.Refresh = slowRefresh
 	}
 	for _, a := range v.Job.Approvals {
 		if len(v.Approvals) < maxApprovals && (run == firstRun || a.Run == run) {
@@ -99,5 +99,5 @@ func (s *server) workersPage(w http.ResponseWriter, r *http.Request) error {
 		frame
 		cluster
 		Capacity map[string]int
-	}{frame{"Workers", "workers", briskly}, c, capacity})
+	}{frame{"Workers", "workers", fastRefresh}, c, capacity})
 }

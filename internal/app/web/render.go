@@ -19,8 +19,8 @@ var files embed.FS
 
 // How often an open page asks for itself again. Its script waits longer when the server is slow.
 const (
-	briskly = time.Second
-	slowly  = 3 * time.Second
+	fastRefresh = time.Second
+	slowRefresh = 3 * time.Second
 )
 
 // frame is what the layout needs of every page.
@@ -66,7 +66,7 @@ func (s *server) errorPage(w http.ResponseWriter, err error) {
 	if s.render(w, status, "error", struct {
 		frame
 		Message string
-	}{frame{Title: http.StatusText(status), Refresh: slowly}, err.Error()}) != nil {
+	}{frame{Title: http.StatusText(status), Refresh: slowRefresh}, err.Error()}) != nil {
 		writeError(w, err)
 	}
 }

@@ -93,13 +93,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// nag logs a lasting problem at once, and then once a minute.
-type nag struct {
+// throttledLog logs a lasting problem at once, and then once a minute.
+type throttledLog struct {
 	log  *slog.Logger
 	last time.Time
 }
 
-func (n *nag) warn(err error) {
+func (n *throttledLog) warn(err error) {
 	if time.Since(n.last) > time.Minute {
 		n.last = time.Now()
 		n.log.Warn("waiting for the broker", "error", err)

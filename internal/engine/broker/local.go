@@ -17,8 +17,8 @@ const (
 	localDelay = 50 * time.Millisecond
 	// A change of host is routine, and only worth a word when it takes longer than quietFor.
 	quietFor = 2 * time.Second
-	// patience allows for a host that has a large store to recover.
-	patience = 30 * time.Second
+	// connectTimeout allows for a host that has a large store to recover.
+	connectTimeout = 30 * time.Second
 )
 
 var errCannotHost = errors.New("start the embedded broker")
@@ -59,7 +59,7 @@ func connectLocal(ctx context.Context, cfg Config) (_ *Conn, err error) {
 		}
 	}
 
-	o, start, waiting := l.options(), time.Now(), nag{log: cfg.Log}
+	o, start, waiting := l.options(), time.Now(), throttledLog{log: cfg.Log}
 	for attempt := 0; ; attempt++ {
 		nc, err := o.Connect()
 		if err == nil {
@@ -69,7 +69,7 @@ func connectLocal(ctx context.Context, cfg Config) (_ *Conn, err error) {
 			return nil, err
 		}
 		if waited := time.Since(start); waited > quietFor {
-			if !cfg.Wait && (waited > patience || stopped(l.current().PID)) {
+			if !cfg.Wait && (waited > connectTimeout || stopped(l.current().PID)) {
 				return nil, l.unanswered(err)
 			}
 			waiting.warn(l.unanswered(err))
@@ -86,7 +86,7 @@ func (l *local) options() nats.Options {
 	o.TokenHandler = func() string { return l.current().Token }
 
 	var lost time.Time // callbacks run one at a time
-	outage := nag{log: l.cfg.Log}
+	outage := throttledLog{log: l.cfg.Log}
 	o.DisconnectedErrCB = func(*nats.Conn, error) { lost = time.Now() }
 	o.ReconnectErrCB = func(_ *nats.Conn, err error) {
 		if errors.Is(err, errCannotHost) {
@@ -162,8 +162,8 @@ func (l *local) unanswered(cause error) error {
 		pid, l.cfg.Home, cause)
 }
 
-// resign stops hosting. The caller holds l.mu.
-func (l *local) resign() {
+// stopHosting shuts the embedded server down. The caller holds l.mu.
+func (l *local) stopHosting() {
 	if l.host != nil {
 		l.host.stop()
 		l.host = nil
@@ -173,7 +173,7 @@ func (l *local) resign() {
 func (l *local) close() {
 	l.mu.Lock()
 	l.closed = true
-	l.resign()
+	l.stopHosting()
 	l.mu.Unlock()
 	unwatchSuspend(l)
 }

@@ -26,7 +26,7 @@ func connectRemote(ctx context.Context, cfg Config) (*Conn, error) {
 	if err := authenticate(&o); err != nil {
 		return nil, err
 	}
-	outage := nag{log: cfg.Log} // callbacks run one at a time
+	outage := throttledLog{log: cfg.Log} // callbacks run one at a time
 	o.DisconnectedErrCB = func(_ *nats.Conn, err error) { cfg.Log.Warn("lost the connection to NATS", "error", err) }
 	o.ReconnectErrCB = func(_ *nats.Conn, err error) { outage.warn(err) }
 	o.ReconnectedCB = func(nc *nats.Conn) {
@@ -34,7 +34,7 @@ func connectRemote(ctx context.Context, cfg Config) (*Conn, error) {
 		cfg.Log.Info("reconnected to NATS", "address", nc.ConnectedAddr())
 	}
 
-	waiting := nag{log: cfg.Log}
+	waiting := throttledLog{log: cfg.Log}
 	for attempt := 0; ; attempt++ {
 		nc, err := o.Connect()
 		if err == nil {

@@ -50,7 +50,7 @@ func suspend(signals <-chan os.Signal) {
 	for l := range watched.locals {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.resign()
+		l.stopHosting()
 	}
 	for len(signals) > 0 {
 		if <-signals == syscall.SIGCONT {

@@ -62,7 +62,7 @@ type Halt struct {
 	Cancelled bool   `json:"cancelled,omitempty"`
 	Error     string `json:"error,omitempty"`
 	Limit     string `json:"limit,omitempty"`
-	// Epoch is the one in which the cause was seen. An older cause halts nothing.
+	// Epoch is the one in which the cause was seen. A cause from before the latest resume is ignored.
 	Epoch int `json:"epoch,omitempty"`
 }
 

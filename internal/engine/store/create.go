@@ -160,6 +160,6 @@ func (s *Store) sweep(ctx context.Context, key string) error {
 	)
 	j := s.handle(key)
 	defer j.Release()
-	j.lose(ErrNotFound)
+	j.markGone(ErrNotFound)
 	return err
 }

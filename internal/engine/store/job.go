@@ -69,7 +69,7 @@ func (j *Job) Refresh(ctx context.Context) (*ledger.Ledger, error) {
 	var l ledger.Ledger
 	m, err := j.store.load(ctx, j.store.ledgers, ledgerPrefix+j.Key, &l)
 	if known != nil && (errors.Is(err, ErrNotFound) || errors.Is(err, ErrNewer)) {
-		j.lose(err)
+		j.markGone(err)
 	}
 	if err != nil {
 		return nil, err

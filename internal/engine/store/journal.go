@@ -23,7 +23,7 @@ type Record struct {
 	Agent   string        `json:"agent"`
 	Claim   *Claim        `json:"claim,omitempty"`
 	Entries []agent.Entry `json:"entries,omitempty"`
-	// Files are the run's own, as they are after these entries, if that is news.
+	// Files are the run's own, as they are after these entries, if they have changed.
 	Files *Version `json:"files,omitempty"`
 	Close *Close   `json:"close,omitempty"`
 }

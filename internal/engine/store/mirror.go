@@ -98,7 +98,7 @@ func (m *mirror) set(l *ledger.Ledger, seq uint64) {
 	m.notify()
 }
 
-func (m *mirror) lose(why error) {
+func (m *mirror) markGone(why error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.gone = why

@@ -21,7 +21,7 @@ const (
 
 // Plan is the subtasks of one reply, or one level of the runs that fold their results.
 type Plan struct {
-	// ID names its pages. It is the sequence of its maker's claim, so no other process writes them.
+	// ID names its pages. It is the sequence of the claim on the turn that made it, so no other process writes them.
 	ID     uint64  `json:"id"`
 	Step   int     `json:"step"`
 	Level  int     `json:"level,omitempty"`

@@ -87,8 +87,8 @@ func (q *Queue) join(ctx context.Context) error {
 // Lease is how long a delivery lasts untouched.
 func (q *Queue) Lease() time.Duration { return q.consumer.CachedInfo().Config.AckWait }
 
-// Fetch passes up to n deliveries to take as they come, and may return with none. One that
-// crosses the end of the context waits out its lease.
+// Fetch passes up to n deliveries to take as they come, and may return with none. A message
+// that is delivered just as the context ends comes back only after its lease.
 func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	if q.link.Err() != nil {
 		if err := q.join(ctx); err != nil {

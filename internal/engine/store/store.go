@@ -104,7 +104,7 @@ func Open(ctx context.Context, nc *nats.Conn, retry Retry) (*Store, error) {
 }
 
 func (s *Store) ensure(ctx context.Context, stream *jetstream.Stream, cfg jetstream.StreamConfig) func() error {
-	// No message has an id, and a server that starts reads all that is within this window.
+	// usho sends no message ids, so it keeps this window short: a server that starts reads all within it.
 	cfg.Duplicates = 100 * time.Millisecond
 	return func() error {
 		err := s.do(ctx, func(ctx context.Context) (err error) {

@@ -18,7 +18,8 @@ func (j *Job) Update(ctx context.Context, change Change) (*ledger.Ledger, error)
 	return j.updates.submit(ctx, change, func(batch []Change) (*ledger.Ledger, error) { return j.compareAndSwap(ctx, batch) })
 }
 
-// compareAndSwap writes even if nothing changes: only that proves that the ledger it saw was the latest.
+// compareAndSwap writes even if nothing has changed, since only a successful write proves that the
+// ledger it saw was the latest.
 func (j *Job) compareAndSwap(ctx context.Context, batch []Change) (*ledger.Ledger, error) {
 	for conflicts := 0; ; conflicts++ {
 		l, after := j.clone()

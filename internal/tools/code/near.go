@@ -17,7 +17,7 @@ func notFound(path, content, old string) error {
 	for i, want := range compared {
 		pairs := bytePairs(strings.TrimSpace(want))
 		for start := 0; start+i < len(lines); start++ {
-			votes[start] += pairs.likeness(strings.TrimSpace(lines[start+i]))
+			votes[start] += pairs.similarity(strings.TrimSpace(lines[start+i]))
 		}
 	}
 	best := 0
@@ -77,8 +77,8 @@ func bytePairs(s string) *pairSet {
 	return p
 }
 
-// likeness is the share of pairs that two lines have in common, from 0 to 1.
-func (p *pairSet) likeness(s string) float64 {
+// similarity is the share of pairs that two lines have in common, from 0 to 1.
+func (p *pairSet) similarity(s string) float64 {
 	shared := 0
 	for i := 1; i < len(s); i++ {
 		if p.has[s[i-1]][s[i]] {

@@ -83,8 +83,8 @@ func (c *child) gone() bool {
 	}
 }
 
-// postMortem stops the process, and adds its exit status and what it printed to err.
-func (c *child) postMortem(err error) error {
+// withExitReport stops the process, and adds its exit status and what it printed to err.
+func (c *child) withExitReport(err error) error {
 	c.stop()
 	if c.exit != nil {
 		err = fmt.Errorf("%w (%w)", err, c.exit)

@@ -70,7 +70,7 @@ func (s *Server) openWith(ctx context.Context, h handshake, oauth auth.OAuthHand
 			err = context.Cause(ctx)
 		}
 		if l.child != nil {
-			err = l.child.postMortem(err)
+			err = l.child.withExitReport(err)
 		}
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (l *link) explain(err error) error {
 	}
 	select {
 	case <-l.ended:
-		return l.child.postMortem(err)
+		return l.child.withExitReport(err)
 	case <-time.After(grace):
 		return err
 	}

@@ -71,7 +71,7 @@ func usableSchema(input any) (json.RawMessage, bool) {
 	if !ok {
 		return json.RawMessage(`{"type":"object"}`), true
 	}
-	// Servers name many dialects, which hardly differ in what tools use, and the validator refuses most.
+	// Servers name many dialects, which hardly differ in what tools use, and a provider may refuse the name.
 	delete(object, "$schema")
 	raw, _ := json.Marshal(object)
 	if schema.Check(raw) == nil {
@@ -81,7 +81,7 @@ func usableSchema(input any) (json.RawMessage, bool) {
 	return raw, schema.Check(raw) == nil
 }
 
-// withoutPatterns drops regular expressions: JavaScript's often have look-aheads, which Go's lack.
+// withoutPatterns drops regular expressions, for a server whose own are not JavaScript's, as the standard has them.
 func withoutPatterns(node any) any {
 	switch node := node.(type) {
 	case map[string]any:

@@ -21,7 +21,7 @@ import (
 	"github.com/usho/usho/internal/tools/proc"
 )
 
-// helperName is the name under which this program runs itself to furnish new namespaces. Go can
+// helperName is the name under which this program runs itself to set up new namespaces. Go can
 // run no code between fork and exec, so it takes a process of its own.
 const helperName = "usho-sandbox"
 
@@ -81,7 +81,7 @@ func runIsolated(ctx context.Context, c Command, temp string) (proc.Result, erro
 	return proc.RunCombined(ctx, cmd, c.Timeout)
 }
 
-// helper furnishes the namespaces that it was born in, confines itself and becomes the shell.
+// helper sets up the namespaces that it was started in, confines itself and becomes the shell.
 func helper(command, temp string) error {
 	runtime.LockOSThread()
 	var c Command

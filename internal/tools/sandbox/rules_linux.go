@@ -30,7 +30,7 @@ func fileRules(workspace, temp string, hidden []string, env map[string]string) [
 	private := slices.Concat(hidden, strings.Fields(systemSecrets), children(home, "."),
 		children(filepath.Dir(temp), "usho-")) // other jobs' files
 	for _, path := range private {
-		// A dotfile is often a link to a checkout. One to the system hides nothing.
+		// A dotfile is often a link into a checkout, which is then hidden too. A link to a system directory is not followed.
 		if target := realPath(path); target != path && (beneath(target, home) || filepath.Base(path) == ".ssh") {
 			private = append(private, target)
 		}
@@ -65,7 +65,7 @@ func fileRules(workspace, temp string, hidden []string, env map[string]string) [
 			allow(filepath.Join(home, name), writeAccess)
 		}
 	}
-	// A workspace that is the home directory doesn't open its dotfiles. One that is a dotfile is open itself.
+	// If the workspace is the home directory, its dotfiles stay hidden. A workspace inside a dot directory stays open.
 	hidden = append(slices.Clone(hidden), slices.DeleteFunc(private, func(path string) bool { return !beneath(path, workspace) })...)
 	return slices.Concat(rules, except(workspace, writeAccess, hidden), []rule{{temp, writeAccess}})
 }

@@ -45,7 +45,7 @@ func runOnThread(ctx context.Context, c Command, temp string) (result proc.Resul
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return result, fmt.Errorf("set up the sandbox: %w", err)
 	}
-	onDoomedThread(func() {
+	onDisposableThread(func() {
 		if err = confine(append(fileRules(c.Dir, temp, c.Hidden, c.Env), readable(c)...), c.Network); err == nil {
 			result, err = runUnconfined(ctx, c, temp)
 		}
@@ -53,8 +53,8 @@ func runOnThread(ctx context.Context, c Command, temp string) (result proc.Resul
 	return result, err
 }
 
-// onDoomedThread calls f on a thread that ends afterwards, and so runs no other goroutine.
-func onDoomedThread(f func()) {
+// onDisposableThread calls f on a thread that ends afterwards, and so runs no other goroutine.
+func onDisposableThread(f func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -65,7 +65,7 @@ func onDoomedThread(f func()) {
 		}
 		// The main thread never ends. While this goroutine holds it, the next gets another.
 		defer runtime.UnlockOSThread()
-		onDoomedThread(f)
+		onDisposableThread(f)
 	}()
 	<-done
 }

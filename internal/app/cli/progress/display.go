@@ -129,7 +129,7 @@ func (d *Display) state(job usho.Job, now time.Time) {
 func (d *Display) tell(e usho.Event) {
 	told := facts(e)
 	if e.Stream != nil && e.Stream.Kind == llm.EventWait {
-		// Sixty runs in one queue are one piece of news.
+		// Many runs that wait for the same thing get one line.
 		if last := d.lastWait; last.Stream != nil && last.Stream.Text == e.Stream.Text && last.Run != e.Run {
 			return
 		}

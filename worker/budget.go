@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
@@ -55,4 +57,14 @@ func (t *turn) onEvent(e llm.Event) {
 		halt.Epoch = l.Epoch
 		t.interrupt(runaway{halt})
 	}
+}
+
+// checkPrices finds what a job's creator could not: a model that only this process knows not to be free.
+func (t *turn) checkPrices(ctx context.Context, models []string) error {
+	for _, model := range models {
+		if _, priced := t.job.Spec.Price(model, 0); !priced && t.Grants.OnOllamaCloud(ctx, model) {
+			return fmt.Errorf("%s is on Ollama Cloud, and limits.cost would not count it; add it to the team's prices, and start the job again", model)
+		}
+	}
+	return nil
 }
