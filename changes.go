@@ -26,7 +26,8 @@ func (c *Client) DiffRun(ctx context.Context, id, run string) (string, error) {
 
 // ApplyOptions are optional.
 type ApplyOptions struct {
-	// Dir defaults to a local job's workspace, or else to the current directory.
+	// Dir defaults to a local job's workspace, or else to the job's place in the repository of the
+	// current directory, or else to the current directory.
 	Dir string
 	// Branch names a new branch to make in Dir's repository, with a commit for each change.
 	// The files, the index and HEAD then stay as they are.

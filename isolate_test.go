@@ -206,19 +206,21 @@ func TestARunWhoseCopyCannotBeMadeFails(t *testing.T) {
 
 func TestTheFirstAttemptThatPassesLandsAndTheOthersStop(t *testing.T) {
 	ctx, c := setup(t)
-	attempts := together(4, func(ctx context.Context, req llm.Request) (llm.Message, error) {
+	attempts := together(5, func(ctx context.Context, req llm.Request) (llm.Message, error) {
 		switch {
 		case len(req.Messages) > 1:
 			return developer(ctx, req)
 		case strings.Contains(req.System, "attempt 2"):
 			return llmtest.Use(callOf("run_command", "command", "touch bad")), nil
+		case strings.Contains(req.System, "attempt 5"):
+			return llmtest.Say("There is nothing to do."), nil
 		case strings.Contains(req.System, "attempt"):
 			return llmtest.Use(callOf("run_command", "command", "mktemp good.XXXXXX")), nil
 		}
 		<-ctx.Done()
 		return llm.Message{}, ctx.Err()
 	})
-	tm := editWorker(developers(attempts, "fix it"), func(a *team.Agent) { a.BestOf, a.Check = 4, team.Lines{"ls good.*"} })
+	tm := editWorker(developers(attempts, "fix it"), func(a *team.Agent) { a.BestOf, a.Check = 5, team.Lines{"test ! -e bad"} })
 	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: t.TempDir()}))
 	want(t, job, usho.Done, "[w: done", "landed, in good.")
 	if job.Changes.Landed != 1 || job.Counts != (usho.Counts{Done: 1, Total: 1}) || must(c.Inspect(ctx, job.ID, "r-1-1-0-1")).Status != usho.Cancelled {
@@ -226,6 +228,33 @@ func TestTheFirstAttemptThatPassesLandsAndTheOthersStop(t *testing.T) {
 	}
 	if must(c.DiffRun(ctx, job.ID, "r-1-1")) != must(c.Diff(ctx, job.ID)) {
 		t.Error("the subtask's change is not the winner's")
+	}
+}
+
+func TestACoordinatorThatIsolatesSeesItsWorkersChanges(t *testing.T) {
+	ctx, c := setup(t)
+	tm := developers(developer)
+	tm.Coordinator = team.Agent{Isolate: true, Tools: []string{"run_command"}, Check: team.Lines{"true"}}
+	steps := []llm.Call{callOf("run_command", "command", "echo mine >a"), callOf("w", "task", "echo theirs >b"), callOf("run_command", "command", "cat a b")}
+	tm.Custom["test/c"] = llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if step := llmtest.Step(req); step < len(steps) {
+			return llmtest.Use(steps[step]), nil
+		}
+		return llmtest.Say(results(req)), nil
+	})
+	job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: t.TempDir()}))
+	if want(t, job, usho.Done, "mine\ntheirs"); job.Changes.Landed != 2 {
+		t.Errorf("%+v", job.Changes)
+	}
+}
+
+func TestACheckThatCannotBeFilledInNeverRuns(t *testing.T) {
+	ctx, c := setup(t)
+	req := usho.Request{Task: "true", Team: developers(developer, "touch a"), Dir: repository(t, "touch a.txt"), Check: []string{"! grep TBD {path}"}}
+	want(t, must(c.Run(ctx, req)), usho.Done, "[w: failed", "not made from a file or a row")
+	req.Each.Files = "*.txt"
+	if _, err := c.Run(ctx, req); !errors.Is(err, usho.ErrInvalid) || !strings.Contains(err.Error(), "the columns are {file}") {
+		t.Error(err)
 	}
 }
 

@@ -119,6 +119,11 @@ type Run struct {
 	Limit  string `json:"limit,omitempty"`
 	// Landed says what the run's change did, once that has been merged.
 	Landed string `json:"landed,omitempty"`
+	// Unchanged says that the run isolates, and is done without having changed a file.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Attempt counts from 1 among the attempts at its parent's task. Follows is the run that this one is a follow-up to.
+	Attempt int    `json:"attempt,omitempty"`
+	Follows string `json:"follows,omitempty"`
 	// Why says what a queued run is waiting for.
 	Why string `json:"why,omitempty"`
 	// Fold marks a run that summarises its siblings' results.

@@ -77,10 +77,11 @@ func usageOf(u ledger.Usage) Usage {
 func runOf(r jobs.Run) Run {
 	run := Run{
 		ID: r.ID, Parent: ledger.Parent(r.ID), Agent: r.Worker, Task: r.Task, Status: Status(r.Status), Why: r.Why,
-		Fold: r.Fold, Subtasks: r.Subtasks, Usage: usageOf(r.Usage), Started: r.Started, Ended: r.Ended,
+		Fold: r.Fold, Attempt: r.Attempt, Follows: r.Follows, Subtasks: r.Subtasks, Usage: usageOf(r.Usage), Started: r.Started, Ended: r.Ended,
 	}
 	if r.End != nil {
-		run.Answer, run.Error, run.Limit, run.Landed = r.End.Answer, r.End.Error, r.End.Limit, r.End.Landed
+		run.Answer, run.Error, run.Limit = r.End.Answer, r.End.Error, r.End.Limit
+		run.Landed, run.Unchanged = r.End.Landed, r.End.Unchanged
 	}
 	for _, t := range r.Turns {
 		run.Turns = append(run.Turns, turnOf(t))

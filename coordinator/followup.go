@@ -57,7 +57,7 @@ func (t *Turn) continuation(ctx context.Context, id string) (item store.Item, fa
 			continue
 		}
 		old, err := t.Job.Subtask(ctx, id, plan.ID)
-		item = store.Item{Worker: old.Worker, Values: old.Values, Columns: old.Columns, History: journal.Inherited()}
+		item = store.Item{Follows: id, Worker: old.Worker, Values: old.Values, Columns: old.Columns, History: journal.Inherited()}
 		if files := journal.Files(); files != nil && files.Change != "" && last.Close.State == ledger.Failed {
 			item.Files = files
 		}

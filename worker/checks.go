@@ -53,7 +53,7 @@ func (s suite) run(ctx context.Context, f *files, commit string) error {
 		}
 		c, err := f.newCopy(ctx, trees.Version{Base: commit}, g.agents[0])
 		if err != nil {
-			return err
+			return noCopy{err}
 		}
 		err = runner.Run(ctx, c.Workspace, g.commands)
 		if c.Release(); err != nil {
@@ -76,38 +76,58 @@ func (t *turn) isolating() (agents []team.Agent) {
 // prepareChecks gets leave to run the lines that the turn may need, and finds out how the job's
 // checks stand before any change, unless that is known.
 func (t *turn) prepareChecks(ctx context.Context, l *ledger.Ledger, f *files) (*store.Wait, error) {
-	agents := []team.Agent{t.spec()}
-	// The first run does it if this process serves the agents' pools, and so has their programs.
-	baseline := f.head != "" && l.Merges.Baseline == nil && (agents[0].Isolate || t.seat.Run == ledger.Root &&
-		!slices.ContainsFunc(t.isolating(), func(a team.Agent) bool { return t.Shared && !slices.Contains(t.Pools, a.Pool) }))
-	if t.seat.Run == ledger.Root && t.job.Spec.Each {
-		agents = nil
+	spec, root := t.spec(), t.seat.Run == ledger.Root
+	var agents []team.Agent
+	if hasAgent := !root || !t.job.Spec.Each; hasAgent {
+		if err := checks.Fillable(spec, t.item.Columns); err != nil {
+			return nil, err
+		}
+		agents = []team.Agent{spec}
 	}
-	if baseline || t.spec().Isolate { // any run that isolates may have to check the others' changes
+	if f.head == "" {
+		return t.permitLines(l, agents)
+	}
+	// A process that serves other pools than the isolating agents' may lack the programs of their checks.
+	elsewhere := slices.ContainsFunc(t.isolating(), func(a team.Agent) bool { return t.Shared && !slices.Contains(t.Pools, a.Pool) })
+	baseline := l.Merges.Baseline == nil && (spec.Isolate || root && !elsewhere)
+	if baseline || spec.Isolate { // any run that isolates may have to check the others' changes
 		agents = append(agents, t.isolating()...)
 	}
 	if waiting, err := t.permitLines(l, agents); waiting != nil || err != nil || !baseline {
 		return waiting, err
 	}
+	return nil, t.runBaseline(ctx, f)
+}
+
+// columns are those that a line may name, as far as the run knows them.
+func (t *turn) columns() []string {
+	if job := &t.job.Spec; job.Each && t.item.Columns == nil {
+		return job.Plan.Groups[0].Columns
+	}
+	return t.item.Columns
+}
+
+// runBaseline runs the checks on the files that the job starts from, unless another run here is doing so.
+func (t *turn) runBaseline(ctx context.Context, f *files) error {
 	if _, running := t.baselines.LoadOrStore(t.job.Key, true); running {
-		return nil, nil
+		return nil
 	}
 	defer t.baselines.Delete(t.job.Key)
 	var suite suite
 	for _, a := range t.isolating() {
-		suite.add(a, checks.Baseline(a))
+		suite.add(a, checks.Baseline(a, t.columns()))
 	}
 	failure, err := "", suite.run(ctx, f, t.job.Spec.Merges.Head)
-	if objection, ok := errors.AsType[*agent.Objection](err); ok {
+	if objection, red := errors.AsType[*agent.Objection](err); red && !errors.As(err, new(noCopy)) {
 		failure = objection.Reason
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	_, err = t.job.Update(ctx, func(l *ledger.Ledger) bool {
 		l.Merges.Baseline = &failure
 		return true
 	})
-	return nil, err
+	return err
 }
 
 // permitLines asks a person, once for the job, about the lines of check and setup that this
@@ -116,7 +136,7 @@ func (t *turn) permitLines(l *ledger.Ledger, agents []team.Agent) (*store.Wait, 
 	var foreign []string
 	for _, a := range agents {
 		for _, line := range slices.Concat(a.Setup, a.Check) {
-			if !slices.Contains(foreign, line) && !slices.Contains(t.Lines, line) && !t.Grants.AllowsLine(line, t.item.Columns) {
+			if !slices.Contains(foreign, line) && !slices.Contains(t.Lines, line) && !t.Grants.AllowsLine(line, t.columns()) {
 				foreign = append(foreign, line)
 			}
 		}
@@ -126,7 +146,7 @@ func (t *turn) permitLines(l *ledger.Ledger, agents []team.Agent) (*store.Wait, 
 	}
 	slices.Sort(foreign)
 	script := strings.Join(foreign, "\n")
-	call, key := grants.CommandCall(script), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(foreign, "\x00"))))
+	call, key := grants.CommandCall(script), fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(foreign, "\x00"))))
 	switch decision := l.SharedDecision(key); {
 	case decision != nil && !decision.Approve:
 		return nil, errors.New(strings.TrimSuffix("the user denied the job's checks: "+decision.Reason, ": "))
@@ -134,7 +154,7 @@ func (t *turn) permitLines(l *ledger.Ledger, agents []team.Agent) (*store.Wait, 
 		return nil, nil
 	}
 	preview := tool.Preview{Text: "# The job's check and setup, which the worker's team file does not have. An approval holds for the whole job.\n" + script}
-	ask := agent.Ask{ID: t.seat.Run + "-0c" + key[:6], Tool: call.Name, Arguments: call.Arguments, Preview: preview}
+	ask := agent.Ask{ID: t.seat.Run + ledger.SharedAsk + key, Tool: call.Name, Arguments: call.Arguments, Preview: preview}
 	return &store.Wait{Asks: []store.Ask{{Ask: ask, Key: key}}}, nil
 }
 
@@ -146,7 +166,7 @@ func (t *turn) briefOnChecks(ctx context.Context, a *agent.Agent) error {
 	}
 	var names []string
 	for _, a := range agents {
-		for _, c := range checks.Baseline(a) {
+		for _, c := range checks.Baseline(a, t.columns()) {
 			if name := "`" + c.Name + "`"; !slices.Contains(names, name) {
 				names = append(names, name)
 			}

@@ -73,22 +73,49 @@ func (f *files) open(ctx context.Context) (_ *workspace.Workspace, err error) {
 // checkout makes the run's own copy, if it needs one, as its journal last had it.
 func (f *files) checkout(ctx context.Context) error {
 	spec := f.spec()
-	if f.head == "" || !spec.Isolate && !slices.Contains(spec.Tools, "run_command") && len(checks.Commands(spec, rowOf(f.item), "")) == 0 {
+	if onlyReads := !spec.Isolate && !f.Grants.MayWrite(spec) && len(spec.Check)+len(spec.CheckFuncs) == 0; f.head == "" || onlyReads {
 		return nil
 	}
-	v := trees.Version(*cmp.Or(f.journal.Files(), f.item.Files, &store.Version{Base: f.head}))
-	if f.journal.Files() == nil && f.journal.LastPlan() != nil {
-		v = trees.Version{Base: f.head}
+	v, err := f.version(ctx)
+	var c *trees.Copy
+	if err == nil {
+		c, err = f.newCopy(ctx, v, spec)
 	}
-	c, err := f.newCopy(ctx, v, spec)
 	if err != nil {
-		return fmt.Errorf("its copy of the files could not be made: %w", err)
+		return noCopy{err}
 	}
 	f.copy, f.ws, f.releases = c, c.Workspace, append(f.releases, c.Release)
 	if spec.Isolate {
 		f.recorder.setFiles(v)
 	}
 	return nil
+}
+
+// noCopy is why a copy could not be made.
+type noCopy struct{ error }
+
+func (e noCopy) Error() string { return "a copy of the files could not be made: " + e.error.Error() }
+func (e noCopy) Unwrap() error { return e.error }
+
+// version is the run's files. A run that delegates catches up with what has landed, so that it sees
+// its subtasks' changes, unless its own conflicts with them: the merge queue will tell it of that.
+func (f *files) version(ctx context.Context) (trees.Version, error) {
+	v := *cmp.Or(f.journal.Files(), f.item.Files, &trees.Version{Base: f.head})
+	switch {
+	case f.journal.LastPlan() == nil || f.journal.Proposal() != nil || v.Base == f.head:
+		return v, nil
+	case v.Change == "":
+		return trees.Version{Base: f.head}, nil
+	}
+	repo, err := f.repo(ctx)
+	if err != nil {
+		return v, err
+	}
+	moved, conflict, err := repo.Rebase(ctx, v, f.head)
+	if len(conflict.Paths) > 0 {
+		return v, err
+	}
+	return moved, err
 }
 
 // newCopy checks a version out, prepared by an agent's setup. If that fails, the error is an [*agent.Objection].
@@ -159,6 +186,7 @@ func (f *files) save(ctx context.Context) (note string, err error) {
 // propose parks a run that is done in the merge queue, if it has a change.
 func (f *files) propose(ctx context.Context, done store.Close) (store.Close, error) {
 	if f.copy == nil || f.copy.Version.Change == "" {
+		done.Unchanged = f.spec().Isolate
 		return done, nil
 	}
 	title, _, _ := strings.Cut(strings.TrimSpace(f.item.Task), "\n")
@@ -166,18 +194,18 @@ func (f *files) propose(ctx context.Context, done store.Close) (store.Close, err
 		Title: text.Shorten(strings.TrimSpace(title), maxTitle), Answer: done.Answer, Run: f.seat.Run, Plan: f.seat.Plan,
 	})
 	done.State, done.Change = ledger.Merging, &ledger.Change{Commit: commit, Agent: f.item.Worker}
-	return done, err
+	return done, f.halting(err)
 }
 
 // rebase moves a refused change onto the job's files as they are now, and returns the objection that says so.
 func (f *files) rebase(ctx context.Context, refusal *ledger.Verdict) error {
 	l, _ := f.job.Ledger()
 	moved, conflict, err := f.trees.Rebase(ctx, f.copy.Version, l.Merges.Head)
-	if err != nil {
-		return err
+	if err == nil {
+		err = f.copy.MoveTo(ctx, moved)
 	}
-	if err := f.copy.MoveTo(ctx, moved); err != nil {
-		return err
+	if err != nil {
+		return f.halting(err)
 	}
 	f.recorder.setFiles(moved)
 	var reasons []string
@@ -193,8 +221,11 @@ func (f *files) rebase(ctx context.Context, refusal *ledger.Verdict) error {
 		if len(patch) > maxPatch {
 			patch = patch[:text.Boundary(patch, maxPatch)] + "\n[…]"
 		}
-		reasons = append(reasons, fmt.Sprintf("the change conflicts with one that landed first, in %s. Your copy now has the other's version there, "+
-			"and the rest of your change. Read it, and make this part of your change again:\n%s", trees.List(conflict.Paths), patch))
+		advice := "Your copy now has the other's version there, and the rest of your change. Read it, and make this part of your change again"
+		if conflict.Whole {
+			advice = "Your copy now has the other's change, and none of yours. Look at the files as they are, and make all of yours again"
+		}
+		reasons = append(reasons, fmt.Sprintf("the change conflicts with one that landed first, in %s. %s:\n%s", trees.List(conflict.Paths), advice, patch))
 	}
 	return &agent.Objection{Reason: cmp.Or(strings.Join(reasons, "\n\nAlso, "), "the change conflicted with another. Your copy now has both: look it over.")}
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/llm"
 )
 
 // maxBatch is how many changes are merged and checked together.
@@ -41,7 +43,7 @@ func (t *turn) awaitMerge(ctx context.Context, f *files, proposal *store.Close) 
 		l, err = t.merge(ctx, f, l, *c)
 	}
 	if err != nil {
-		return end, nil, err
+		return end, nil, t.halting(err)
 	}
 	switch c := l.Change(proposal.Change.Commit); {
 	case c == nil || c.Verdict == nil: // another process has moved the head meanwhile
@@ -51,6 +53,14 @@ func (t *turn) awaitMerge(ctx context.Context, f *files, proposal *store.Close) 
 	default:
 		return end, c.Verdict, nil
 	}
+}
+
+// halting makes an error of git or of the disk halt the job. It is no fault of a change that has passed, which must not be lost to it.
+func (t *turn) halting(err error) error {
+	if err == nil || llm.FaultOf(err) == llm.FaultSetup || isStoreError(err) {
+		return err
+	}
+	return t.lacks(fmt.Errorf("its change could not be merged: %w", err))
 }
 
 // step is the job's files with one more change of a batch merged in.

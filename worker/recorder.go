@@ -22,7 +22,7 @@ type recorder struct {
 	mu      sync.Mutex
 	journal *store.Journal
 	answer  []agent.Entry  // a reply without calls, which waits to share a write with the close
-	files   *store.Version // which the next entries bring about
+	files   *trees.Version // which the next entries bring about
 	usage   ledger.Usage   // since the last close
 	broken  error          // why the journal takes no more from this process
 	draft   draft
@@ -70,7 +70,7 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 func (r *recorder) setFiles(v trees.Version) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.files = new(store.Version(v))
+	r.files = &v
 }
 
 // flush journals an answer before it is checked, which may take long.

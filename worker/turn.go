@@ -135,7 +135,7 @@ func (t *turn) run() (*store.Close, error) {
 	}
 
 	end, err := t.advance(ctx, l, t.recorder.replay())
-	if errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNewer) {
+	if isStoreError(err) {
 		return nil, err
 	} else if err != nil && t.recorder.broken == nil {
 		end = t.closeAfter(ctx, err, l, end.Limit)
@@ -146,6 +146,11 @@ func (t *turn) run() (*store.Close, error) {
 	}
 	t.Log.Debug("turn ended", "job", t.job.Spec.ID, "run", t.seat.Run, "state", end.State)
 	return &end, nil
+}
+
+// isStoreError reports one after which a turn is not closed, but left for its message to come again.
+func isStoreError(err error) bool {
+	return errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNewer)
 }
 
 // stopIfLost interrupts an attempt as soon as another has won.

@@ -41,10 +41,8 @@ func Setup(a team.Agent) []Command { return lines(a.Setup, rows.Row{}, "") }
 
 // Baseline returns those of an agent's lines that are the same for every subtask, and so can be
 // run before there is one.
-func Baseline(a team.Agent) []Command {
-	return lines(slices.DeleteFunc(slices.Clone(a.Check), func(line string) bool {
-		return slices.ContainsFunc(placeholder.FindAllString(line, -1), func(p string) bool { return p[0] != '$' })
-	}), rows.Row{}, "")
+func Baseline(a team.Agent, columns []string) []Command {
+	return lines(slices.DeleteFunc(slices.Clone(a.Check), func(line string) bool { return len(placeholders(line, columns)) > 0 }), rows.Row{}, "")
 }
 
 func lines(lines []string, row rows.Row, answer string) (commands []Command) {

@@ -10,20 +10,58 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/pkg/team"
 )
 
-// placeholder also finds ${NAME}, which is the shell's own and is left alone.
-var placeholder = regexp.MustCompile(`\$?\{([^{}]+)\}`)
+// braces finds what may be a placeholder. After these signs braces are another language's, as in
+// ${NAME}, %{code}, HEAD^{tree}, @{u} and {{end}}.
+var braces = regexp.MustCompile(`[$%^@{]?\{([^{}]+)\}`)
+
+var word = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+
+// placeholder is a column's name in braces, or any one word, which is then a mistake.
+type placeholder struct {
+	from, to int
+	column   int // negative if there is none of that name
+}
+
+func placeholders(line string, columns []string) (found []placeholder) {
+	for _, m := range braces.FindAllStringSubmatchIndex(line, -1) {
+		name := line[m[2]:m[3]]
+		if column := slices.Index(columns, name); m[2] == m[0]+1 && (column >= 0 || word.MatchString(name)) {
+			found = append(found, placeholder{m[0], m[1], column})
+		}
+	}
+	return found
+}
+
+// Fillable refuses a check with a placeholder that no column fills. Run as it stands, it might pass whatever the files hold.
+func Fillable(a team.Agent, columns []string) error {
+	for _, line := range a.Check {
+		for _, p := range placeholders(line, columns) {
+			if p.column >= 0 {
+				continue
+			}
+			problem := "the task was not made from a file or a row"
+			if len(columns) > 0 {
+				problem = "the columns are {" + text.Shorten(strings.Join(columns, "}, {"), 300) + "}"
+			}
+			return fmt.Errorf("the check has %s, but %s. For plain braces, put a space inside them", line[p.from:p.to], problem)
+		}
+	}
+	return nil
+}
 
 // fill returns a line with a row's values in place of its {column} placeholders, to run and to show.
 // The line that runs only refers to variables, so the shell never reads a value as code.
 func fill(line string, row rows.Row) (run code.Shell, shown string) {
-	var script, text strings.Builder
+	var script, display strings.Builder
 	done, quotes := 0, quotesOf(line)
-	for _, m := range placeholder.FindAllStringSubmatchIndex(line, -1) {
-		column := slices.Index(row.Columns, line[m[2]:m[3]])
-		if column < 0 || line[m[0]] == '$' {
+	for _, p := range placeholders(line, row.Columns) {
+		column := p.column
+		if column < 0 {
 			continue
 		}
 		name, value := fmt.Sprint("USHO_COLUMN_", column+1), ""
@@ -34,16 +72,16 @@ func fill(line string, row rows.Row) (run code.Shell, shown string) {
 			run.Env = map[string]string{}
 		}
 		run.Env[name] = value
-		quote := quotes(m[0])
+		quote := quotes(p.from)
 		if quoted, err := syntax.Quote(value, syntax.LangPOSIX); err == nil && quote == "" {
 			value = quoted
 		}
-		script.WriteString(line[done:m[0]] + reference(name, quote))
-		text.WriteString(line[done:m[0]] + value)
-		done = m[1]
+		script.WriteString(line[done:p.from] + reference(name, quote))
+		display.WriteString(line[done:p.from] + value)
+		done = p.to
 	}
 	run.Line = script.String() + line[done:]
-	return run, text.String() + line[done:]
+	return run, display.String() + line[done:]
 }
 
 // reference expands a variable to one word, from within some quotes.

@@ -18,10 +18,10 @@ func FuzzAValueStaysOneWord(f *testing.F) {
 		if strings.Contains(value, "\x00") || len(value) > 10_000 {
 			t.Skip("no argument can hold it")
 		}
-		shell, _ := fill(`file=own; printf '<%s>' {file} "a{file}" 'b{file}' "$(printf %s. {file})" ${file} {other}`, rows.Row{Columns: []string{"file"}, Values: []string{value}})
+		shell, _ := fill(`file=own; printf '<%s>' {file} "a{file}" 'b{file}' "$(printf %s. {file})" ${file} { x } ^{file}`, rows.Row{Columns: []string{"file"}, Values: []string{value}})
 		cmd := exec.Command("sh", "-c", shell.Line)
 		cmd.Env = []string{"USHO_COLUMN_1=" + shell.Env["USHO_COLUMN_1"]}
-		want := "<" + value + "><a" + value + "><b" + value + "><" + value + ".><own><{other}>"
+		want := "<" + value + "><a" + value + "><b" + value + "><" + value + ".><own><{><x><}><^{file}>"
 		if out, err := cmd.CombinedOutput(); string(out) != want {
 			t.Errorf("%s gives %q, %v", shell.Line, out, err)
 		}

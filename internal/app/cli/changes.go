@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,8 +15,11 @@ import (
 	"github.com/usho/usho/internal/app/cli/term"
 )
 
-// maxUndone is how many failed subtasks are listed after a job.
-const maxUndone = 20
+// After a job, up to maxListed runs of each kind are listed, from among its first maxExamined.
+const (
+	maxListed   = 20
+	maxExamined = 10_000
+)
 
 func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -56,7 +60,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Example: "  usho apply 3f2a\n  usho apply 3f2a --branch new-logger",
 	}
 	cmd.Flags().StringVar(&o.Branch, "branch", "", "make a new branch of this `NAME` instead")
-	cmd.Flags().StringVarP(&o.Dir, "directory", "C", "", "the `DIR` to apply to (default: a local job's workspace, else the current directory)")
+	cmd.Flags().StringVarP(&o.Dir, "directory", "C", "", "the `DIR` to apply to (default: a local job's workspace, else its place in the current repository)")
 	completeFlag(cmd, "directory", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	return a.onJob(cmd, func(ctx context.Context, c *usho.Client, job usho.Job) error {
 		if o.Branch == "" && cmd.Flags().Changed("branch") {
@@ -104,22 +108,35 @@ func (a *app) explainChanges(ctx context.Context, c *usho.Client, job usho.Job) 
 	return nil
 }
 
-// listConcerns names what a reader of the job's change should know: the subtasks that failed, and the tests that it touches.
+// listConcerns names what a reader of the job's change should know: the subtasks that failed or
+// changed nothing, and the tests that it touches.
 func (a *app) listConcerns(ctx context.Context, c *usho.Client, job usho.Job) error {
-	failed := 0
-	for r, err := range c.Results(ctx, job.ID) {
-		if err != nil {
-			return err
-		} else if r.Status != usho.Failed {
-			continue
+	tree, err := c.Tree(ctx, job.ID, maxExamined)
+	if err != nil {
+		return err
+	}
+	followed := map[string]bool{}
+	for _, r := range tree.Runs {
+		followed[r.Follows] = true
+	}
+	list := func(heading string, concerns func(usho.Run) bool) {
+		runs := slices.DeleteFunc(slices.Clone(tree.Runs), func(r usho.Run) bool {
+			return r.Parent == "" || r.Attempt > 0 || followed[r.ID] || !concerns(r)
+		})
+		if len(runs) > 0 {
+			a.say("%s", heading)
 		}
-		if failed++; failed == 1 {
-			a.say("Not done:")
-		} else if failed > maxUndone {
-			a.say("  and more: %s lists them all", a.jobCommand("results", job))
-			break
+		for _, r := range runs[:min(len(runs), maxListed)] {
+			a.say("  %s %s\n    %s", r.ID, term.Line(r.Task, 100), briefError(r.Error+r.Answer))
 		}
-		a.say("  %s %s\n    %s", r.Run, term.Line(r.Task, 100), briefError(r.Error))
+		if len(runs) > maxListed {
+			a.say("  and %d more", len(runs)-maxListed)
+		}
+	}
+	list("Not done:", func(r usho.Run) bool { return r.Status == usho.Failed })
+	list("Answered, but changed nothing:", func(r usho.Run) bool { return r.Unchanged })
+	if len(tree.Runs) == maxExamined {
+		a.say("That is of the first %d runs. For all: %s", maxExamined, a.jobCommand("results", job))
 	}
 	if tests := job.Changes.Tests; len(tests) > 0 {
 		a.warn("the change edits or deletes tests, so read these before you trust its check: %s", term.Line(strings.Join(tests, ", "), 2000))

@@ -50,6 +50,7 @@ func (a *app) chatCommand() *cobra.Command {
 		},
 	}
 	f.addCommon(cmd)
+	f.addChecks(cmd)
 	f.addEncoding(cmd)
 	cmd.Flags().StringVar(&f.id, "id", "", "the `NAME` of a conversation to start or continue")
 	return cmd

@@ -71,13 +71,17 @@ func (f *jobFlags) addEncoding(cmd *cobra.Command) {
 	completeFlag(cmd, "encoding", oneOf("utf-8", "windows-1250", "windows-1251", "windows-1252", "iso-8859-15", "gbk", "big5", "shift_jis", "euc-kr"))
 }
 
+func (f *jobFlags) addChecks(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.check, "check", nil, "a shell `LINE` that must exit 0 for an answer or a change to pass (repeatable)")
+	cmd.Flags().StringArrayVar(&f.setup, "setup", nil, "a shell `LINE` that prepares the files for the check (repeatable)")
+}
+
 // addTask adds the flags of run and submit.
 func (f *jobFlags) addTask(cmd *cobra.Command) {
 	f.addCommon(cmd)
 	f.addID(cmd)
 	cmd.Flags().StringVar(&f.schema, "output-schema", "", "a `FILE` with the JSON Schema that the answer must match")
-	cmd.Flags().StringArrayVar(&f.check, "check", nil, "a shell `LINE` that must exit 0 for an answer or a change to pass (repeatable)")
-	cmd.Flags().StringArrayVar(&f.setup, "setup", nil, "a shell `LINE` that prepares the files for the check (repeatable)")
+	f.addChecks(cmd)
 	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, JSON Lines or text `FILE`")
 	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`")
 	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")

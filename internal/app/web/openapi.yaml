@@ -332,6 +332,9 @@ components:
         limit: {type: string}
         why: {type: string, description: What a queued run waits for.}
         landed: {type: string, description: "What its change did, once that has been merged."}
+        unchanged: {type: boolean, description: "It isolates, and is done without having changed a file."}
+        attempt: {type: integer, description: Its number among the attempts at its parent's task.}
+        follows: {type: string, description: The run that it is a follow-up to.}
         fold: {type: boolean, description: It summarises its siblings' results.}
         subtasks: {type: integer}
         usage: {$ref: "#/components/schemas/Usage"}

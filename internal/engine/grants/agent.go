@@ -69,6 +69,14 @@ func (g *Grants) Brief(ctx context.Context, a *agent.Agent, spec team.Agent, run
 	return nil
 }
 
+// MayWrite reports whether any of an agent's tools can change the files of its workspace.
+func (g *Grants) MayWrite(spec team.Agent) bool {
+	return slices.ContainsFunc(spec.Tools, func(name string) bool {
+		command, isCommand := g.team.Tools[name]
+		return isCommand && command.Effect != tool.Read || g.isCodeTool(name) && only(codeTools(), name)[0].Effect != tool.Read
+	})
+}
+
 func (g *Grants) isCodeTool(name string) bool {
 	_, own := g.tools[name]
 	return !own && g.servers[name] == nil && only(codeTools(), name) != nil

@@ -21,13 +21,18 @@ func (e *Engine) Diff(ctx context.Context, id, run string) (string, error) {
 	}
 	defer job.Release()
 	l, _ := job.Ledger()
-	v := store.Version{Base: job.Spec.Base, Change: l.Merges.Head}
+	v := trees.Version{Base: job.Spec.Base, Change: l.Merges.Head}
 	switch {
 	case v.Base == "" && run == "":
 		return e.placement(job.Spec.Local).diff(ctx, job)
 	case v.Base == "":
 		return "", fail(ErrInvalid, "no agent of the job %q isolates, so its runs have no changes of their own", job.Spec.ID)
 	case run != "":
+		if r, err := e.Inspect(ctx, id, run); err != nil {
+			return "", err
+		} else if r.Kept != nil {
+			return "", fail(ErrInvalid, "the run %s was done in the job that this one is a fork of: its change is there, and in this job's whole diff", run)
+		}
 		if v, err = changeOf(ctx, job, run); err != nil || v.Change == "" {
 			return "", err
 		}
@@ -41,10 +46,10 @@ func (e *Engine) Diff(ctx context.Context, id, run string) (string, error) {
 }
 
 // changeOf returns a run's change as it last stood or, if a failed run was left with none, as it stood before.
-func changeOf(ctx context.Context, job *store.Job, run string) (v store.Version, err error) {
+func changeOf(ctx context.Context, job *store.Job, run string) (v trees.Version, err error) {
 	last, err := job.Last(ctx, run)
 	if errors.Is(err, ErrNotFound) {
-		return v, noRun(run)
+		return v, nil // it has yet to begin
 	} else if err != nil {
 		return v, err
 	}
@@ -82,21 +87,24 @@ func (e *Engine) Apply(ctx context.Context, id, dir, branch string) (Applied, er
 	case l.Merges.Head == job.Spec.Base:
 		return Applied{}, fail(ErrConflict, "no change of the job %q has landed, so there is nothing to apply", job.Spec.ID)
 	}
-	if saved, err := e.home.Load(job.Key); err == nil { // a local job's own workspace
-		dir = cmp.Or(dir, saved.Dir)
-	}
-	done := Applied{Branch: branch}
-	if done.Dir, err = filepath.Abs(dir); err == nil {
-		_, err = os.ReadDir(done.Dir)
-	}
-	if err != nil {
-		return Applied{}, Invalid(err)
-	}
 	repo, err := e.repo(ctx, job)
 	if err != nil {
 		return Applied{}, err
 	}
 	defer repo.Close()
+	if saved, err := e.home.Load(job.Key); err == nil { // a local job's own workspace
+		dir = cmp.Or(dir, saved.Dir)
+	}
+	done := Applied{Branch: branch}
+	if done.Dir, err = filepath.Abs(dir); err == nil && dir == "" {
+		done.Dir, err = repo.Locate(ctx, done.Dir)
+	}
+	if err != nil {
+		return Applied{}, err
+	}
+	if _, err := os.ReadDir(done.Dir); err != nil {
+		return Applied{}, fail(ErrInvalid, "%w: name the job's directory with -C", err)
+	}
 	if branch == "" {
 		done.Files, err = repo.Apply(ctx, l.Merges.Head, done.Dir)
 	} else {

@@ -5,11 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/pkg/team"
 )
+
+var editingTools = []string{"write_file", "edit_file", "delete_file", "move_file"}
 
 // editAgent changes an agent in a shallow copy of a team, and leaves the original alone.
 func editAgent(t *team.Team, name string, edit func(*team.Agent)) {
@@ -73,7 +76,7 @@ func (e *Engine) prepareChecks(d *draft, first string) error {
 	for _, name := range names {
 		a, _ := t.Agent(name)
 		checked := len(a.Check)+len(a.CheckFuncs) > 0
-		edits := slices.ContainsFunc(a.Tools, func(tool string) bool { return tool == "write_file" || tool == "edit_file" })
+		edits := slices.ContainsFunc(a.Tools, func(tool string) bool { return slices.Contains(editingTools, tool) })
 		switch {
 		case a.BestOf > 1 && !checked:
 			return fail(ErrInvalid, "%s has best_of, which needs a check to tell the best attempt: add check to it, or give --check", name)
@@ -83,6 +86,11 @@ func (e *Engine) prepareChecks(d *draft, first string) error {
 			return fail(ErrInvalid, "%s has a setup, but nothing to set up for: add check or isolate: true to it", name)
 		case a.Isolate && !checked:
 			d.observer.warn(name + " has no check, so any change of its that does not conflict will land: give one with --check")
+		}
+	}
+	if a, _ := t.Agent(first); !d.spec.Each {
+		if err := checks.Fillable(a, nil); err != nil {
+			return Invalid(err)
 		}
 	}
 	d.spec.Base, d.spec.Merges, d.isolates = "", ledger.Merges{}, isolates

@@ -86,6 +86,9 @@ func decided(ctx context.Context, job *store.Job, l *ledger.Ledger, call string)
 	if d := l.Decision(call); d != nil {
 		return d.Approve, nil
 	}
+	if _, key, shared := strings.Cut(call, ledger.SharedAsk); shared && l.SharedDecision(key) != nil {
+		return l.SharedDecision(key).Approve, nil
+	}
 	// A call's id is its run's, a dash, and then STEPcPOSITION.
 	before, _, _ := strings.Cut(call, "c")
 	if run := before[:max(strings.LastIndexByte(before, '-'), 0)]; ledger.ValidRun(run) {

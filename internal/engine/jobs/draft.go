@@ -29,6 +29,9 @@ const maxTask = 16 << 20
 // stoppedNotice keeps a model from finishing, in the next turn of a conversation, what a person has just stopped.
 const stoppedNotice = "(That request was stopped before it was finished. Leave it, unless the next message asks for it.)"
 
+// unappliedNotice is there because each turn of a conversation starts from the user's files.
+const unappliedNotice = "(The files have the changes of that request only if the user has applied them. Look before you rely on them.)"
+
 // Request is usho.Request.
 type Request struct {
 	ID, Task     string
@@ -120,7 +123,12 @@ func (e *Engine) draft(ctx context.Context, req Request, o Observer) (d *draft, 
 	}
 	d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: task})
 	if each {
-		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return e.expand(ctx, job, d, first, req.Each) })
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error {
+			if err := e.expand(ctx, job, d, first, req.Each); err != nil {
+				return err
+			}
+			return Invalid(checks.Fillable(a, d.spec.Plan.Groups[0].Columns))
+		})
 	}
 	if req.Each.Rows != "" {
 		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
@@ -199,6 +207,8 @@ func (e *Engine) history(ctx context.Context, req Request) (entries []agent.Entr
 		entries = journal.Inherited()
 		if l, _ := job.Ledger(); l.End == nil {
 			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stoppedNotice})
+		} else if l.Merges.Landed > 0 {
+			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: unappliedNotice})
 		}
 	}
 	for _, m := range req.History {

@@ -80,6 +80,9 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 	if o.Dir == "" {
 		d.forkedFrom = commitAt(old, journal, d.forkedAt)
 	}
+	if l, _ := old.Ledger(); o.Dir != "" && d.forkedAt > 0 && l.Merges.Landed > 0 {
+		observer.warn(fmt.Sprintf("the fork starts from the files in %s, so it has the changes of job %s only if they have been applied there", o.Dir, old.Spec.ID))
+	}
 	if err := e.prepareChecks(d, old.Spec.First()); err != nil {
 		return State{}, err
 	}
@@ -238,7 +241,7 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 			if err != nil {
 				return err
 			}
-			r.Files = nil // a change that did not land stays with the old job
+			r.Follows, r.Files = "", nil // a change that did not land stays with the old job
 			if r.Kept = kept(r); !o.Failed {
 				r.Kept = nil
 			}

@@ -9,6 +9,9 @@ import (
 // maxAsks is how many calls may wait for a person before no more runs are started.
 const maxAsks = 256
 
+// SharedAsk stands between the run and the key in the id of an ask that has one.
+const SharedAsk = "-0c"
+
 // Ask is a call that waits for a person, or whose run has yet to journal the decision.
 type Ask struct {
 	ID    string `json:"id"`

@@ -65,7 +65,8 @@ func (l *Ledger) Batch(first Change) (commits []string) {
 	commits = []string{first.Commit}
 	races := map[*Plan]bool{l.race(first.Seat): true}
 	for _, c := range l.Merges.Queue {
-		if race := l.race(c.Seat); c.Commit != first.Commit && c.Seat.Pool == first.Seat.Pool && l.undecided(&c) && (race == nil || !races[race]) {
+		race := l.race(c.Seat)
+		if rival := race != nil && races[race]; !rival && c.Commit != first.Commit && c.Seat.Pool == first.Seat.Pool && l.undecided(&c) {
 			commits, races[race] = append(commits, c.Commit), true
 		}
 	}
@@ -119,8 +120,10 @@ func (l *Ledger) Refuse(head, commit, result string) bool {
 // setChange replaces a run's change. It keeps a verdict that came during the run's turn.
 func (l *Ledger) setChange(seat Seat, o Outcome) {
 	l.Merges.Queue = slices.DeleteFunc(l.Merges.Queue, func(c Change) bool {
-		unread := o.Change != nil && c.Commit == o.Change.Commit || o.State == Asking && c.Verdict != nil && c.Verdict.Landed
-		return c.Seat.Run == seat.Run && !unread
+		stillWaits := o.Change != nil && c.Commit == o.Change.Commit
+		// A run that parked to ask about a check must still learn that another has merged its change.
+		landedUnseen := o.State == Asking && c.Verdict != nil && c.Verdict.Landed
+		return c.Seat.Run == seat.Run && !stillWaits && !landedUnseen
 	})
 	if o.Change != nil && l.Change(o.Change.Commit) == nil {
 		l.Merges.Queue = append(l.Merges.Queue, Change{Commit: o.Change.Commit, Agent: o.Change.Agent, Seat: seat})

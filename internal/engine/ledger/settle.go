@@ -33,6 +33,8 @@ type Outcome struct {
 	Limit string
 	Usage Usage
 	Halt  *Halt
+	// Unchanged keeps an attempt that did nothing from stopping those that may yet do something.
+	Unchanged bool
 	Wait
 }
 
@@ -90,7 +92,7 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 	}
 	l.setAsks(seat, o.Asks)
 	l.setChange(seat, o)
-	if o.State == Done {
+	if o.State == Done && !o.Unchanged {
 		l.win(seat)
 	}
 	switch {

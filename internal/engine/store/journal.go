@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/pkg/agent"
 )
 
@@ -24,14 +25,8 @@ type Record struct {
 	Claim   *Claim        `json:"claim,omitempty"`
 	Entries []agent.Entry `json:"entries,omitempty"`
 	// Files are the run's own, as they are after these entries, if they have changed.
-	Files *Version `json:"files,omitempty"`
-	Close *Close   `json:"close,omitempty"`
-}
-
-// Version is a trees.Version.
-type Version struct {
-	Base   string `json:"base"`
-	Change string `json:"change,omitempty"`
+	Files *trees.Version `json:"files,omitempty"`
+	Close *Close         `json:"close,omitempty"`
 }
 
 // Claim gives a turn to one process, and fences out any other.
@@ -55,6 +50,8 @@ type Close struct {
 	Wait
 	// Landed says what the run's change did, once it has been merged.
 	Landed string `json:"landed,omitempty"`
+	// Unchanged says that the run isolates, and is done without a change.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Attempt is the run that this outcome is taken from, if the subtask had several.
 	Attempt string `json:"attempt,omitempty"`
 	// Lost says that the run is an attempt that was stopped because another had passed.
@@ -71,7 +68,7 @@ func (c *Close) Ended() bool { return c != nil && (c.State == ledger.Done || c.S
 
 // Outcome is the close as the ledger takes it.
 func (c *Close) Outcome() ledger.Outcome {
-	return ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Wait: c.Wait.summary()}
+	return ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Unchanged: c.Unchanged, Wait: c.Wait.summary()}
 }
 
 // Journal is a run's records, as far as one process knows them. It is not safe for concurrent use.
@@ -137,15 +134,10 @@ func (j *Journal) Proposal() *Close {
 	return nil
 }
 
-// Files returns the run's own files, or nil if it is to start from the job's. A run without a
-// change starts afresh after its subtasks, so that it sees theirs.
-func (j *Journal) Files() *Version {
-	delegated := false
+// Files returns the run's own files, or nil if it has had none.
+func (j *Journal) Files() *trees.Version {
 	for _, r := range slices.Backward(j.Records) {
-		delegated = delegated || r.Close != nil && r.Close.Plan != nil
-		if r.Files != nil && delegated && r.Files.Change == "" {
-			break
-		} else if r.Files != nil {
+		if r.Files != nil {
 			return r.Files
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
@@ -57,9 +58,10 @@ type Item struct {
 	Attempt int `json:"attempt,omitempty"`
 	// Columns name the values, where the item's group does not.
 	Columns []string `json:"columns,omitempty"`
-	// History and Files are what a follow-up goes on from.
-	History []agent.Entry `json:"history,omitempty"`
-	Files   *Version      `json:"files,omitempty"`
+	// A follow-up goes on from the History and Files of the run that it Follows.
+	Follows string         `json:"follows,omitempty"`
+	History []agent.Entry  `json:"history,omitempty"`
+	Files   *trees.Version `json:"files,omitempty"`
 }
 
 // Kept is an answer that needs no model.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,12 +24,16 @@ func (r *Repo) Apply(ctx context.Context, head, dir string) ([]string, error) {
 		return nil, err
 	}
 	// Only the files that the job touched can conflict, so the user's side is the base with just those.
-	paths := slices.DeleteFunc(Paths(files), func(path string) bool {
-		info, err := os.Lstat(filepath.Join(dir, path))
-		return err == nil && info.IsDir()
+	paths := slices.DeleteFunc(Paths(files), func(name string) bool {
+		info, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil && info.IsDir() || !canHold(dir, path.Dir(name))
 	})
 	g := r.git.on(dir, r.scratch())
 	if err := g.do(ctx, "read-tree", r.base); err != nil {
+		return nil, err
+	}
+	// What is left out of paths is not there as a file, whatever the base had.
+	if _, err := g.pipe(ctx, joinNUL(Paths(files)), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 		return nil, err
 	}
 	if err := g.stage(ctx, paths); err != nil {
@@ -53,11 +58,42 @@ func (r *Repo) Apply(ctx context.Context, head, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.do(ctx, "read-tree", "--dry-run", "-m", "-u", before, after); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrConflict, err)
+	files = parseRaw(changed)
+	return Paths(files), r.write(ctx, dir, after, files)
+}
+
+// canHold reports whether no file or link stands where a directory is needed. Git refuses to look beyond one.
+func canHold(root, dir string) bool {
+	info, err := os.Lstat(filepath.Join(root, dir))
+	return dir == "." || (err != nil || info.IsDir()) && canHold(root, path.Dir(dir))
+}
+
+// write checks some files of a tree out beside the user's, and then moves them into place.
+func (r *Repo) write(ctx context.Context, dir, tree string, files []File) error {
+	if len(files) == 0 {
+		return nil
 	}
-	// Once it has begun to write, an interrupt would leave half a change.
-	return Paths(parseRaw(changed)), g.do(context.WithoutCancel(ctx), "read-tree", "-m", "-u", before, after)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	staging, err := os.MkdirTemp(dir, ".usho-apply-")
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrConflict, err)
+	}
+	g := r.git.on(staging, r.scratch())
+	if err = g.do(ctx, "read-tree", tree); err == nil {
+		written := slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Deleted })
+		_, err = g.pipe(ctx, joinNUL(Paths(written)), "checkout-index", "--prefix=new/", "-z", "--stdin")
+	}
+	if err == nil {
+		in := installer{root: root, staging: filepath.Base(staging)}
+		if err = in.install(files); err != nil && !errors.Is(err, ErrConflict) {
+			return err // the staging directory has the only copy of some old files
+		}
+	}
+	return errors.Join(err, removeAll(staging))
 }
 
 // List names up to twenty paths on one line.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ type origin struct {
 	commit string   // what was checked out; empty if there was no repository, or no commit yet
 	prefix string   // the workspace's place in the repository, with a final slash
 	dirty  []string // the paths that differed from the commit
+	ignore []string // the rules that are not in the files themselves
 }
 
 func (o origin) message() string {
@@ -24,14 +26,28 @@ func (o origin) message() string {
 	for _, path := range o.dirty {
 		fmt.Fprintf(&b, "Uncommitted: %q\n", path)
 	}
+	for _, rule := range o.ignore {
+		fmt.Fprintf(&b, "Ignore: %q\n", rule)
+	}
 	return b.String()
 }
 
+func (o origin) exclude() string { return commonCaches + strings.Join(o.ignore, "\n") + "\n" }
+
+// origin reads the base's message, and has the repository follow its ignore rules.
 func (r *Repo) origin(ctx context.Context) (o origin, err error) {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if r.start != nil {
+		return *r.start, nil
+	}
 	if err := r.fetch(ctx, r.base); err != nil {
 		return o, err
 	}
 	message, err := r.git.output(ctx, "cat-file", "commit", r.base)
+	if err != nil {
+		return o, err
+	}
 	for line := range strings.SplitSeq(message, "\n") {
 		key, quoted, _ := strings.Cut(line, ": ")
 		switch value, _ := strconv.Unquote(quoted); key {
@@ -41,7 +57,12 @@ func (r *Repo) origin(ctx context.Context) (o origin, err error) {
 			o.prefix = value
 		case "Uncommitted":
 			o.dirty = append(o.dirty, value)
+		case "Ignore":
+			o.ignore = append(o.ignore, value)
 		}
+	}
+	if err = writeFiles(r.git.dir, map[string]string{"info/exclude": o.exclude()}); err == nil {
+		r.start = &o
 	}
 	return o, err
 }
@@ -66,7 +87,10 @@ func (s Site) Import(ctx context.Context, packs Packs, ws *workspace.Workspace) 
 	if err != nil {
 		return "", err
 	}
-	o := findOrigin(ctx, ws, dir)
+	o, err := findOrigin(ctx, ws, dir, paths)
+	if err != nil {
+		return "", err
+	}
 	if base, err = r.commit(ctx, tree, commitID.FindString(o.commit), o.message()); err != nil {
 		return "", err
 	}
@@ -76,21 +100,35 @@ func (s Site) Import(ctx context.Context, packs Packs, ws *workspace.Workspace) 
 	return base, r.Publish(ctx, base, "")
 }
 
-func findOrigin(ctx context.Context, ws *workspace.Workspace, dir string) (o origin) {
-	out, err := userGit(dir).output(ctx, "rev-parse", "--verify", "HEAD^{commit}", "--show-prefix")
-	if err != nil {
-		return origin{}
+func findOrigin(ctx context.Context, ws *workspace.Workspace, dir string, paths []string) (o origin, err error) {
+	g := userGit(dir)
+	prefix, outside := g.output(ctx, "rev-parse", "--show-prefix")
+	if outside != nil {
+		return o, context.Cause(ctx)
 	}
-	o.prefix, o.commit, _ = strings.Cut(out, "\n")
-	err = ws.Changes(ctx, "", ".", func(c workspace.Change) {
-		if o.dirty = append(o.dirty, c.Path); c.From != "" {
-			o.dirty = append(o.dirty, c.From)
+	o.prefix, o.ignore = prefix, outerRules(ctx, g, prefix)
+	if o.commit, _ = g.output(ctx, "rev-parse", "--verify", "--quiet", "HEAD^{commit}"); o.commit == "" {
+		return o, nil
+	}
+	dirty, err := ws.Uncommitted(ctx)
+	slices.Sort(paths)
+	for _, path := range dirty {
+		path = strings.TrimPrefix(path, prefix)
+		_, stored := slices.BinarySearch(paths, path)
+		if _, gone := os.Lstat(filepath.Join(dir, path)); stored || ws.Permits(path) && gone != nil {
+			o.dirty = append(o.dirty, path)
 		}
-	})
-	if err != nil {
-		return origin{}
 	}
-	return o
+	return o, err
+}
+
+// Locate returns the job's workspace in the repository that dir is in, or else dir.
+func (r *Repo) Locate(ctx context.Context, dir string) (string, error) {
+	o, err := r.origin(ctx)
+	if top, outside := userGit(dir).output(ctx, "rev-parse", "--show-toplevel"); outside == nil && o.commit != "" && filepath.IsLocal(o.prefix+".") {
+		dir = filepath.Join(top, o.prefix)
+	}
+	return dir, err
 }
 
 // UseHistory lets git log and git blame, in the copies, go on into the repository that dir is in.

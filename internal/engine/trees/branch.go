@@ -87,12 +87,12 @@ func (r *Repo) newBranch(ctx context.Context, o origin, dir, name string) (*bran
 	top := r.scratch()
 	user.env = append(user.env, "GIT_DIR="+gitDir)
 	b.user, b.private = user.on(top, r.scratch()), r.git.on(filepath.Join(top, o.prefix), r.scratch())
-	if err := cmp.Or(os.MkdirAll(b.private.dir, 0o755), b.user.do(ctx, "read-tree", o.commit)); err != nil {
+	if err := errors.Join(os.MkdirAll(b.private.dir, 0o755), b.user.do(ctx, "read-tree", o.commit)); err != nil {
 		return nil, err
 	}
 	entries, err := b.user.output(ctx, "ls-files", "-z", "--stage")
 	for _, entry := range splitNUL(entries) {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, submoduleMode) {
 			b.submodules = append(b.submodules, path+"/")
 		}
 	}

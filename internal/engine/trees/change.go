@@ -9,6 +9,13 @@ import (
 	"strings"
 )
 
+// The modes that git gives to what is not a plain file.
+const (
+	executableMode = "100755"
+	linkMode       = "120000"
+	submoduleMode  = "160000"
+)
+
 // File is one that a change touches.
 type File struct {
 	Path           string

@@ -43,6 +43,9 @@ func (r *Repo) Checkout(ctx context.Context, v Version, setup Setup) (*Copy, err
 	if err := r.fetch(ctx, v.Base, v.Change); err != nil {
 		return nil, err
 	}
+	if _, err := r.origin(ctx); err != nil {
+		return nil, err
+	}
 	c, err := r.checkout(ctx, v.Base)
 	if err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func (r *Repo) checkout(ctx context.Context, commit string) (*Copy, error) {
 	slot := r.scratch()
 	c := &Copy{repo: r, dir: filepath.Join(slot, "files")}
 	c.git = r.git.on(c.dir, filepath.Join(slot, "index"))
-	if err := cmp.Or(os.MkdirAll(c.dir, 0o755), c.startAt(ctx, commit)); err != nil {
+	if err := errors.Join(os.MkdirAll(c.dir, 0o755), c.startAt(ctx, commit)); err != nil {
 		c.remove()
 		return nil, err
 	}
@@ -101,7 +104,7 @@ func (c *Copy) startAt(ctx context.Context, commit string) error {
 	}
 	r, gitDir := c.repo, filepath.Join(c.dir, ".git")
 	files := map[string]string{
-		"HEAD": commit + "\n", "refs/.keep": "", "info/exclude": commonCaches, "info/attributes": repoFiles["info/attributes"],
+		"HEAD": commit + "\n", "refs/.keep": "", "info/exclude": r.start.exclude(), "info/attributes": repoFiles["info/attributes"],
 		"objects/info/alternates": filepath.Join(r.git.dir, "objects") + "\n" + r.history + "\n",
 	}
 	if r.history == "" {
@@ -110,7 +113,10 @@ func (c *Copy) startAt(ctx context.Context, commit string) error {
 		files["shallow"] = r.shallow
 	}
 	c.Version, c.tree = Version{Base: commit}, ""
-	return cmp.Or(removeAll(gitDir), writeFiles(gitDir, files), copyIndex(filepath.Dir(c.dir), gitDir))
+	if err := removeAll(gitDir); err != nil {
+		return err
+	}
+	return errors.Join(writeFiles(gitDir, files), copyIndex(filepath.Dir(c.dir), gitDir))
 }
 
 // copyIndex keeps the index's time, by which git knows which files it must look at again.
@@ -150,7 +156,7 @@ func (c *Copy) set(ctx context.Context, v Version) (err error) {
 
 // Revert undoes whatever has happened to the files since they were last saved. Ignored files stay.
 func (c *Copy) Revert(ctx context.Context) error {
-	return cmp.Or(c.git.do(ctx, "read-tree", "--reset", "-u", c.Version.Commit()), c.git.do(ctx, "clean", "-ffdq"))
+	return errors.Join(c.git.do(ctx, "read-tree", "--reset", "-u", c.Version.Commit()), c.git.do(ctx, "clean", "-ffdq"))
 }
 
 // Discard is [Copy.Revert], and reports whether there was anything to undo.
@@ -161,7 +167,7 @@ func (c *Copy) Discard(ctx context.Context) (changed bool, err error) {
 	return true, c.Revert(ctx)
 }
 
-// ErrUnsavable reports a change that can't be a commit. The files are as they were before it.
+// ErrUnsavable reports a change that could not be stored. The files are as they were before it.
 var ErrUnsavable = errors.New("its changes to the files were undone")
 
 // Save stores the files as they are now with the job, as the copy's new version, if they have changed.
@@ -176,18 +182,15 @@ func (c *Copy) Save(ctx context.Context) (changed bool, err error) {
 			err = c.repo.Publish(ctx, next.Change, next.Base)
 		}
 	}
-	if _, refused := errors.AsType[*gitError](err); refused || errors.Is(err, ErrTooLarge) || errors.Is(err, errNested) {
+	if err != nil {
 		return false, cmp.Or(c.Revert(ctx), fmt.Errorf("%w, because %w", ErrUnsavable, err))
-	} else if err != nil {
-		return false, err
 	}
 	c.Version, c.tree = next, tree
 	return true, nil
 }
 
-var errNested = errors.New("it made a git repository inside the workspace")
-
-// stage returns the files as a tree, and how many differ from the base. Secrets are left out.
+// stage returns the files as a tree, and how many differ from the base. Secrets are left out,
+// and so are links that lead out.
 func (c *Copy) stage(ctx context.Context) (tree string, changed int, err error) {
 	if err := c.git.do(ctx, "add", "--all"); err != nil {
 		return "", 0, err
@@ -197,22 +200,26 @@ func (c *Copy) stage(ctx context.Context) (tree string, changed int, err error) 
 		return "", 0, err
 	}
 	files := parseRaw(out)
-	if slices.ContainsFunc(files, func(f File) bool { return f.mode == "160000" }) {
-		return "", 0, errNested
+	if slices.ContainsFunc(files, func(f File) bool { return f.mode == submoduleMode }) {
+		return "", 0, errors.New("it made a git repository inside the workspace")
 	}
-	var secrets []string
+	var barred []string
 	for _, f := range files {
-		if !c.Permits(f.Path) {
-			secrets = append(secrets, f.Path)
+		if !c.Permits(f.Path) || f.mode == linkMode && !c.LinkStaysInside(f.Path) {
+			barred = append(barred, f.Path)
 		}
 	}
-	if len(secrets) > 0 {
-		if _, err := c.git.pipe(ctx, joinNUL(secrets), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+	if len(barred) > 0 {
+		if _, err := c.git.pipe(ctx, joinNUL(barred), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 			return "", 0, err
 		}
 	}
 	tree, err = c.git.output(ctx, "write-tree")
-	return tree, len(files) - len(secrets), err
+	if err == nil && len(barred) > 0 { // which may have taken the place of other files
+		out, err = c.git.output(ctx, "diff-tree", "-r", "--raw", "-z", c.Version.Base, tree)
+		files = parseRaw(out)
+	}
+	return tree, len(files), err
 }
 
 // Release ends the use of a copy.

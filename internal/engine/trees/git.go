@@ -40,6 +40,7 @@ func (g git) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ..
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.env, stdin, stdout, &stderr
+	cmd.SysProcAttr = ownGroup()
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

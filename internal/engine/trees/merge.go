@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -46,16 +47,20 @@ func (r *Repo) Merge(ctx context.Context, head string, c Change) (string, error)
 // Conflict is the part of a change that could not be moved to a newer commit.
 type Conflict struct {
 	Paths []string
-	Patch string // what the change did to those paths
+	// Whole says that none of the change could be kept. Patch is what is lost.
+	Whole bool
+	Patch string
 }
 
-// Rebase moves a version's change onto head. A file that conflicts is left as head has it, so
-// that no conflict marker can ever land.
+// Rebase moves a version's change onto head. A file that conflicts is left as head has it, so that
+// no conflict marker can ever land. If either side added, deleted or renamed such a file, the rest
+// of the change makes no sense without it, and is dropped too.
 func (r *Repo) Rebase(ctx context.Context, v Version, head string) (moved Version, lost Conflict, err error) {
 	tree, conflicts, err := r.merge(ctx, head, v.Change)
 	if err == nil && len(conflicts) > 0 {
-		lost.Paths = conflicts
-		if lost.Patch, err = r.git.output(ctx, append([]string{"diff-tree", "-p", v.Base, v.Change, "--"}, conflicts...)...); err == nil {
+		if lost, err = r.conflict(ctx, v, head, conflicts); lost.Whole {
+			return Version{Base: head}, lost, err
+		} else if err == nil {
 			tree, err = r.restore(ctx, tree, head, conflicts)
 		}
 	}
@@ -67,6 +72,23 @@ func (r *Repo) Rebase(ctx context.Context, v Version, head string) (moved Versio
 		return Version{Base: head}, lost, err
 	}
 	return Version{Base: head, Change: commit}, lost, r.Publish(ctx, commit, head)
+}
+
+func (r *Repo) conflict(ctx context.Context, v Version, head string, paths []string) (c Conflict, err error) {
+	c.Paths = paths
+	for _, side := range []string{v.Change, head} {
+		files, err := r.Files(ctx, v.Base, side)
+		if err != nil {
+			return c, err
+		}
+		edited := Paths(slices.DeleteFunc(files, func(f File) bool { return f.Added || f.Deleted }))
+		c.Whole = c.Whole || slices.ContainsFunc(paths, func(path string) bool { return !slices.Contains(edited, path) })
+	}
+	if c.Whole {
+		paths = nil
+	}
+	c.Patch, err = r.git.output(ctx, append([]string{"diff-tree", "-p", "--find-renames", v.Base, v.Change, "--"}, paths...)...)
+	return c, err
 }
 
 // restore returns a tree with some paths as a commit has them.

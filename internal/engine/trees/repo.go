@@ -60,6 +60,9 @@ type Repo struct {
 	fetching sync.Mutex
 	known    sync.Map // the commits that are here with all their ancestors
 
+	reading sync.Mutex
+	start   *origin // once it has been read
+
 	mu     sync.Mutex
 	spares []*Copy
 	shared []*sharedCopy // the latest used last
@@ -70,19 +73,18 @@ type Repo struct {
 var repoFiles = map[string]string{
 	"HEAD": "ref: refs/heads/none\n",
 	"config": "[core]\nbare = false\nlooseCompression = 0\nfsync = none\nquotePath = false\nexcludesFile =\nattributesFile =\n" +
-		"[pack]\ncompression = 1\nwindow = 0\n[checkout]\nworkers = 0\n[gc]\nauto = 0\n",
+		"[pack]\ncompression = 1\nwindow = 0\n[checkout]\nworkers = 0\n[merge]\ndirectoryRenames = false\n",
 	"info/attributes": "* -text -eol -filter -ident -working-tree-encoding\n",
-	"info/exclude":    commonCaches,
 	"objects/.keep":   "",
 	"refs/.keep":      "",
 }
 
-// commonCaches are no part of a change, even where no .gitignore names them.
-const commonCaches = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.DS_Store\n"
-
 // Open makes an empty repository for a job with that base. Commits are fetched as they are needed.
 func (s Site) Open(packs Packs, base string) (*Repo, error) {
-	if err := cmp.Or(needGit(), os.MkdirAll(s.Dir, 0o700)); err != nil {
+	if err := needGit(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, err
 	}
 	s.Sweep()
@@ -92,7 +94,10 @@ func (s Site) Open(packs Packs, base string) (*Repo, error) {
 	}
 	dir := filepath.Join(parent, uuid.NewString()[:13])
 	r := &Repo{hidden: s.Hidden, dir: dir, lock: flock.New(dir + ".lock"), git: privateGit(filepath.Join(dir, "git")), packs: packs}
-	if err := cmp.Or(r.lock.Lock(), writeFiles(r.git.dir, repoFiles), r.setBase(base)); err != nil {
+	if err := r.lock.Lock(); err != nil { // before the directory is there for a sweep to find
+		return nil, err
+	}
+	if err := errors.Join(writeFiles(r.git.dir, repoFiles), r.setBase(base)); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -145,7 +150,7 @@ func removeAll(dir string) error {
 func writeFiles(dir string, files map[string]string) error {
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
 			return err
 		}
 	}
@@ -170,8 +175,7 @@ func (r *Repo) commit(ctx context.Context, tree, parent, message string) (string
 	return id, err
 }
 
-// ErrTooLarge reports files that are too large to store.
-var ErrTooLarge = errors.New("the files take more than 256 MiB once compressed: add what the job doesn't need to .gitignore")
+var errTooLarge = errors.New("the files take more than 256 MiB once compressed: add what the job doesn't need to .gitignore")
 
 // Publish stores a commit with the job: a line with its parent, and a pack of what it adds to that.
 func (r *Repo) Publish(ctx context.Context, commit, parent string) error {
@@ -196,7 +200,7 @@ type limitWriter struct {
 
 func (w *limitWriter) Write(p []byte) (n int, _ error) {
 	if w.room -= len(p); w.room < 0 {
-		w.err = ErrTooLarge
+		w.err = errTooLarge
 	} else if w.err == nil {
 		n, w.err = w.Writer.Write(p)
 	}

@@ -187,14 +187,46 @@ func TestABranchHasACommitForEachChangeAndLeavesTheCheckoutAlone(t *testing.T) {
 
 func TestARebaseKeepsAllButTheFilesThatConflict(t *testing.T) {
 	t.Parallel()
-	j := newJob(t, "echo old >a; echo old >b; echo old >c", "")
-	mine := j.change(j.base, "echo mine >a; echo mine >b; echo mine >c; echo mine >d")
-	j.land("first", "echo theirs >a; rm b; mkdir d; echo theirs >d/f")
-	moved, lost, err := j.repo().Rebase(t.Context(), mine, j.head)
-	equal(t, j.look(must(moved, err), "grep -r --exclude-dir=.git . . | sort"), "./a:theirs\n./c:mine\n./d/f:theirs")
-	if !slices.Contains(lost.Paths, "b") || !strings.Contains(lost.Patch, "-old\n+mine") {
-		t.Errorf("%+v", lost)
+	for _, c := range []struct{ mine, theirs, files, patch string }{
+		{"echo mine | tee a c", "echo theirs >a", "./a:theirs ./b:b ./c:mine ./d/f:f", "-1\n"},
+		{"sed 1d a >z; rm a; echo mine >c", "echo theirs >a", "./a:theirs ./b:b ./c:c ./d/f:f", "rename to z"},
+		{"echo mine >b", "rm b; echo theirs >a", "./a:theirs ./c:c ./d/f:f", "+mine"},
+		{"echo mine >d/new", "mv d e; echo theirs >a", "./a:theirs ./b:b ./c:c ./d/new:mine ./e/f:f", ""},
+	} {
+		j := newJob(t, "seq 20 >a; echo b >b; echo c >c; mkdir d; echo f >d/f", "")
+		mine := j.change(j.base, c.mine)
+		j.land("first", c.theirs)
+		moved, lost, err := j.repo().Rebase(t.Context(), mine, j.head)
+		equal(t, j.look(must(moved, err), "grep -r --exclude-dir=.git . . | sort | xargs"), c.files)
+		if !strings.Contains(lost.Patch, c.patch) {
+			t.Errorf("%s: %+v", c.mine, lost)
+		}
 	}
+}
+
+func TestApplyKeepsIgnoredFilesAndPermissions(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, "mkdir out; echo a | tee a out/keep; chmod 600 a; ln -s out link; printf '*.db\\ncache\\n' >.gitignore; echo mine | tee out/data.db cache", "")
+	j.land("move", "echo b >a; mv out lib; ln -s lib out; echo '*.db' >.gitignore; mkdir cache; touch cache/new; rm link; mkdir link; touch link/f")
+	for _, obstacle := range []string{"cache", "out/data.db"} {
+		before := sh(t, j.dir, inventory)
+		if _, err := j.repo().Apply(t.Context(), j.head, j.dir); !errors.Is(err, ErrConflict) {
+			t.Errorf("%s: %v", obstacle, err)
+		}
+		equal(t, sh(t, j.dir, inventory+"; rm "+obstacle), before)
+	}
+	must(j.repo().Apply(t.Context(), j.head, j.dir))
+	equal(t, sh(t, j.dir, "ls -l a | cut -c1-10; cat a out/keep; ls -A . link | xargs"), "-rw-------\nb\na\n.: .gitignore a cache lib link out link: f")
+}
+
+func TestACopyOfASubdirectoryIgnoresWhatItsRepositoryDoesAndLeadsNowhereElse(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, `mkdir -p p/app; echo a >p/app/a; printf '*.o\n/p/*/gen/\n/top\n' >.gitignore; echo app/log >p/.gitignore; ln -s "$PWD/p/app/a" p/app/abs; `+
+		committed+"echo private >>.git/info/exclude; touch -t 200001010000 p/app/a; cksum .git/index >.git/sum", "p/app")
+	sh(t, j.dir, "cd ../..; cksum .git/index | cmp - .git/sum")
+	j.land("build", "test ! -L abs; mkdir gen; touch x.o gen/f log private top; ln -s /etc out; ln -s ../up up")
+	equal(t, fmt.Sprint(Paths(must(j.repo().Files(t.Context(), j.base, j.head)))), "[top]")
+	equal(t, must(j.repo().Locate(t.Context(), j.dir+"/../..")), sh(t, j.dir, "pwd -P"))
 }
 
 func TestCopiesShareOneSetupAndNothingElse(t *testing.T) {

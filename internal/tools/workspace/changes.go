@@ -69,6 +69,20 @@ func (w *Workspace) Changes(ctx context.Context, revisions, dir string, visit fu
 	return nil
 }
 
+// Uncommitted returns the paths, from the repository's top, that differ from HEAD in a local
+// workspace. Unlike git diff, it leaves the index as it is.
+func (w *Workspace) Uncommitted(ctx context.Context) (paths []string, err error) {
+	g, err := w.git().withoutFilters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, err := g.output(ctx, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all", ".")
+	for _, entry := range fields(out) {
+		paths = append(paths, entry[len("XY "):])
+	}
+	return paths, err
+}
+
 // readNew fills in the file as it is now. Git is not trusted with that, because a repository's
 // configuration can point its working tree anywhere.
 func (w *Workspace) readNew(c *Change) {

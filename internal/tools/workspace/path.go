@@ -72,6 +72,12 @@ var (
 // Permits reports whether a slash path is one that a job may have.
 func (w *Workspace) Permits(rel string) bool { return w.permit(rel) == nil }
 
+// LinkStaysInside reports whether a symbolic link is spelled so that in a copy of the workspace it leads into that copy.
+func (w *Workspace) LinkStaysInside(rel string) bool {
+	target, err := w.root.Readlink(rel)
+	return err == nil && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(rel), target))
+}
+
 // permit judges a slash path by its spelling alone. Case never counts, as on many disks it doesn't.
 func (w *Workspace) permit(rel string) error {
 	rel = strings.ToLower(rel)

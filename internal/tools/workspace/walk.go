@@ -30,14 +30,16 @@ func (w *Workspace) Files(ctx context.Context, dir string) ([]string, error) {
 	return found.files, nil
 }
 
-// Contents returns a local workspace's directory, and the files and links that a snapshot of it has.
+// Contents returns a local workspace's directory, and those of its files and links that a copy can have.
 func (w *Workspace) Contents(ctx context.Context) (dir string, paths []string, err error) {
 	found, err := w.walk(ctx, ".", w.ignored(ctx))
 	if err == nil {
 		err = w.checkSize(found, nil)
 	}
 	for _, link := range found.links {
-		found.files = append(found.files, link.name)
+		if w.LinkStaysInside(link.name) {
+			found.files = append(found.files, link.name)
+		}
 	}
 	return w.dir, found.files, err
 }
