@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,16 +25,17 @@ type scanner struct {
 	tsv    bool                             // the file is named so, and its writer may not quote at all
 	width  int                              // of a whole row, or 0 while that is unknown
 	warn   func(format string, args ...any) // nil in a sample
-	quotes bool                             // an earlier record has shown that the writer quotes
+	quotes bool                             // some record has shown that the writer quotes
 	taken  []string                         // the lines of the present record
 }
 
-// sample returns the first records, which s will still give.
+// sample returns the first records, which s will still give, and learns from them whether the writer quotes.
 func (s *scanner) sample() (records []record) {
 	ahead := scanner{in: s.in.sample(sampleLines), sep: s.sep, tsv: s.tsv}
 	for {
 		r, err := ahead.next()
 		if err != nil { // a real mistake comes up again when its line is read
+			s.quotes = ahead.quotes
 			return records
 		}
 		records, ahead.width = append(records, r), max(ahead.width, r.width)
@@ -93,7 +95,7 @@ func (s *scanner) quotesAreText(r record, err error) bool {
 		return s.tsv || firstIsWhole
 	case firstIsWhole && r.width != s.width:
 		return true
-	case !s.tsv || s.quotes || len(s.taken) == 1 || s.width < 2:
+	case !s.tsv || s.quotes || len(s.taken) == 1 || s.width < 2 || s.doublesQuotes(r):
 		return false
 	}
 	cutsRow := func(line string) bool {
@@ -106,8 +108,17 @@ func (s *scanner) quotesAreText(r record, err error) bool {
 // showsQuoting reports whether r is a quoted header, or has a value that needed its quotes.
 func (s *scanner) showsQuoting(r record) bool {
 	quotedHeader := s.width == 0 && strings.HasPrefix(s.taken[0], `"`) && strings.HasSuffix(s.taken[0], `"`)
-	return quotedHeader || len(s.taken) > 1 || s.cellsIn(s.taken[0]) > r.width
+	return quotedHeader || len(s.taken) > 1 || s.cellsIn(s.taken[0]) > r.width || s.doublesQuotes(r)
 }
+
+// doublesQuotes reports whether r has a value with a quotation in it that was escaped, as in "a ""b"" c".
+func (s *scanner) doublesQuotes(r record) bool {
+	return s.tsv && slices.ContainsFunc(r.cells, func(cell string) bool {
+		return quotation.MatchString(cell) && strings.Contains(strings.Join(s.taken, "\n"), `"`+strings.ReplaceAll(cell, `"`, `""`)+`"`)
+	})
+}
+
+var quotation = regexp.MustCompile(`"[^"\t\n]+"`)
 
 func (s *scanner) cellsIn(line string) int { return strings.Count(line, s.sep) + 1 }
 
