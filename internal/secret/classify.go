@@ -12,17 +12,22 @@ import (
 const minSecret = 6 // bytes
 
 var (
-	secretWord = regexp.MustCompile(`SECRET|PASSW|PASSPHRASE|PASSCODE|CREDENTIAL|(KEYS?|TOKENS?|PASS|.PWD)([^A-Z]|$)|` +
-		`(^|[^A-Z])(AUTH|AUTHORIZATION|BEARER|COOKIE|CREDS|DSN|JWT|MNEMONIC|PAT|PEPPER|PIN|PRIVATE|PW|SALT|SK|WEBHOOK)([^A-Z]|$)`)
+	secretWord = regexp.MustCompile(`SECRET|PASSW|PSWD|PHRASE$|PASSCODE|PASSPHRASE|CREDENTIAL|(KEYS?|TOKENS?|PASS|.PWD)([^A-Z]|$)|` +
+		`(^|[^A-Z])(AUTH|AUTHORIZATION|BEARER|COOKIE|CREDS|DSN|HMAC|JWT|MNEMONIC|PAT|PEPPER|PIN|PRIVATE|PSK|PSW|PW|SALT|SK|WEBHOOK)([^A-Z]|$)`)
 	// settingWord ends a name such as TOKEN_URL, which is about a secret and is none.
-	settingWord = regexp.MustCompile(`(^|[^A-Z])(ALG|ALGORITHM|AUDIENCE|BACKEND|BUCKET|DATABASE|DB|DIR|DOMAIN|DRIVER|ENDPOINT|ENV|EXPIRY|` +
+	settingWord = regexp.MustCompile(`(^|[^A-Z])(ALG|ALGORITHM|AUDIENCE|BACKEND|BUCKET|COLLATION|DATABASE|DB|DIR|DOMAIN|DRIVER|ENDPOINT|ENV|EXPIRY|` +
 		`FILE|HEADER|HOME|HOST|ISSUER|LEVEL|METHOD|MODE|MODEL|NAME|PATH|PORT|PREFIX|PROJECT|PROVIDER|REGION|TTL|TYPE|URI|URL|USER|USERNAME|VERSION)$`)
+	// passwordOf is a name such as PASSWORD_DB, which only ends like a setting's.
+	passwordOf = regexp.MustCompile(`(PASS|PASSWD|PASSWORD|PWD|SECRET)_(BACKEND|DATABASE|DB|USER)$`)
 
 	keyPrefix = regexp.MustCompile(`^(sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|-----BEGIN)`)
 	longRun   = regexp.MustCompile(`[A-Za-z0-9]{24}`)
 	token     = regexp.MustCompile(`[A-Za-z0-9_+=-]{10,}`)
 	plainWord = regexp.MustCompile(`^[A-Za-z]+([-_][A-Za-z]+)*$`)
-	filePath  = regexp.MustCompile(`^(~|\.{1,2}|[A-Za-z]:)?[/\\]`)
+	// A chosen password has no dots, slashes or spaces, and has a symbol or several digits among its letters.
+	unbroken = regexp.MustCompile(`^[\w!#$%&*?@^+=~-]{8,}$`)
+	mixed    = regexp.MustCompile(`[A-Za-z0-9][!#$%&*?@^]|[A-Za-z]\d+[A-Za-z]+\d`)
+	filePath = regexp.MustCompile(`^(~|\.{1,2}|[A-Za-z]:)?[/\\]`)
 
 	urlLogin   = regexp.MustCompile(`(?:(\w+)://|^)([^\s/:@]*)(?::([^\s/,]*))?@`)
 	natsScheme = regexp.MustCompile(`^(nats|tls|wss?)$`)
@@ -30,7 +35,10 @@ var (
 	innerPair = regexp.MustCompile(`([\w.-]+)(?:=|": ?")([^\s;&"]+)`)
 )
 
-func settingName(name string) bool { return settingWord.MatchString(strings.ToUpper(name)) }
+func settingName(name string) bool {
+	name = strings.ToUpper(name)
+	return settingWord.MatchString(name) && !passwordOf.MatchString(name)
+}
 
 func secretName(name string) bool {
 	return secretWord.MatchString(strings.ToUpper(name)) && !settingName(name)
@@ -40,7 +48,7 @@ func isSecret(name, value string) bool {
 	if filePath.MatchString(value) { // or a password that happens to start with a slash
 		return secretName(name) && (looksRandom(value) || !strings.ContainsAny(value[1:], `/\.`))
 	}
-	return secretName(name) || looksRandom(value)
+	return secretName(name) || looksRandom(value) || !settingName(name) && unbroken.MatchString(value) && mixed.MatchString(value)
 }
 
 // looksRandom reports whether a value has a part that a program made up, and no person chose.

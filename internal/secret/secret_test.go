@@ -81,11 +81,13 @@ func TestOnlySecretsAreHidden(t *testing.T) {
 		"LOG_DIR=/var/log/bakery", "AWS_REGION=eu-west-1", "BASE=https://example.com/api/v1", "MODEL=Qwen2.5-Coder-7B-Instruct-Q4_K_M",
 		"KEYCLOAK_REALM=customers", "TOKENIZER=cl100k_base", "TOKEN_URL=https://example.com/token", "SSH_KEY=./keys/deploy", "AUTH_PROVIDER=keycloak",
 		"DB=postgres://shopkeeper@db/shop", "MAIL_FROM=orders@example.com", "MONKEY_NAME=bananas", "DB_PASSWORD=bakery", "TITLE=MyLittleBakery",
+		"PYTHON=python311", "ZONE=us-central1-a", "OWNER=me@example.com", "APP=web2print", "COLOUR=#ff8800", "DB_COLLATION=utf8mb4_unicode_ci",
 	}
 	secrets := map[string]string{
 		"STRIPE=": "sk_live_abcdefgh", "SESSION=": "9f86d081884c7d65", "dbPassword=": "correct horse", "SECRET_KEY_BASE=": "plainwords",
 		"SLACK_URL=": "https://hooks.example.com/services/T0/B0/XXXXXXXXXXXXXXXXXXXXXXXX", "MAPS=": "c56a4180-65aa-42ec-a945-5fd21dec0538",
 		"FEED_URL=https://example.com/?a=1&api_key=": "feedword", "SQL=Server=db;Password=": "sqlword", "GH_PAT=": "patword", "ADMIN_PASS=": "/slashed",
+		"ADMIN=": "Summer2024!", "SMTP_LOGIN=": "hunter2hunter2", "UNLOCK=": "s3cr3t-value", "PASSWORD_DB=": "opensesame", "WIFI_PSK=": "letmeinplease",
 	}
 	source := strings.Join(settings, "\n") + "\nCACHE=redis://:p%40ssword@cache\n"
 	for start, value := range secrets {
