@@ -15,14 +15,22 @@ func normalize(doc any) *jsonschema.Draft {
 	root, _ := doc.(map[string]any)
 	named, _ := root["$schema"].(string)
 	oldTuples, newTuples := false, false
+	// Generators write draft 4's id as a label, and may repeat it. So it counts only if a $ref may name it.
+	usesIDs := false
+	if strings.Contains(named, "draft-04") {
+		walk(doc, func(s map[string]any) {
+			ref, ok := s["$ref"].(string)
+			usesIDs = usesIDs || ok && ref != "#" && !strings.HasPrefix(ref, "#/")
+		})
+	}
 	walk(doc, func(s map[string]any) {
 		maps.DeleteFunc(s, func(key string, value any) bool { return key == "$schema" || value == nil && key != "const" })
-		if id, ok := s["id"].(string); ok && strings.Contains(named, "draft-04") {
+		if id, ok := s["id"].(string); ok && usesIDs {
 			s["$id"] = id
 		}
-		mendBound(s, "exclusiveMinimum", "minimum")
-		mendBound(s, "exclusiveMaximum", "maximum")
-		mendNullable(s)
+		convertBound(s, "exclusiveMinimum", "minimum")
+		convertBound(s, "exclusiveMaximum", "maximum")
+		convertNullable(s)
 		dropRepeats(s, "required")
 		dropRepeats(s, "enum")
 		s["format"] = stepFormat
@@ -31,7 +39,7 @@ func normalize(doc any) *jsonschema.Draft {
 	})
 	switch {
 	case strings.Contains(named, "draft-0"):
-		return jsonschema.Draft7 // drafts 4 and 6 differ from it only in what was mended
+		return jsonschema.Draft7 // drafts 4 and 6 differ from it only in what was converted
 	case strings.Contains(named, "2019-09"), oldTuples && !newTuples:
 		return jsonschema.Draft2019
 	}
@@ -61,8 +69,8 @@ func walk(node any, visit func(map[string]any)) {
 	}
 }
 
-// mendBound turns draft 4's {minimum: 0, exclusiveMinimum: true} into {exclusiveMinimum: 0}.
-func mendBound(s map[string]any, exclusive, inclusive string) {
+// convertBound turns draft 4's {minimum: 0, exclusiveMinimum: true} into {exclusiveMinimum: 0}.
+func convertBound(s map[string]any, exclusive, inclusive string) {
 	flag, isFlag := s[exclusive].(bool)
 	if isFlag {
 		delete(s, exclusive)
@@ -73,8 +81,8 @@ func mendBound(s map[string]any, exclusive, inclusive string) {
 	}
 }
 
-// mendNullable makes a schema with OpenAPI's nullable: true allow null.
-func mendNullable(s map[string]any) {
+// convertNullable makes a schema with OpenAPI's nullable: true allow null.
+func convertNullable(s map[string]any) {
 	if s["nullable"] != true {
 		return
 	}

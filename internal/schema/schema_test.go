@@ -77,6 +77,8 @@ func TestValidate(t *testing.T) {
 		{`{"pattern":"^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$"}`, `"1.5"`, ``},
 		{`{"pattern":"^[\\u4e00-\\u9fa5\\_]+$"}`, `"日_本"`, ``},
 		{`{"$schema":"http://json-schema.org/draft-04/schema#","items":{"$ref":"#n"},"definitions":{"n":{"id":"#n","maximum":1000}}}`, `[1001]`, `[0] must be at most 1000, not 1001`},
+		{`{"$schema":"http://json-schema.org/draft-04/schema#","properties":{"a":{"id":"x"},"b":{"id":"x"}}}`, `{}`, ``},
+		{`{"$schema":"http://json-schema.org/draft-04/schema#","id":"A","items":{"id":"B","items":{"$ref":"#/definitions/C"}},"definitions":{"C":{"id":"C","maximum":1}}}`, `[[2]]`, `[0][0] must be at most 1, not 2`},
 		{`{"items":{"enum":[0]}}`, `[1,1,1,1,1,1]`, `[0] must be 0, not 1; [1] must be 0, not 1; [2] must be 0, not 1; [3] must be 0, not 1; [4] must be 0, not 1; and more`},
 		{`{"items":{"$ref":"#"}}`, strings.Repeat("[", 3000) + strings.Repeat("]", 3000), `it is nested more than 256 deep`},
 		{`{"anyOf":[{"items":{"$ref":"#"},"minItems":2},{"items":{"$ref":"#"}}]}`, strings.Repeat("[", 60) + strings.Repeat("]", 60), errTooCostly.Error()},
