@@ -13,9 +13,6 @@ import (
 // window is how many bytes decide the encoding of a stream.
 const window = 64 << 10
 
-// NewReader is [Encoding.NewReader] with no encoding named.
-func NewReader(r io.Reader) (*Reader, error) { return Encoding{}.NewReader(r) }
-
 // NewReader is [Encoding.Decode] for a stream. ASCII passes as soon as it arrives. The encoding is
 // decided where the stream stops being ASCII, so a later Read may fail as NewReader can.
 func (e Encoding) NewReader(r io.Reader) (*Reader, error) {

@@ -18,7 +18,7 @@ import (
 )
 
 func stream(r io.Reader) (string, error) {
-	r, err := NewReader(r)
+	r, err := Encoding{}.NewReader(r)
 	if err != nil {
 		return "", err
 	}
@@ -157,7 +157,7 @@ func TestEncodeNamesAMissingCharacter(t *testing.T) {
 
 func TestReaderDoesNotWaitForMore(t *testing.T) {
 	const line = "こんにちは\n"
-	r, err := NewReader(io.MultiReader(strings.NewReader(line), iotest.ErrReader(errors.New("read too far"))))
+	r, err := Encoding{}.NewReader(io.MultiReader(strings.NewReader(line), iotest.ErrReader(errors.New("read too far"))))
 	if err != nil {
 		t.Fatal(err)
 	}

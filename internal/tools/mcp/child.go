@@ -16,14 +16,14 @@ const maxStderr = 4 << 10
 
 // child is a server process. The SDK's own transport would let its descendants outlive it.
 type child struct {
-	stdin  io.WriteCloser
-	stdout io.ReadCloser // only the messages
-	stderr proc.Output
-	stray  proc.Output   // the other lines of stdout
-	sifted chan struct{} // closed when all of stdout is in one or the other
-	exited chan struct{}
-	exit   error // valid once exited is closed
-	stop   func()
+	stdin   io.WriteCloser
+	stdout  io.ReadCloser // only the messages
+	stderr  proc.Output
+	stray   proc.Output   // the other lines of stdout
+	drained chan struct{} // closed when all of stdout has been read
+	exited  chan struct{}
+	exit    error // valid once exited is closed
+	stop    func()
 }
 
 func startChild(cfg team.MCPServer, dir string, env *secret.Env) (*child, error) {
@@ -39,7 +39,7 @@ func startChild(cfg team.MCPServer, dir string, env *secret.Env) (*child, error)
 	stdout, messages := io.Pipe()
 	c := &child{
 		stdout: stdout, stderr: proc.Output{Limit: maxStderr}, stray: proc.Output{Limit: maxStderr},
-		sifted: make(chan struct{}), exited: make(chan struct{}),
+		drained: make(chan struct{}), exited: make(chan struct{}),
 	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = written, &c.stderr, grace
 	if c.stdin, err = cmd.StdinPipe(); err != nil {
@@ -50,7 +50,7 @@ func startChild(cfg team.MCPServer, dir string, env *secret.Env) (*child, error)
 		return nil, err
 	}
 	go func() {
-		defer close(c.sifted)
+		defer close(c.drained)
 		messages.CloseWithError(copyMessages(messages, &c.stray, printed))
 		printed.Close()
 	}()
@@ -69,7 +69,7 @@ func startChild(cfg team.MCPServer, dir string, env *secret.Env) (*child, error)
 		kill()
 		stdout.Close()
 		<-c.exited
-		<-c.sifted
+		<-c.drained
 	})
 	return c, nil
 }

@@ -21,18 +21,18 @@ type handshake struct {
 	version string        // unless "", the version to ask for
 }
 
-// patience is how long the first attempt waits for each of the two requests.
-type patience struct{ discover, both time.Duration }
+// handshakeTimeouts bound the first attempt: its server/discover, and that and initialize together.
+type handshakeTimeouts struct{ discover, both time.Duration }
 
-var defaultPatience = patience{discover: 3 * time.Second, both: 30 * time.Second}
+var defaultTimeouts = handshakeTimeouts{discover: 3 * time.Second, both: 30 * time.Second}
 
 // start finds the handshake that the server takes, and keeps to it from then on. The caller holds the lock.
 func (s *Server) start(ctx context.Context) (*link, error) {
 	if s.handshake != nil {
 		return s.open(ctx, *s.handshake)
 	}
-	first, cancel := s.bound(ctx, s.patience.both)
-	l, err := s.open(first, handshake{probe: s.patience.discover})
+	first, cancel := s.bound(ctx, s.timeouts.both)
+	l, err := s.open(first, handshake{probe: s.timeouts.discover})
 	cancel()
 	if err != nil && ctx.Err() == nil && !needsSignIn(err) {
 		l, err = s.open(ctx, handshake{version: lastLegacy})

@@ -103,7 +103,7 @@ func (s *Server) login(ctx context.Context, options LoginOptions) error {
 // anyone connect may still want a token for its calls, and then says so only at its well-known address.
 func (s *Server) challenge(ctx context.Context) (*http.Request, *http.Response, error) {
 	refused := &refusalKeeper{header: http.Header{}}
-	l, err := s.openWith(ctx, handshake{probe: s.patience.discover}, refused)
+	l, err := s.openWith(ctx, handshake{probe: s.timeouts.discover}, refused)
 	if err == nil {
 		_, _ = l.listTools(ctx) // only a refusal matters
 		l.close()

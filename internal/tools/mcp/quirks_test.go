@@ -118,8 +118,8 @@ func TestServersAsTheyAre(t *testing.T) {
 			}
 			for _, cfg := range configs {
 				s := start(t, cfg)
-				if s.patience.discover = 20 * time.Millisecond; habit == "goes deaf" {
-					s.patience.both = 100 * time.Millisecond
+				if s.timeouts.discover = 20 * time.Millisecond; habit == "goes deaf" {
+					s.timeouts.both = 100 * time.Millisecond
 				}
 				if tools, err := s.Tools(t.Context()); len(tools) != want {
 					t.Fatalf("%s: %d tools, %v", cfg.URL, len(tools), err)

@@ -29,7 +29,7 @@ type Server struct {
 	// Home is where sign-ins are kept. Set it before the server is used.
 	Home string
 
-	patience  patience
+	timeouts  handshakeTimeouts
 	name, dir string
 	cfg       team.MCPServer
 	env       *secret.Env
@@ -45,7 +45,7 @@ type Server struct {
 // New does not start or contact the server. A command runs in dir, the team's directory.
 func New(name string, cfg team.MCPServer, dir string, env *secret.Env) *Server {
 	life, end := context.WithCancel(context.Background())
-	return &Server{name: name, dir: dir, cfg: cfg, env: env, patience: defaultPatience, life: life, end: end, turn: make(chan struct{}, 1)}
+	return &Server{name: name, dir: dir, cfg: cfg, env: env, timeouts: defaultTimeouts, life: life, end: end, turn: make(chan struct{}, 1)}
 }
 
 // Tools returns the tools that pass the team's filter, by name. The list is read once,
