@@ -72,10 +72,15 @@ func TestOllamaCloudNeedsAPrice(t *testing.T) {
 
 func TestABudgetEndsAReplyThatNeverWould(t *testing.T) {
 	ctx, c := setup(t)
-	for key, limits := range map[string]team.Limits{"tokens": {Tokens: 1500}, "cost": {Cost: 0.015}} {
+	const text, call = `{"content":"and so on, and on, "}`, `{"tool_calls":[{"index":0,"function":{"arguments":"and so on, and on, "}}]}`
+	for _, e := range []struct {
+		key, delta string
+		limits     team.Limits
+	}{{"tokens", text, team.Limits{Tokens: 1500}}, {"cost", text, team.Limits{Cost: 0.015}}, {"tokens", call, team.Limits{Tokens: 1500}}} {
+		key, limits := e.key, e.limits
 		tm := teamAt(t, "openai", "gpt-4o", func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
-				fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"and so on, and on, "}}]}`, "\n\n")
+				fmt.Fprint(w, `data: {"choices":[{"delta":`, e.delta, "}]}\n\n")
 			}
 		})
 		job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Limits: limits}))

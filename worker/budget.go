@@ -30,7 +30,7 @@ func (r *recorder) grown(e llm.Event) (tokens int, due bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	d := &r.draft
-	if e.Kind == llm.EventText || e.Kind == llm.EventThinking {
+	if e.Kind == llm.EventText || e.Kind == llm.EventThinking || e.Kind == llm.EventCall {
 		d.bytes, d.pieces = d.bytes+len(e.Text), d.pieces+1
 	}
 	if tokens = max(d.bytes/bytesPerToken, d.pieces); tokens < d.checked+checkEvery {
@@ -42,7 +42,9 @@ func (r *recorder) grown(e llm.Event) (tokens int, due bool) {
 
 // onEvent broadcasts a part of a reply, and interrupts a runaway.
 func (t *turn) onEvent(e llm.Event) {
-	t.recorder.broadcast(e)
+	if e.Kind != llm.EventCall { // a watcher sees a call once it is whole
+		t.recorder.broadcast(e)
+	}
 	tokens, due := t.recorder.grown(e)
 	if !due {
 		return

@@ -142,6 +142,7 @@ type EventKind string
 const (
 	EventText     EventKind = "text"     // more of the reply
 	EventThinking EventKind = "thinking" // more of the reasoning
+	EventCall     EventKind = "call"     // more of a call's arguments
 	EventDiscard  EventKind = "discard"  // the text so far is void
 	EventWait     EventKind = "wait"     // why the request is held up
 )

@@ -146,6 +146,17 @@ func TestDefaultModelsAreInTheCatalogue(t *testing.T) {
 	}
 }
 
+func TestWindowsComeFromTheCatalogue(t *testing.T) {
+	r := registry(t, "OPENAI_API_KEY=k\nDEEPSEEK_API_KEY=k", nil)
+	for _, name := range []string{"openai/gpt-5", "deepseek/deepseek-v3.2"} {
+		known, _ := catalog.Find(name)
+		m, _ := r.Model([]string{name})
+		if info, err := m.Info(t.Context()); err != nil || info.Context != known.Context {
+			t.Errorf("%s: got %d, %v; want %d", name, info.Context, err, known.Context)
+		}
+	}
+}
+
 func TestMistakesNameTheirFix(t *testing.T) {
 	rejecting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer rejecting.Close()

@@ -97,7 +97,7 @@ func (a *assembler) add(e sdk.MessageStreamEventUnion) {
 	case "content_block_delta":
 		a.Thinking(e.Delta.Thinking)
 		a.Text(e.Delta.Text)
-		a.Arguments(len(e.Delta.PartialJSON))
+		a.Arguments(e.Delta.PartialJSON)
 		a.Output(len(e.Delta.Signature))
 		if b := a.byIndex[e.Index]; b != nil {
 			b.content = append(b.content, e.Delta.Thinking+e.Delta.PartialJSON...)

@@ -126,7 +126,8 @@ func (a *assembler) addPart(part *genai.Part) error {
 			c.Args = map[string]any{}
 		}
 		args, err := json.Marshal(c.Args)
-		a.Arguments(len(c.Name) + len(args))
+		a.Output(len(c.Name))
+		a.Arguments(string(args))
 		a.Calls = append(a.Calls, llm.Call{ID: c.ID, Name: toolName(c.Name, a.tools), Arguments: args})
 		a.state.Calls = append(a.state.Calls, callState{ID: c.ID, Signature: part.ThoughtSignature})
 		return err

@@ -1,11 +1,18 @@
 package ollama
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/usho/usho/pkg/llm"
@@ -61,6 +68,38 @@ func TestACallAllocatesLittle(t *testing.T) {
 		t.Errorf("%d bytes a call", each)
 	} else {
 		t.Logf("%d bytes a call", each)
+	}
+}
+
+func TestTheKeyOfASignInSignsRequests(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("OLLAMA_AUTH", "1")
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, encoded, _ := strings.Cut(r.Header.Get("Authorization"), ":")
+		signature, _ := base64.StdEncoding.DecodeString(encoded)
+		if !ed25519.Verify(ed25519.PublicKey(key[ed25519.SeedSize:]), []byte(r.Method+","+r.RequestURI), signature) {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprintln(w, `{"message":{"content":"Hi."},"done":true}`)
+	}))
+	defer s.Close()
+	m := New(llm.Endpoint{URL: s.URL}, "m")
+	if _, err := m.Generate(t.Context(), llm.Request{}); llm.FaultOf(err) != llm.FaultSetup || !strings.Contains(err.Error(), "can't be signed") {
+		t.Errorf("with no key: %v", err)
+	}
+
+	der, _ := x509.MarshalPKCS8PrivateKey(key)
+	if err := os.Mkdir(filepath.Join(home, ".ollama"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(home, ".ollama", "id_ed25519"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if reply, err := m.Generate(t.Context(), llm.Request{}); err != nil || reply.Message.Text != "Hi." {
+		t.Errorf("got %+v, %v", reply, err)
 	}
 }
 

@@ -100,7 +100,8 @@ func (c chunk) addTo(x *wire.Exchange) {
 	x.Text(c.Message.Content)
 	for _, call := range c.Message.Calls {
 		call.Function.ID = call.ID
-		x.Arguments(len(call.Function.Name) + len(call.Function.Arguments))
+		x.Output(len(call.Function.Name))
+		x.Arguments(string(call.Function.Arguments))
 		x.Calls = append(x.Calls, call.Function)
 	}
 	if !c.Done {

@@ -30,7 +30,7 @@ func newModel(ep llm.Endpoint, name string) *model {
 	defaults := llm.Endpoint{Name: "openai", URL: "https://api.openai.com/v1", Context: 128_000}
 	switch {
 	case ep.Name == "deepseek":
-		defaults.URL, defaults.Context = "https://api.deepseek.com", 1_000_000
+		defaults = llm.Endpoint{Name: "deepseek", URL: "https://api.deepseek.com", Context: 1_000_000}
 	case ep.Name != "openai" && ep.URL != "":
 		defaults.Context = 32_768
 	}

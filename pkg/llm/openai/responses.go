@@ -131,7 +131,7 @@ func (a *responseAssembler) add(raw string) error {
 	case "function_call_arguments.delta":
 		call := a.item(e.Index, "")
 		call.arguments = append(call.arguments, e.Delta...)
-		a.Arguments(len(e.Delta))
+		a.Arguments(string(e.Delta))
 	case "output_item.done":
 		a.close(a.item(e.Index, e.Item.ID), e.Item)
 	case "completed", "incomplete", "failed":
@@ -173,7 +173,7 @@ func (a *responseAssembler) close(it *partialItem, whole outputItem) {
 	it.outputItem, it.done = whole, true
 	a.Output(len(whole.Encrypted) + len(whole.Name))
 	if len(it.arguments) == 0 {
-		a.Arguments(len(whole.Arguments))
+		a.Arguments(whole.Arguments)
 	}
 	if whole.Type == "message" && !it.streamed {
 		a.say(it, string(wire.Decode[text](whole.Content)))

@@ -143,8 +143,8 @@ func (a *assembler) addDelta(d delta) error {
 // finished knows the reasons of the servers that copy OpenAI too. Any other is a failure.
 func (a *assembler) finished(reason string) {
 	switch strings.ToLower(reason) {
-	case "":
-	case "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use":
+	case "", "null": // some servers quote it
+	case "stop", "tool_calls", "tool_call", "function_call", "normal", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use":
 		a.Complete = true
 	case "length", "max_tokens", "model_length":
 		a.Complete, a.Truncated = true, true
@@ -163,7 +163,7 @@ func (a *assembler) finished(reason string) {
 func (a *assembler) addFragment(f fragment) *partialCall {
 	name, args := f.Function.Name, f.arguments()
 	a.Output(len(f.ID) + len(name))
-	a.Arguments(len(args))
+	a.Arguments(args)
 	call := a.continued(f, args)
 	if call == nil {
 		if len(a.partial) == maxCalls {

@@ -106,7 +106,7 @@ func (f fallback) try(ctx context.Context, tell func(o *outage, next string), as
 	// If the long wait went to a model that had no use for it, one that may recover gets it after
 	// all. Otherwise a fallback without a key would be worse than none.
 	i := slices.IndexFunc(failures, func(e *llm.Error) bool {
-		return e.Fault == llm.FaultOutage && e.RetryAfter <= patienceIfAsked
+		return e.Fault == llm.FaultOutage && e.RetryAfter <= retryTimeIfAsked
 	})
 	if i >= 0 && failures[up-1].Fault != llm.FaultOutage {
 		tell(&outage{err: failures[i]}, "waiting for it, as no other model answers")
@@ -132,7 +132,7 @@ func (m *member) note(err error) *outage {
 		}
 		return nil
 	}
-	o := &outage{err: e, until: time.Now().Add(max(rest, min(e.RetryAfter, patienceIfAsked)))}
+	o := &outage{err: e, until: time.Now().Add(max(rest, min(e.RetryAfter, retryTimeIfAsked)))}
 	m.down.Store(o)
 	return o
 }

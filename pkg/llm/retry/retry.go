@@ -22,10 +22,10 @@ const (
 	maxDelay   = 15 * time.Second
 
 	// How long a request goes on failing before it is given up.
-	patienceIfAbsent   = 600 * time.Millisecond // the endpoint has never answered: probably nothing is there
-	patienceIfFallback = 12 * time.Second
-	patience           = time.Minute
-	patienceIfAsked    = 5 * time.Minute // the server said how long to wait
+	retryTimeIfAbsent   = 600 * time.Millisecond // the endpoint has never answered: probably nothing is there
+	retryTimeIfFallback = 12 * time.Second
+	retryTime           = time.Minute
+	retryTimeIfAsked    = 5 * time.Minute // the server said how long to wait
 
 	// minAttempts gives the last model its retries even when each failure is slow.
 	minAttempts = 3
@@ -126,7 +126,7 @@ func (e *Endpoint) acquire(ctx context.Context, req llm.Request) error {
 func attempt(ctx context.Context, m llm.Model, req llm.Request, total *llm.Reply) error {
 	watched, shown := req, false
 	watched.OnEvent = func(e llm.Event) {
-		if e.Kind != llm.EventWait {
+		if e.Kind != llm.EventWait && e.Kind != llm.EventCall {
 			shown = e.Kind != llm.EventDiscard
 		}
 		req.Emit(e.Kind, e.Text)
@@ -157,7 +157,7 @@ func (b *backoff) next(ctx context.Context, err error, took time.Duration) (dela
 	}
 	ceiling := min(firstDelay<<min(b.attempts, 10), maxDelay)
 	delay = ceiling/2 + rand.N(ceiling/2)
-	asked := min(e.RetryAfter, 2*patienceIfAsked)
+	asked := min(e.RetryAfter, 2*retryTimeIfAsked)
 	if asked > 0 { // jitter, lest all who were told to wait come back at once
 		delay = max(delay, asked+rand.N(firstDelay))
 	}
@@ -171,15 +171,15 @@ func (b *backoff) next(ctx context.Context, err error, took time.Duration) (dela
 
 	switch {
 	case e.Fault == llm.FaultUnreachable && !b.endpoint.answered.Load():
-		return delay, b.spent <= patienceIfAbsent
+		return delay, b.spent <= retryTimeIfAbsent
 	case wire.HasFallback(ctx): // the next attempt may well take as long as this one
-		return delay, b.spent+took <= patienceIfFallback
-	case asked > patienceIfAsked:
+		return delay, b.spent+took <= retryTimeIfFallback
+	case asked > retryTimeIfAsked:
 		return delay, false
 	case asked >= ceiling:
-		return delay, b.attempts < minAttempts || b.spent <= patienceIfAsked
+		return delay, b.attempts < minAttempts || b.spent <= retryTimeIfAsked
 	default:
-		return delay, b.attempts < minAttempts || b.spent <= patience
+		return delay, b.attempts < minAttempts || b.spent <= retryTime
 	}
 }
 

@@ -101,7 +101,7 @@ func TestBackoffGrowsWithJitter(t *testing.T) {
 	})
 }
 
-func TestPatience(t *testing.T) {
+func TestHowLongARequestIsRetried(t *testing.T) {
 	for name, c := range map[string]struct {
 		model    *flaky
 		calls    int
@@ -216,7 +216,7 @@ func TestFallbackFailures(t *testing.T) {
 }
 
 // The first model recovers, but not within the time that it gets while another might answer.
-func TestAFallbackThatIsNotSetUpCostsNoPatience(t *testing.T) {
+func TestAFallbackThatIsNotSetUpCostsNoRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := ask(t.Context(), retry.Fallback(retry.Wrap(failing(wait(30*time.Second), wait(30*time.Second), nil)), failing(badKey)))
 		if o.err != nil {

@@ -157,7 +157,7 @@ func TestStall(t *testing.T) {
 			min, max time.Duration
 		}{
 			"in mid-reply":     {turn{text: "It is", instead: hang}, time.Minute, 5 * time.Minute},
-			"only keep-alives": {turn{instead: keepAlive(a)}, wire.Patience, wire.Patience},
+			"only keep-alives": {turn{instead: keepAlive(a)}, wire.OutputTimeout, wire.OutputTimeout},
 		} {
 			t.Run(name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
@@ -181,7 +181,7 @@ func TestAStallGivesWayToTheNextModel(t *testing.T) {
 		}{
 			"in mid-reply":          {turn{text: "It is", instead: hang}, 0, 15 * time.Second},
 			"as the user says":      {turn{instead: hang}, 7 * time.Second, 7 * time.Second},
-			"with only keep-alives": {turn{instead: keepAlive(a)}, 0, wire.Patience / 4},
+			"with only keep-alives": {turn{instead: keepAlive(a)}, 0, wire.OutputTimeout / 4},
 		} {
 			t.Run(name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
@@ -205,7 +205,7 @@ func TestAStallGivesWayToTheNextModel(t *testing.T) {
 func TestSlowStartIsNoStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := ollamaAPI.serveInMemory(t, turn{instead: func(w http.ResponseWriter, _ *http.Request) {
-			time.Sleep(wire.Patience - time.Second)
+			time.Sleep(wire.OutputTimeout - time.Second)
 			send(w, `{"message":{"content":"At last."},"done":true}`)
 		}})
 		reply := generate(t, s.model(), request())

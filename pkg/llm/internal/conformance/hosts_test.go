@@ -106,6 +106,15 @@ func TestContentInParts(t *testing.T) {
 	}
 }
 
+func TestFinishReasonsOfHosts(t *testing.T) {
+	const start = `data: {"choices":[{"delta":{"content":"Sun"},"finish_reason":"null"}]}` + "\n\n"
+	for _, reason := range []string{"STOP", "eos", "normal", "tool_call"} {
+		s := openAIAPI.serve(t, ending(start+`data: {"choices":[{"delta":{"content":"ny."},"finish_reason":"`+reason+`"}]}`))
+		equal(t, reason, generate(t, s.model(), request()).Message.Text, "Sunny.")
+	}
+	fails(t, openAIAPI.serve(t, ending(start)).model(), llm.FaultOutage, "cut short")
+}
+
 func TestUsageOfHosts(t *testing.T) {
 	for _, fields := range []string{
 		`"completion_tokens":20,"prompt_cache_hit_tokens":60`,

@@ -54,6 +54,19 @@ func TestADripEnds(t *testing.T) {
 	})
 }
 
+func TestArgumentsAreReportedAsTheyCome(t *testing.T) {
+	each(t, func(t *testing.T, a api) {
+		req, heard := request(), ""
+		req.OnEvent = func(e llm.Event) {
+			if e.Kind == llm.EventCall {
+				heard += e.Text
+			}
+		}
+		first := generate(t, a.serve(t, twoCalls).model(), req).Message.Calls[0]
+		equal(t, heard, len(first.Arguments) > len("{}") && strings.HasPrefix(heard, string(first.Arguments)), true)
+	})
+}
+
 func TestUnseenThinkingIsNoStall(t *testing.T) {
 	spare := llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) { return llmtest.Say("The fallback."), nil })
 	for _, c := range []struct {

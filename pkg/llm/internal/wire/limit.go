@@ -35,11 +35,12 @@ func (x *Exchange) Output(n int) {
 	}
 }
 
-// Arguments counts n more bytes of a call.
-func (x *Exchange) Arguments(n int) {
-	if n > 0 {
-		x.Output(n)
-		x.limit(&x.written, n, x.MaxOutput)
+// Arguments counts a piece of a call, and reports it so that a budget can count it too.
+func (x *Exchange) Arguments(s string) {
+	if s != "" {
+		x.Output(len(s))
+		x.emit(llm.EventCall, s)
+		x.limit(&x.written, len(s), x.MaxOutput)
 	}
 }
 

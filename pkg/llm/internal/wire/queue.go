@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// together is how far apart two requests may begin and still reach a server in either order.
-	together = time.Second
-	// tellEvery spaces out an exchange's reports of progress.
-	tellEvery = 50 * time.Millisecond
+	// reorderWindow is how far apart two requests may begin and still reach a server in either order.
+	reorderWindow = time.Second
+	// reportEvery spaces out an exchange's reports of progress.
+	reportEvery = 50 * time.Millisecond
 )
 
 // A server such as Ollama takes one request at a time, and sends the others nothing meanwhile.
@@ -26,7 +26,7 @@ func (x *Exchange) joinQueue() {
 	waiting.moved[x] = x.began
 }
 
-// leaveQueue says that x waits no more. With progress, neither have the requests behind it stalled.
+// leaveQueue takes x out of the queue. If x has made progress, the requests behind it get more time.
 func (x *Exchange) leaveQueue(progress bool) {
 	waiting.Lock()
 	defer waiting.Unlock()
@@ -36,7 +36,7 @@ func (x *Exchange) leaveQueue(progress bool) {
 	}
 	now := time.Now()
 	for other := range waiting.moved {
-		if other.server == x.server && x.began.Sub(other.began) < together {
+		if other.server == x.server && x.began.Sub(other.began) < reorderWindow {
 			waiting.moved[other] = now
 		}
 	}

@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// Patience is how long a model may go without output: it may have to load, read a long
+	// OutputTimeout is how long a model may go without output: it may have to load, read a long
 	// prompt on a CPU, or think in private. Keep-alives do not extend it.
-	Patience = 10 * time.Minute
-	// unseenPatience takes its place while a model is known to be at work, and its server pings.
-	unseenPatience = time.Hour
-	// longest ends a reply that never would, however steadily it comes.
-	longest = 2 * time.Hour
-	// haste divides the waits for a model that has another behind it.
-	haste = 4
-	// quiet is the time without output that is not worth an event.
-	quiet = 30 * time.Second
+	OutputTimeout = 10 * time.Minute
+	// unseenTimeout takes its place while a model is known to be at work, and its server pings.
+	unseenTimeout = time.Hour
+	// maxDuration bounds a reply, however steadily it comes.
+	maxDuration = 2 * time.Hour
+	// fallbackDivisor shortens the timeouts of a model that has a fallback.
+	fallbackDivisor = 4
+	// slowAfter is the time without output after which a wait is reported.
+	slowAfter = 30 * time.Second
 )
 
 // Transport carries every exchange, so that connections are reused. Its probes tell a slow
@@ -62,14 +62,14 @@ func Stalled(err error) bool { return errors.As(err, new(stalled)) }
 // watch ends an exchange that stalls or never ends, and tells of one that is slow.
 type watch struct {
 	stall, slow, end *time.Timer
-	patience         time.Duration
+	timeout          time.Duration
 	server           string
 	began            time.Time
 
 	mu         sync.Mutex // an SDK may read the body on a goroutine of its own
 	deadline   time.Time
 	lastOutput time.Time
-	lastTold   time.Time // the queue
+	lastReport time.Time // of progress, to the queue
 	flowing    bool      // there has been output
 	unseen     bool
 }
@@ -77,17 +77,17 @@ type watch struct {
 func (x *Exchange) startWatch() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.patience, x.server, x.began, x.lastOutput = Patience, x.target.address(), time.Now(), time.Now()
+	x.timeout, x.server, x.began, x.lastOutput = OutputTimeout, x.target.address(), time.Now(), time.Now()
 	if HasFallback(x.parent) {
-		x.patience /= haste
+		x.timeout /= fallbackDivisor
 	}
-	x.patience = cmp.Or(x.target.Stall, x.patience)
+	x.timeout = cmp.Or(x.target.Stall, x.timeout)
 	x.joinQueue()
-	x.stall = time.AfterFunc(x.patience, x.onStall)
-	x.slow = time.AfterFunc(quiet, func() {
-		x.emit(llm.EventWait, fmt.Sprintf("%s has written nothing for %v", x.target.FullName(), quiet))
+	x.stall = time.AfterFunc(x.timeout, x.onStall)
+	x.slow = time.AfterFunc(slowAfter, func() {
+		x.emit(llm.EventWait, fmt.Sprintf("%s has written nothing for %v", x.target.FullName(), slowAfter))
 	})
-	limit := max(longest, x.patience)
+	limit := max(maxDuration, x.timeout)
 	x.end = time.AfterFunc(limit, func() {
 		x.Fail(llm.FaultRequest, "the reply had not ended after %v; set max_output", limit)
 	})
@@ -96,7 +96,7 @@ func (x *Exchange) startWatch() {
 func (x *Exchange) onStall() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if left := max(time.Until(x.deadline), x.patience-time.Since(x.queueMoved())); left > 0 && x.ctx.Err() == nil {
+	if left := max(time.Until(x.deadline), x.timeout-time.Since(x.queueMoved())); left > 0 && x.ctx.Err() == nil {
 		x.stall.Reset(left)
 		return
 	}
@@ -125,7 +125,7 @@ func (x *Exchange) Unseen(working bool) {
 	x.heard(false)
 }
 
-// heard puts off the stall. Output does so for longer than a keep-alive can.
+// heard resets the stall timer. Keep-alives alone can do so only until the output timeout.
 func (x *Exchange) heard(output bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -134,19 +134,19 @@ func (x *Exchange) heard(output bool) {
 	}
 	if output {
 		x.lastOutput, x.flowing = time.Now(), true
-		x.slow.Reset(quiet)
-		if time.Since(x.lastTold) >= tellEvery {
-			x.lastTold = x.lastOutput
+		x.slow.Reset(slowAfter)
+		if time.Since(x.lastReport) >= reportEvery {
+			x.lastReport = x.lastOutput
 			x.leaveQueue(true)
 		}
 	}
-	silence, withoutOutput := x.patience, x.patience
+	silence, withoutOutput := x.timeout, x.timeout
 	switch {
 	case x.unseen:
-		withoutOutput = max(x.patience, unseenPatience)
+		withoutOutput = max(x.timeout, unseenTimeout)
 	case !x.flowing || x.target.Stall > 0:
 	case HasFallback(x.parent):
-		silence = x.Idle / haste
+		silence = x.Idle / fallbackDivisor
 	default:
 		silence = x.Idle
 	}

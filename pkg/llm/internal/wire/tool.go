@@ -45,7 +45,7 @@ func (o *Offer) Tools(tools []llm.Tool) []llm.Tool {
 // PlainTool gives a tool the only kind of schema that every API takes: an object with properties.
 // Alternatives are merged, and named in the description. The agent checks arguments against the original.
 func PlainTool(t llm.Tool) llm.Tool {
-	var kept object
+	var kept, others object
 	plain, needed := true, 0
 	for key, value := range Members(t.Parameters) {
 		switch {
@@ -53,12 +53,17 @@ func PlainTool(t llm.Tool) llm.Tool {
 			needed++
 		case slices.Contains(notAtRoot, key):
 			plain = false
-		case !slices.Contains([]string{"type", "properties", "required", "additionalProperties", "unevaluatedProperties"}, key):
+		case key == "additionalProperties", key == "unevaluatedProperties":
+			others.add(key, value)
+		case key != "type" && key != "properties" && key != "required":
 			kept.add(key, value)
 		}
 	}
 	if plain && needed == 2 {
 		return t
+	}
+	if plain { // beside alternatives, these would mean something else after the merge
+		kept = append(kept, others...)
 	}
 
 	m := merger{root: t.Parameters, variants: map[string][]json.RawMessage{}}

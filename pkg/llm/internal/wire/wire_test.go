@@ -65,6 +65,7 @@ var plainSchemas = map[string]string{
 	``:                  anyObject,
 	`{"type":"object"}`: anyObject,
 	`{"$ref":"#"}`:      anyObject,
+	`{"type":"object","additionalProperties":{"type":"string"}}`:                                                                         `{"type":"object","properties":{},"additionalProperties":{"type":"string"}}`,
 	`{"type": "object", "properties": {}, "additionalProperties": false}`:                                                                `{"type": "object", "properties": {}, "additionalProperties": false}`,
 	`{"oneOf":[{"properties":{"op":{"const":"a"},"z":{}},"required":["op","z"]},{"properties":{"op":{"const":"b"}},"required":["op"]}]}`: `{"type":"object","properties":{"op":{"anyOf":[{"const":"a"},{"const":"b"}]},"z":{}},"required":["op"]}`,
 	`{"$ref":"#/$defs/n","$defs":{"n":{"properties":{"next":{"$ref":"#/$defs/n"}}}}}`:                                                    `{"type":"object","properties":{"next":{"$ref":"#/$defs/n"}},"$defs":{"n":{"properties":{"next":{"$ref":"#/$defs/n"}}}}}`,
