@@ -51,7 +51,7 @@ var developer = llmtest.Func(func(_ context.Context, req llm.Request) (llm.Messa
 	switch last := req.Messages[len(req.Messages)-1]; {
 	case last.Role == llm.RoleTool:
 		return llmtest.Say("ran it: " + last.Text), nil
-	case !last.Aside:
+	case !strings.Contains(last.Text, "was refused"):
 		return llmtest.Use(callOf("run_command", "command", last.Text)), nil
 	case strings.Contains(last.Text, "conflicts"):
 		return llmtest.Use(callOf("run_command", "command", req.Messages[0].Text)), nil
@@ -118,6 +118,27 @@ func TestOnlyWhatPassesLands(t *testing.T) {
 				t.Errorf("copies are left: %v", left)
 			}
 		})
+	}
+}
+
+func TestAGuidedWorkerMayRedoItsChangeAfterAConflict(t *testing.T) {
+	ctx, c := setup(t)
+	calls := together(2, func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if strings.HasPrefix(req.Messages[len(req.Messages)-1].Text, "Results") {
+			return llmtest.Say(`{"calls":[]}`), nil
+		}
+		command := strings.TrimPrefix(req.Messages[0].Text, "Request: ")
+		return llmtest.Say(fmt.Sprintf(`{"calls":[{"name":"run_command","arguments":{"command":%q}}]}`, command)), nil
+	})
+	model := llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Message, error) {
+		if len(req.Output) == 0 {
+			return llmtest.Say("Done."), nil
+		}
+		return calls(ctx, req)
+	})
+	tm := editWorker(developers(model, "echo a >>list", "echo b >>list"), func(a *team.Agent) { a.Settings.Calls = llm.CallsGuided })
+	if job := must(c.Run(ctx, usho.Request{Task: "go", Team: tm, Dir: repository(t, "echo start >list")})); job.Changes.Landed != 2 {
+		t.Errorf("%+v", job)
 	}
 }
 

@@ -25,6 +25,11 @@ func checked(a team.Agent) bool { return a.Isolate || len(a.Check)+len(a.CheckFu
 func (t *Turn) Tools(a team.Agent, task string, skills func(names []string) []llm.Tool) []tool.Tool {
 	spec := t.Job.Spec.Team
 	tools := Tools(spec, a, task, skills)
+	for i := range tools {
+		if checked(spec.Workers[tools[i].Name]) {
+			tools[i].Skills = nil // its check judges a whole task, so a guided plan must not give it one call at a time
+		}
+	}
 	taken := slices.Contains(a.Workers, followUp) || slices.Contains(a.Tools, followUp)
 	if taken || !slices.ContainsFunc(a.Workers, func(name string) bool { return checked(spec.Workers[name]) }) {
 		return tools

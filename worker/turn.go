@@ -185,7 +185,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 		return conclude(l, proposal), nil
 	case l.Lost(t.seat):
 		return store.Close{}, errLost
-	case t.MaxTakeovers > 0 && t.journal.Takeovers() >= t.MaxTakeovers:
+	case t.MaxTakeovers > 0 && proposal == nil && t.journal.Takeovers() >= t.MaxTakeovers:
 		return store.Close{}, fmt.Errorf("the run lost its process %d times in a row without progress: it may be what crashes them", t.MaxTakeovers)
 	}
 	if err := t.proceed(); err != nil {

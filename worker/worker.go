@@ -40,6 +40,7 @@ type Config struct {
 	// Yes reports whether all of a job's calls are approved in advance.
 	Yes func(*store.Job) bool
 	// MaxTakeovers in a row fail a run, which may be what kills its processes. Zero sets no limit.
+	// A run whose change has passed its check, and waits to be merged, is never failed for that.
 	MaxTakeovers int
 	// Shared says that other processes may serve the same pools, so this one makes itself known,
 	// and leaves the work to them while its model is down.

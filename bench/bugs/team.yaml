@@ -1,6 +1,6 @@
 # Twelve small bugs, each with its test. docs/checks.md has the command and the figures.
 task: "{file} has a bug: it does not do what its docstring says. Read it, and fix it."
-settings: {max_output: 200}
+settings: {calls: guided, max_output: 200}
 workers:
   once: &fixer
     instructions: You fix bugs. Read the file, change it with edit_file, and then say in one sentence what you changed.
@@ -11,4 +11,4 @@ workers:
   thrice:
     <<: *fixer
     best_of: 3
-limits: {steps: 8, parallel: 3}
+limits: {steps: 8, parallel: 6}

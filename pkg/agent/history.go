@@ -168,7 +168,8 @@ func (h *History) applyReply(msg llm.Message) {
 }
 
 func (h *History) applyNote(e Entry) {
-	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Aside: true})
+	// A refusal is no aside but a request for more work, which may need the same calls again.
+	h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Aside: e.Limit != limitTries})
 	switch e.Limit {
 	case "":
 		h.cycles.warned = true

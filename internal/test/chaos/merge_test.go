@@ -5,7 +5,6 @@ package chaos
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -51,7 +50,7 @@ func merging() *team.Team {
 				calls = append(calls, call("developer", "task", change))
 			}
 			return llmtest.Use(calls...), nil
-		case !last.Aside || strings.Contains(last.Text, "conflicts"):
+		case last.Text == task || strings.Contains(last.Text, "conflicts"):
 			return llmtest.Use(call("run_command", "command", task)), nil
 		}
 		return llmtest.Use(call("give_up", "reason", "it is red")), nil
@@ -87,7 +86,7 @@ func TestChaosMerging(t *testing.T) {
 			submit()
 		}
 		time.Sleep(time.Duration(rng.Int64N(int64(lease / 4))))
-		if victim := c.busy(ctx, rng); victim != nil {
+		if victim := c.busy(ctx, rng); victim != nil && !c.starving(ctx, going) {
 			victim.kill()
 			victim.start()
 			killed++
@@ -103,13 +102,25 @@ func TestChaosMerging(t *testing.T) {
 		cancel()
 		job := must(c.client.Tree(ctx, id, 0))
 		if err := c.auditMerge(ctx, job, dir); err != nil {
-			t.Errorf("%s: %v\n%+v", id, err, job)
+			t.Errorf("%s: %v", id, err)
 		}
 		for _, run := range job.Runs {
 			takeovers += len(slices.DeleteFunc(run.Turns, func(turn usho.Turn) bool { return !turn.Takeover }))
 		}
 	}
 	t.Logf("seed %d: %d jobs of %d changes, %d kills, %d takeovers", *seed, len(ids), len(changes), *kills, takeovers)
+}
+
+// starving reports whether some run has been taken over so often in a row that more kills might fail it, as they are meant to.
+func (c *cluster) starving(ctx context.Context, jobs []usho.Job) bool {
+	for _, job := range jobs {
+		for _, run := range must(c.client.Tree(ctx, job.ID, 0)).Runs {
+			if n := len(run.Turns); n >= 3 && run.Turns[n-1].End.IsZero() && run.Turns[n-1].Takeover && run.Turns[n-2].Takeover && run.Turns[n-3].Takeover {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // busy returns one of the processes that are at work, or nil.
@@ -131,7 +142,8 @@ func (c *cluster) auditMerge(ctx context.Context, job usho.Job, dir string) erro
 		return err
 	}
 	if job.Status != usho.Done || job.Counts.Done != 6 || job.Counts.Failed != 2 || job.Changes.Landed != 6 || applied.Commits != 6 {
-		return errors.New("six changes should have landed, and two have failed")
+		failed := slices.DeleteFunc(slices.Clone(job.Runs), func(r usho.Run) bool { return r.Error == "" })
+		return fmt.Errorf("%d of 6 changes landed, and these runs failed: %+v", applied.Commits, failed)
 	}
 	out, err := shell(dir, fmt.Sprintf(`for commit in $(git rev-list --reverse main..%s); do git checkout -q $commit; { %s; } || echo $commit is red; done
 		cat * | sort | xargs; git checkout -q main`, job.ID, mergeCheck))
