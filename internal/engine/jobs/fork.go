@@ -128,7 +128,7 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 func warnOfOldTeam(old *store.Job, d *draft) {
 	switch {
 	case slices.Contains(team.Builtins(), old.Spec.TeamName) && (d.team == nil || d.team.Dir == ""):
-	case !old.Spec.Local || old.Spec.TeamDigest == "": // there is nothing to compare
+	case d.team == nil || old.Spec.TeamDigest == "": // there is nothing to compare
 		d.observer.warn(fmt.Sprintf("the fork uses the instructions and models that job %s started with; if the team file has changed since, add --team FILE", old.Spec.ID))
 	case teamChanged(old, d.team):
 		d.observer.warn(fmt.Sprintf("%s has changed, but the fork uses the instructions and models that job %s started with; to use the new ones, add --team %[1]s", d.team.Source, old.Spec.ID))

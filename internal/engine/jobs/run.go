@@ -121,7 +121,7 @@ func (e *Engine) Resume(ctx context.Context, id string, r Resumption, o Observer
 	if err := e.placement(job.Spec.Local).restore(job, s); err != nil {
 		return State{}, err
 	}
-	if job.Spec.Local && teamChanged(job, s.team) {
+	if s.team != nil && teamChanged(job, s.team) {
 		o.warn(fmt.Sprintf("%s has changed, but the job goes on with the instructions and models that it started with; to use the new ones, fork it with --team", s.team.Source))
 	}
 	return e.serve(ctx, job, s)
