@@ -18,7 +18,7 @@ func (g *guide) answer(ctx context.Context) (llm.Message, error) {
 	}
 	text := g.task
 	if known := lines(g.given, results); known != "" {
-		text = fmt.Sprintf(answerPrompt, known, g.task)
+		text = fmt.Sprintf(answerPrompt, g.task, known)
 	}
 	turns := []llm.Message{user(lines(text, lines(g.asides...)))}
 	msg, err := g.askAnswer(ctx, turns)

@@ -40,6 +40,22 @@ func (g *guide) keep(ctx context.Context, calls []llm.Call, allowed []llm.Tool) 
 	return kept, nil
 }
 
+// forgottenChecks are the calls that a weak model owes after a change: to the tools that its
+// instructions name, if they only read and need no arguments.
+func (g *guide) forgottenChecks() (calls []llm.Call) {
+	if !g.weak || !slices.ContainsFunc(g.done, g.changed) {
+		return nil
+	}
+	for _, t := range g.shown() {
+		call := llm.Call{Name: t.Name, Arguments: []byte("{}")}
+		if t.ReadOnly && len(parametersOf(t).required) == 0 && strings.Contains(g.req.System, t.Name) && !g.repeats(call) {
+			g.note("called %s, as the instructions ask", t.Name)
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
 // changed reports whether a call changed something, going by its tool's declared effect.
 func (g *guide) changed(r result) bool {
 	tool, _ := salvage.Tool(g.req.Tools, r.Name)
@@ -94,7 +110,7 @@ func (g *guide) needless(ctx context.Context, call llm.Call, tool llm.Tool) (str
 	case tool.ReadOnly || len(changes) > 0:
 		return "", nil
 	}
-	if onlyAsks, err := g.asksFor(ctx, changePrompt, "information", "change"); !onlyAsks || err != nil {
+	if onlyAsks, err := g.asksFor(ctx, changePrompt, g.task, "information", "change"); !onlyAsks || err != nil {
 		return "", err
 	}
 	return "the request asks for no change", nil

@@ -57,6 +57,13 @@ func TestALookupMayBeRepeatedAfterAChange(t *testing.T) {
 	s.wantRan(t, "list{}", `mail{"to":"Ida"}`, "list{}")
 }
 
+func TestACheckThatTheInstructionsNameIsMade(t *testing.T) {
+	s := changes(form(`mail{"to":"Ida"}`), form(), form(), "Done.")
+	s.Instructions, s.Tools = "Prüfe danach list_mail.", append(s.Tools, fixed("list_mail", "", tool.Read, "one"))
+	s.play(t, "Mail Ida.")
+	s.wantRan(t, `mail{"to":"Ida"}`, "list_mail{}")
+}
+
 func TestAChangeThatMayHaveWorkedIsNotTriedAgain(t *testing.T) {
 	s := changes(form(`mail{"to":"Ida"}`), form(`mail{"to":"Ms Ida"}`), "It was sent.")
 	s.Tools[1].Run = func(context.Context, json.RawMessage) (string, error) { return "", errors.New("mail timed out") }

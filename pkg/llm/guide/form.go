@@ -124,9 +124,9 @@ func (g *guide) pick(ctx context.Context, system, question, key string, choices 
 	return picked, err
 }
 
-// asksFor reports whether the model says that the task asks for one kind of thing, rather than another.
-func (g *guide) asksFor(ctx context.Context, prompt, kind, other string) (bool, error) {
-	picked, err := g.pick(ctx, prompt, question("", g.task), "asks", kind, other)
+// asksFor reports whether the model says that a task asks for one kind of thing, rather than another.
+func (g *guide) asksFor(ctx context.Context, prompt, task, kind, other string) (bool, error) {
+	picked, err := g.pick(ctx, prompt, question("", task), "asks", kind, other)
 	return picked == kind, err
 }
 

@@ -59,7 +59,9 @@ func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
 	case g.plans():
 		msg, err = g.delegate(ctx)
 	default:
-		msg, err = g.act(ctx)
+		if msg, err = g.act(ctx); len(msg.Calls) == 0 && msg.Text == "" {
+			msg.Calls = g.forgottenChecks()
+		}
 	}
 	if err == nil && len(msg.Calls) == 0 && msg.Text == "" {
 		msg, err = g.answer(ctx)
@@ -94,10 +96,10 @@ func (g *guide) note(format string, args ...any) {
 
 // memo is stored with each guided reply that makes calls, and keeps the rest of the task guided.
 type memo struct {
-	Weak  bool   `json:"weak,omitempty"`
-	Step  bool   `json:"step,omitempty"`  // the call is a step of a plan
-	Plan  []step `json:"plan,omitempty"`  // the steps still to take
-	Added int    `json:"added,omitempty"` // how often the plan has been added to
+	Weak     bool   `json:"weak,omitempty"`
+	Step     bool   `json:"step,omitempty"`     // the call is a step of a plan
+	Plan     []step `json:"plan,omitempty"`     // the steps still to take
+	Extended bool   `json:"extended,omitempty"` // the plan has been checked for an unused number
 }
 
 const memoOwner = "guide"

@@ -45,7 +45,7 @@ var described = []string{
 
 func TestAModelThatOnlyDescribesACallIsGuided(t *testing.T) {
 	for _, text := range described {
-		s := calculating(strong, text, `{"asks":"result"}`, form(product), form(), "It is 408.")
+		s := calculating(strong, text, `{"asks":"job"}`, form(product), form(), "It is 408.")
 		if answer := s.play(t, sum); answer != "It is 408." || s.shown != answer {
 			t.Errorf("%q: answered %q, and streamed %q", text, answer, s.shown)
 		}
@@ -55,7 +55,7 @@ func TestAModelThatOnlyDescribesACallIsGuided(t *testing.T) {
 
 func TestAnExplanationOfACallIsAnAnswer(t *testing.T) {
 	for _, text := range described {
-		s := calculating(strong, text, `{"asks":"explanation"}`)
+		s := calculating(strong, text, `{"asks":"syntax"}`)
 		if answer := s.play(t, "How is the calculator called?"); answer != text {
 			t.Errorf("answered %q, want %q", answer, text)
 		}

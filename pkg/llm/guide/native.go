@@ -24,7 +24,7 @@ func (g *guide) tryNative(ctx context.Context) (final bool, err error) {
 		g.note("switched to guided calls: the last %d replies held no valid call", maxInvalid)
 		return false, nil
 	}
-	m, opening := g.model, len(g.done)+len(g.asides) == 0 && g.req.CanCall()
+	m, opening := g.model, len(g.asides) == 0 && g.req.CanCall() && !slices.ContainsFunc(g.done, func(r result) bool { return g.valid(r.Call) })
 	if r, ok := m.(repairer); ok && opening {
 		m = r.KeepingUnclear()
 	}
@@ -33,13 +33,19 @@ func (g *guide) tryNative(ctx context.Context) (final bool, err error) {
 		g.note("switched to guided calls: %v", err)
 		return false, nil
 	}
-	if err != nil || !opening || !g.describesCall(g.reply.Message) {
+	switch {
+	case err != nil || !opening:
 		return true, err
+	case g.onlyDelegates() && slices.ContainsFunc(g.reply.Notes, func(n llm.Note) bool { return n.Text == salvage.Unmarked }):
+		// This call could run, but a model that writes it so will not see a task of several steps through.
+	case !g.describesCall(g.reply.Message):
+		return true, nil
+	default:
+		if explains, err := g.asksFor(ctx, explainPrompt, g.task, "syntax", "job"); explains || err != nil {
+			return true, err
+		}
 	}
-	if explains, err := g.asksFor(ctx, explainPrompt, "explanation", "result"); explains || err != nil {
-		return true, err
-	}
-	g.note("switched to guided calls: the model described a call and made none")
+	g.note("switched to guided calls: the model wrote out a call and made none")
 	g.req.Emit(llm.EventDiscard, "")
 	g.weak, g.reply.Truncated = true, false
 	return false, nil

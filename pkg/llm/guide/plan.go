@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ type option struct {
 }
 
 func (o option) step(task string) step {
-	if o.Name == o.worker.Name && len(o.worker.Skills) == 0 {
+	if len(o.worker.Skills) == 0 {
 		return step{Task: task, Worker: o.Name}
 	}
 	return step{Task: task, Worker: o.worker.Name, Tool: o.Name}
@@ -43,10 +44,14 @@ func isWorker(t llm.Tool) bool {
 	return t.ShownIn == llm.CallsGuided && slices.Equal(parametersOf(t).required, []string{"task"})
 }
 
-// plans reports whether the agent works by a plan: its tools are all workers, or it has a plan already.
+// plans reports whether the agent works by a plan.
 func (g *guide) plans() bool {
+	return g.memo != nil && len(g.memo.Plan) > 0 || g.weak && g.onlyDelegates()
+}
+
+func (g *guide) onlyDelegates() bool {
 	shown := g.shown()
-	return g.memo != nil && len(g.memo.Plan) > 0 || g.weak && len(shown) > 0 && len(filter(shown, isWorker)) == len(shown)
+	return len(shown) > 0 && len(filter(shown, isWorker)) == len(shown)
 }
 
 // options lists tools where it can, because a weak model chooses better among tools than among
@@ -54,7 +59,7 @@ func (g *guide) plans() bool {
 func (g *guide) options() (list []option) {
 	for _, w := range filter(g.shown(), isWorker) {
 		w.Skills = filter(w.Skills, func(t llm.Tool) bool {
-			return t.Name != noTool && !slices.ContainsFunc(list, func(o option) bool { return o.Name == t.Name })
+			return t.Name != general.Name && !slices.ContainsFunc(list, func(o option) bool { return o.Name == t.Name })
 		})
 		for _, t := range w.Skills {
 			list = append(list, option{t, w})
@@ -107,9 +112,9 @@ func (g *guide) known(s step) []result {
 
 // askPlan returns the steps for the task, or else the calls that the model made in their place.
 func (g *guide) askPlan(ctx context.Context) (plan []step, instead llm.Message, err error) {
-	options := g.options()
-	names := append(namesOf(options), noTool)
-	system, properties := lines(planPrompt, g.req.System, roster(options), noTool+": "+general.Description), `"task":{"type":"string"},"tool":`+choice(names...)
+	options := append(g.options(), general)
+	names := namesOf(options)
+	system, properties := lines(planPrompt, g.req.System, roster(options)), `"task":{"type":"string"},"tool":`+choice(names...)
 	if parametersOf(g.shown()[0]).properties.Get("each_file") != nil {
 		system, properties = lines(system, eachPrompt), properties+`,"each_file":{"type":"string"},"each_row":{"type":"string"}`
 	}
@@ -134,32 +139,52 @@ func (g *guide) askPlan(ctx context.Context) (plan []step, instead llm.Message, 
 	return plan, instead, err
 }
 
-// assign gives each step to the worker that has its tool. A step with no tool is left to the
-// answer, after a second opinion: a weak model too readily thinks that it knows.
+// assign gives each step to the worker that has its tool. A step with no tool is left to the answer.
 func (g *guide) assign(ctx context.Context, written []step) (plan []step, err error) {
 	options := g.options()
 	for _, w := range written {
-		if w.Tool == noTool && len(g.lookups()) > 0 {
-			if w.Tool, err = g.choose(ctx, question("", w.Task), append(g.lookups(), option{general, general})); err != nil {
-				return nil, err
-			}
+		if !strings.Contains(g.source(), w.EachRow) {
+			w.EachRow = ""
 		}
-		i := slices.IndexFunc(options, func(o option) bool { return o.Name == w.Tool })
+		if len(written) == 1 && len(g.earlier) == 0 && !w.fansOut() {
+			w.Task = g.task // a retelling could only lose something
+		}
+		if w.Tool, err = g.reconsider(ctx, w); err != nil {
+			return nil, err
+		}
+		i := slices.Index(namesOf(options), w.Tool)
 		if i < 0 {
 			continue
 		}
 		s := options[i].step(w.Task)
-		if s.EachFile = w.EachFile; strings.Contains(g.source(), w.EachRow) {
-			s.EachRow = w.EachRow
-		}
-		if len(written) == 1 && len(g.earlier) == 0 && !s.fansOut() {
-			s.Task = g.task // a retelling could only lose something
-		}
+		s.EachFile, s.EachRow = w.EachFile, w.EachRow
 		if !slices.Contains(plan, s) {
 			plan = append(plan, s)
 		}
 	}
+	// A step that calculates can't do without a number that the plan lost in the retelling.
+	if last := len(plan) - 1; last > 0 && len(unused(g.task, fmt.Sprint(plan))) > 0 &&
+		slices.ContainsFunc(g.lookups(), func(o option) bool { return o.Name == plan[last].Tool && o.combines() }) {
+		plan[last].Task = g.task
+	}
 	return plan, nil
+}
+
+// reconsider returns the tool for a step. A wrong lookup fails and is noticed. A step with no tool,
+// or a question that was given to a change, always seems to work, so the model chooses again.
+func (g *guide) reconsider(ctx context.Context, s step) (string, error) {
+	among := append(g.lookups(), general)
+	if s.Tool != general.Name {
+		change := filter(g.options(), func(o option) bool { return o.Name == s.Tool && !o.ReadOnly && len(o.worker.Skills) > 0 })
+		if len(change) == 0 || !slices.ContainsFunc(g.lookups(), func(o option) bool { return !o.combines() }) {
+			return s.Tool, nil
+		}
+		if onlyAsks, err := g.asksFor(ctx, changePrompt, s.Task, "information", "change"); !onlyAsks || err != nil {
+			return s.Tool, err
+		}
+		among = append(g.lookups(), change...) // it may be a lookup that was never declared one
+	}
+	return g.choose(ctx, question("", s.Task), among)
 }
 
 // lookups is the options that change nothing.

@@ -65,23 +65,56 @@ func TestEachStepGetsTheResultsBeforeIt(t *testing.T) {
 	s := office([]string{"find(Ana): Ida", "Dear Ida"}, plan("find: Who leads Ana?", "writer: Greet her.", "writer: Greet her."), "Dear Ida")
 	s.play(t, "Greet the manager of Ana.")
 	s.wantRan(t, gave("staff", assigned("Who leads Ana?", "find")), gave("writer", assigned("Greet her.", "", "find(Ana): Ida")))
-	for reply, valid := range map[string]bool{plan("mail: a"): true, plan("writer: a"): true, plan("none: a"): true, plan("post: a"): false} {
+	for reply, valid := range map[string]bool{plan("mail: a"): true, plan("writer: a"): true, plan("general_knowledge: a"): true, plan("post: a"): false} {
 		if err := schema.Validate(s.asked[0].Output, []byte(reply)); (err == nil) != valid {
 			t.Errorf("%s: %v", reply, err)
 		}
 	}
 }
 
+func TestACoordinatorThatWritesItsFirstCallWithNoMarkupIsGuided(t *testing.T) {
+	const call = `{"name":"staff","arguments":{"task":"Look."}}`
+	s := office([]string{"find(Ana): Ida"}, call, plan("find: Look."), "Ida.")
+	s.info = strong
+	s.play(t, "Who leads Ana?")
+	s.wantRan(t, gave("staff", assigned("Who leads Ana?", "find")))
+	s = office([]string{"Ida"}, "<tool_call>"+call+"</tool_call>", "Ida.")
+	s.info = strong
+	s.play(t, "Who leads Ana?")
+	s.wantRan(t, gave("staff", "Look."))
+}
+
 func TestAStepWithNoToolGetsASecondOpinion(t *testing.T) {
-	s := office(nil, plan("none: Greet."), `{"tool":"general_knowledge"}`, "Hello.")
+	s := office(nil, plan("general_knowledge: Greet."), `{"tool":"general_knowledge"}`, "Hello.")
 	s.play(t, "Hi!")
 	s.wantRan(t)
-	s = office([]string{"weather(Oslo): rain"}, plan("none: Rain?"), `{"tool":"weather"}`, "Ja.")
+	s = office([]string{"weather(Oslo): rain"}, plan("general_knowledge: Rain?"), `{"tool":"weather"}`, "Ja.")
 	s.play(t, "Regnet es in Oslo?")
 	s.wantRan(t, gave("staff", assigned("Regnet es in Oslo?", "weather")))
 	if schema.Validate(s.asked[1].Output, []byte(`{"tool":"mail"}`)) == nil {
 		t.Error("a second opinion could choose a change")
 	}
+}
+
+func TestAQuestionThatWasGivenToAChangeIsReconsidered(t *testing.T) {
+	const task = "Who leads Ana?"
+	s := office([]string{"find(Ana): Ida"}, plan("mail: "+task), `{"asks":"information"}`, `{"tool":"find"}`, "Ida.")
+	s.play(t, task)
+	s.wantRan(t, gave("staff", assigned(task, "find")))
+}
+
+func TestANumberInWordsIsUsedOnceNoLookupFindsAnother(t *testing.T) {
+	const task = "Combien font 15 fois quarante ?"
+	guess := form(calc(15, 40, "multiply"))
+	refusal := calculating(small, guess).play(t, assigned(task, "calculator"))
+	s := office([]string{refusal, "find(a): error: no", "weather(a): error: no", "calculator(15, 40, multiply): 600"},
+		plan("calculator: "+task), `{"tool":"find"}`, "600")
+	if answer := s.play(t, task); answer != "600" || s.ran[3] != gave("math", assigned(task, "calculator", refusal)) {
+		t.Errorf("answered %q after %q", answer, s.ran)
+	}
+	worker := calculating(small, guess)
+	worker.play(t, assigned(task, "calculator", refusal))
+	worker.wantRan(t, calc(15, 40, "multiply"))
 }
 
 func TestAFailedLookupIsTakenAgainWithWhatItLacked(t *testing.T) {
@@ -101,7 +134,7 @@ func TestAFailedLookupIsTakenAgainWithWhatItLacked(t *testing.T) {
 }
 
 func TestAFailedChangeIsNotTakenAgain(t *testing.T) {
-	s := office([]string{"mail(Ida): error: bounced"}, plan("mail: Mail Ida."), "It bounced.")
+	s := office([]string{"mail(Ida): error: bounced"}, plan("mail: Mail Ida."), `{"asks":"change"}`, "It bounced.")
 	s.play(t, "Mail Ida.")
 	s.wantRan(t, gave("post", assigned("Mail Ida.", "mail")))
 }
@@ -111,6 +144,13 @@ func TestAnUnusedNumberGetsOneMoreStep(t *testing.T) {
 	s := office([]string{"find(Ventil): 45", "calculator(45, 45, add): 90"}, plan("find: "+task), "90")
 	s.play(t, task)
 	s.wantRan(t, gave("staff", assigned(task, "find")), gave("math", assigned(task, "calculator", "find(Ventil): 45")))
+}
+
+func TestACalculationGetsTheNumbersThatThePlanLost(t *testing.T) {
+	const task = "A valve costs 45. What is the stock worth?"
+	s := office([]string{"find(valve): 15", "calculator(15, 45, multiply): 675"}, plan("find: Count valves.", "calculator: Value them."), "675")
+	s.play(t, task)
+	s.wantRan(t, gave("staff", assigned("Count valves.", "find")), gave("math", assigned(task, "calculator", "find(valve): 15")))
 }
 
 func TestAStepMustOpenWithItsToolAndHandsBackItsResult(t *testing.T) {

@@ -28,30 +28,32 @@ Request: Mail Sam the name of that author.
 
 const planPrompt = `Split the request into steps, one for each use of a tool, as JSON. Keep the names and numbers of the request. If a tool needs a value that the request does not give, look it up first.
 
-Examples, with the tools find_book(title), distance(from, to), send_mail(to, text) and compute(a, b):
-Request: How far is Leeds from York? Also email Sam that I am late.
-{"steps":[{"task":"How far is Leeds from York?","tool":"distance"},{"task":"Email Sam that I am late.","tool":"send_mail"}]}
+Examples, with the tools find_book(title), find_address(name), send_mail(to, text) and compute(a, b):
+Request: Where does Kim live? Also email Sam that I am late.
+{"steps":[{"task":"Where does Kim live?","tool":"find_address"},{"task":"Email Sam that I am late.","tool":"send_mail"}]}
 Request: Email the author of Emma a thank-you.
 {"steps":[{"task":"Who is the author of Emma?","tool":"find_book"},{"task":"Email that author a thank-you.","tool":"send_mail"}]}
 Request: What colour is grass?
-{"steps":[{"task":"What colour is grass?","tool":"none"}]}
+{"steps":[{"task":"What colour is grass?","tool":"general_knowledge"}]}
 Request: Wer hat Ulysses geschrieben?
 {"steps":[{"task":"Wer hat Ulysses geschrieben?","tool":"find_book"}]}
+Request: What is the address of the publisher of Beloved?
+{"steps":[{"task":"Who is the publisher of Beloved?","tool":"find_book"},{"task":"What is the address of that publisher?","tool":"find_address"}]}
 Request: How many pages do 6 copies of Dracula have?
 {"steps":[{"task":"How many pages does Dracula have?","tool":"find_book"},{"task":"Multiply that number of pages by 6.","tool":"compute"}]}
 `
 
 // A weak model answers "no" to most questions, so these two have it choose between names.
 
-const explainPrompt = `Does the request ask for a result, or for an explanation of the tools and how to call them? Reply as JSON.
+const explainPrompt = `Is the request a job to do or a fact to find, or is it about the syntax of tool calls? Reply as JSON.
 Request: Email Sam that I am late.
-{"asks":"result"}
+{"asks":"job"}
 Request: Show me what a call to send_mail looks like.
-{"asks":"explanation"}
-Request: How many pages does Dracula have?
-{"asks":"result"}
-Request: How would you look up a book? Don't do it.
-{"asks":"explanation"}`
+{"asks":"syntax"}
+Request: How much do 6 copies of Dracula weigh?
+{"asks":"job"}
+Request: Which tool would you use to find a book, and how? Don't run it.
+{"asks":"syntax"}`
 
 const changePrompt = `Does the request ask only for information, or for a change to be made? Reply as JSON.
 Request: Who wrote Emma?
@@ -71,14 +73,14 @@ const (
 	goOn         = `If the request is now done, reply {"calls":[]}. Otherwise make the next call.`
 	onlyJSON     = "That could not be read (%v). Reply with only the JSON, in the form of the examples."
 	callAgain    = "Nothing was run: %s. Write the call again."
-	answerPrompt = "Results:\n%s\n\nRequest: %s\n\nThe work is done. Reply to every part of the request from the results, in short plain sentences."
+	answerPrompt = "Request: %s\n\nResults:\n%s\n\nThe work is done. Tell the user the outcome of each part of the request, in short full sentences."
 	answerAgain  = "%s is in none of the results. Reply again, and copy their numbers exactly."
-	// noTool is a plan's choice for a step that the model can answer by itself.
-	noTool = "none"
 )
 
-// general stands for noTool among real tools.
-var general = llm.Tool{Name: "general_knowledge", Description: "Facts that everyone knows, and small talk."}
+// general is no tool. It gives a plan somewhere to put the steps that the model can answer by itself.
+var general = option{Tool: llm.Tool{
+	Name: "general_knowledge", Description: "Facts that everyone knows, and small talk.", Parameters: []byte(`{"properties":{"question":{}}}`),
+}}
 
 // Stored tasks are read back by these, so their wording is part of the format.
 const (
@@ -91,11 +93,7 @@ const (
 func roster(options []option) string {
 	list := []string{"Your tools:"}
 	for i, o := range options {
-		if len(o.worker.Skills) == 0 {
-			list = append(list, o.Name+"(task): "+o.Description)
-			continue
-		}
-		if i == 0 || options[i-1].worker.Name != o.worker.Name {
+		if len(o.worker.Skills) > 0 && (i == 0 || options[i-1].worker.Name != o.worker.Name) {
 			list = append(list, "# "+o.worker.Name+": "+o.worker.Description)
 		}
 		list = append(list, outline(o.Tool))
@@ -138,7 +136,10 @@ func outline(t llm.Tool) string {
 	for _, m := range parametersOf(t).properties {
 		names = append(names, m.Key)
 	}
-	return fmt.Sprintf("%s(%s): %s", t.Name, strings.Join(names, ", "), shorten(t.Description))
+	if !isWorker(t) {
+		t.Description = shorten(t.Description)
+	}
+	return fmt.Sprintf("%s(%s): %s", t.Name, strings.Join(names, ", "), t.Description)
 }
 
 // describe splits a schema into its description and the rest, in brief where it is simple.

@@ -13,29 +13,26 @@ import (
 // A weak model often plans one step where two are needed. Two exact signs show it: a step lacks
 // a value, or a number of the task is never used. A step that is added only ever reads.
 
-// maxAdded is how often one plan may be added to.
-const maxAdded = 2
+// maxFinders is how many other lookups are tried for the value that one step lacks.
+const maxFinders = 2
 
 // revise returns the steps still to take, given what came of the latest.
 func (g *guide) revise(ctx context.Context, m memo) (_ memo, err error) {
-	if len(g.done) == 0 {
+	if len(g.done) == 0 || !allShort(g.done) {
 		return m, nil
 	}
-	last := g.done[len(g.done)-1]
-	tried := g.attempts(last.step())
 	var added []step
-	switch {
-	case last.foundNothing() && len(m.Plan) > 0 && m.Plan[0] == tried[0].step() && !tried[0].heldBack():
-		m.Plan = m.Plan[1:] // with nothing new, it would fail again
-	case m.Added >= maxAdded || last.step().Tool == "" || !allShort(g.done):
-	case last.foundNothing() && len(tried) == 1:
-		added, err = g.findValue(ctx, last)
-	case !last.foundNothing() && len(m.Plan)+len(g.asides) == 0 && (m.Added == 0 || len(tried) > 2 || last.step().Task != g.task):
+	switch last := g.done[len(g.done)-1]; {
+	case last.step().Tool == "":
+	case last.foundNothing():
+		tried := g.attempts(last.step())
+		m.Plan = filter(m.Plan, func(s step) bool { return s != tried[0].step() }) // with nothing new, it would fail again
+		added, err = g.findValue(ctx, tried)
+	case len(m.Plan)+len(g.asides) == 0 && !m.Extended:
 		added, err = g.useNumber(ctx)
+		m.Extended = true
 	}
-	if len(added) > 0 {
-		m.Plan, m.Added = append(added, m.Plan...), m.Added+1
-	}
+	m.Plan = append(added, m.Plan...)
 	return m, err
 }
 
@@ -44,24 +41,26 @@ func (g *guide) attempts(s step) []result {
 	return filter(g.done, func(r result) bool { return r.step().Task == s.Task })
 }
 
-// heldBack reports whether a step made no call, because the call had a number from nowhere.
-func (r result) heldBack() bool { return strings.HasSuffix(r.text, noSource) }
-
-// findValue looks up what a failed step may have lacked, and then takes that step again. A change
-// is tried again only if it never ran.
-func (g *guide) findValue(ctx context.Context, failed result) ([]step, error) {
-	s, options := failed.step(), g.options()
-	i := slices.IndexFunc(options, func(o option) bool { return o.Name == s.Tool })
-	if i < 0 || failed.failed || !options[i].ReadOnly && !failed.heldBack() {
+// findValue looks up what the first of some attempts may have lacked, and then takes that step again.
+func (g *guide) findValue(ctx context.Context, tried []result) ([]step, error) {
+	s, options := tried[0].step(), g.options()
+	i := slices.Index(namesOf(options), s.Tool)
+	tries := filter(tried, func(r result) bool { return r.step() == s })
+	latest := tries[len(tries)-1]
+	heldBack := strings.HasSuffix(latest.text, noSource)
+	if i < 0 || latest.failed || !latest.foundNothing() || !options[i].ReadOnly && !heldBack { // a change that ran is never tried again
 		return nil, nil
 	}
+	finders := filter(g.lookups(), func(o option) bool {
+		return len(tried)-len(tries) < maxFinders && !o.combines() &&
+			!slices.ContainsFunc(tried, func(r result) bool { return r.step().Tool == o.Name })
+	})
 	ask := question("", s.Task)
 	if required := parametersOf(options[i].Tool).required; len(required) == 1 {
 		ask = lines(ask, fmt.Sprintf(whichFinds, required[0]))
 	}
-	others := filter(g.lookups(), func(o option) bool { return o.Name != s.Tool && numbersTaken(o) < 2 })
-	added, err := g.addStep(ctx, s.Task, ask, others)
-	if len(added) > 0 || failed.heldBack() {
+	added, err := g.addStep(ctx, s.Task, ask, finders)
+	if len(added) > 0 || heldBack && len(tries) == 1 { // the task may give the number in words
 		added = append(added, s)
 	}
 	return added, err
@@ -73,15 +72,15 @@ func (g *guide) useNumber(ctx context.Context) ([]step, error) {
 	if len(unused(g.task, found)) == 0 || len(unused(found, g.task)) == 0 {
 		return nil, nil
 	}
-	return g.addStep(ctx, g.task, question(found, g.task), filter(g.lookups(), func(o option) bool { return numbersTaken(o) >= 2 }))
+	return g.addStep(ctx, g.task, question(found, g.task), filter(g.lookups(), option.combines))
 }
 
-// numbersTaken counts a tool's numeric parameters. One that takes two combines them, as a calculator does.
-func numbersTaken(o option) int {
+// combines reports whether a tool takes two numbers or more, as a calculator does.
+func (o option) combines() bool {
 	return len(filter(parametersOf(o.Tool).properties, func(m loose.Member) bool {
 		kind, _ := describe(m.Value)
 		return kind == "number" || kind == "integer"
-	}))
+	})) > 1
 }
 
 // addStep has the model choose one more step for a task.

@@ -16,6 +16,10 @@ import (
 // ErrUnclear is a reply that could be a call, or an answer that shows one.
 var ErrUnclear = errors.New("it is not clear whether the call in it is meant to run")
 
+// Unmarked is the repair of a call that has none of a model family's markup. With markup, the
+// fault may be the server's. Without it, the model did not try to make a call of its own.
+const Unmarked = "read a call that was written as text, with no markup"
+
 // Message returns msg with its calls well formed, and says what it mended. An error says,
 // in words for the model, why nothing in msg can be run.
 func Message(req llm.Request, msg llm.Message) (_ llm.Message, repairs []string, err error) {
@@ -83,6 +87,9 @@ func fromText(req llm.Request, msg llm.Message) (_ llm.Message, repairs []string
 		return msg, nil, fmt.Errorf("the tool call in it cannot be read: %w", b.err)
 	}
 	msg.Text, msg.Calls = b.before, b.calls
+	if !b.marked {
+		return msg, []string{Unmarked}, nil
+	}
 	return msg, []string{"read a call that was written as text"}, nil
 }
 
