@@ -49,12 +49,10 @@ func Tools(t *team.Team, a team.Agent, task string, skills func(names []string) 
 		fmt.Fprintf(&roster, "\n- %s: %s", name, description)
 		worker, _ := t.Agent(name)
 		own := skills(worker.Tools)
-		unknown := slices.ContainsFunc(own, func(t llm.Tool) bool { return t.Description == "" && t.Parameters == nil }) // as a server's are
-		if unknown || slices.ContainsFunc(own, takesPath) {
+		if slices.ContainsFunc(own, mayTakePath) {
 			native = taskProperty + "," + eachProperties
 		}
-		// A guided plan may name the tool that a worker starts with, unless the worker may know better.
-		if unknown || !slices.Equal(worker.Model, a.Model) || worker.Settings.Calls != a.Settings.Calls || len(worker.Workers) > 0 {
+		if findsItsOwnWay(worker, a, own) {
 			own = nil
 		}
 		tools = append(tools, tool.Tool{
@@ -72,7 +70,17 @@ func Tools(t *team.Team, a team.Agent, task string, skills func(names []string) 
 	return tools
 }
 
-func takesPath(t llm.Tool) bool { return pathParameter.Match(t.Parameters) }
+// mayTakePath reports whether a tool has a path among its parameters, or is unknown here, as an MCP server's tools are.
+func mayTakePath(t llm.Tool) bool {
+	return pathParameter.Match(t.Parameters) || t.Description == "" && t.Parameters == nil
+}
+
+// findsItsOwnWay reports whether a guided plan must give a worker whole tasks, and not single uses of its
+// tools: it may be more capable than its coordinator, it delegates in its turn, or it may edit files.
+func findsItsOwnWay(worker, coordinator team.Agent, tools []llm.Tool) bool {
+	return !slices.Equal(worker.Model, coordinator.Model) || worker.Settings.Calls != coordinator.Settings.Calls || len(worker.Workers) > 0 ||
+		slices.ContainsFunc(tools, func(t llm.Tool) bool { return mayTakePath(t) && !t.ReadOnly })
+}
 
 func describe(name string, a team.Agent) string {
 	switch {

@@ -13,10 +13,11 @@ import (
 func toolsFor(task string, worker team.Agent) (native, guided tool.Tool) {
 	t := &team.Team{Workers: map[string]team.Agent{"w": worker}}
 	a, _ := t.Agent(team.Coordinator)
-	parameters := map[string][]byte{"price": []byte(`{"properties":{"item":{}}}`), "read": []byte(`{"properties":{"path":{}}}`)}
+	path := []byte(`{"properties":{"path":{}}}`)
+	parameters := map[string][]byte{"price": []byte(`{"properties":{"item":{}}}`), "read": path, "edit": path}
 	tools := Tools(t, a, task, func(names []string) (described []llm.Tool) {
 		for _, name := range names {
-			described = append(described, llm.Tool{Name: name, Parameters: parameters[name]})
+			described = append(described, llm.Tool{Name: name, Parameters: parameters[name], ReadOnly: name == "read"})
 		}
 		return described
 	})
@@ -48,7 +49,8 @@ func TestAPlanChoosesAToolOnlyForAWorkerLikeItself(t *testing.T) {
 		worker team.Agent
 		skills int
 	}{
-		{team.Agent{Tools: price}, 1},
+		{team.Agent{Tools: []string{"price", "read"}}, 2},
+		{team.Agent{Tools: []string{"read", "edit"}}, 0},
 		{team.Agent{Tools: price, Model: team.Models{"openai/large"}}, 0},
 		{team.Agent{Tools: price, Settings: llm.Settings{Calls: llm.CallsNative}}, 0},
 		{team.Agent{Tools: price, Workers: []string{"w"}}, 0},

@@ -57,6 +57,7 @@ func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
 	switch {
 	case !g.req.CanCall():
 	case g.plans():
+		g.done = filter(g.done, func(r result) bool { return !r.failed || g.valid(r.Call) }) // native slips are no part of the plan
 		msg, err = g.delegate(ctx)
 	default:
 		if msg, err = g.act(ctx); len(msg.Calls) == 0 && msg.Text == "" {
