@@ -80,20 +80,20 @@ func TestChaosMerging(t *testing.T) {
 		must(c.client.Submit(ctx, usho.Request{ID: id, Task: strings.Join(tasks, "\n"), Team: merging(), Dir: dir}))
 		ids = append(ids, id)
 	}
-	for killed := 0; killed < *kills; {
-		going := must(c.client.Jobs(ctx, usho.Filter{Status: usho.Running}))
-		if len(going) == 0 && len(must(c.client.Jobs(ctx, usho.Filter{Status: usho.Queued}))) == 0 || len(ids)**kills <= killed**mergeJobs && len(going) < 4 {
-			submit()
-		}
+	// The kills are spread over the jobs, of which a few go at a time.
+	for killed := 0; killed < *kills || len(ids) < *mergeJobs; {
 		time.Sleep(time.Duration(rng.Int64N(int64(lease / 4))))
-		if victim := c.busy(ctx, rng); victim != nil && !c.starving(ctx, going) {
+		going := slices.DeleteFunc(must(c.client.Jobs(ctx, usho.Filter{})), func(j usho.Job) bool { return j.Status != usho.Running && j.Status != usho.Queued })
+		if slices.ContainsFunc(going, func(j usho.Job) bool { return time.Since(j.Updated) > patience }) {
+			t.Fatalf("a job is stuck: %+v", going)
+		}
+		if due := killed < *kills && killed**mergeJobs < len(ids)**kills; len(going) == 0 || !due && len(going) < 3 {
+			submit()
+		} else if victim := c.busy(ctx, rng); due && victim != nil && !c.starving(ctx, going) {
 			victim.kill()
 			victim.start()
 			killed++
 		}
-	}
-	for len(ids) < *mergeJobs {
-		submit()
 	}
 	takeovers := 0
 	for _, id := range ids {

@@ -74,6 +74,7 @@ func TestSeveralEdits(t *testing.T) {
 		`"old":"","new":"","edits":[{"old":"a","new":"x","all":true}]`:               "x x\r\nb\nx\r\n",
 		`"old":"b","new":"c","edits":[{"old":"a a","new":"e"}]`:                      "e\r\nc\na\r\n",
 		`"edits":[{"old":"b","new":"c"},{"old":"a","new":"x"},{"old":"c","new":""}]`: "error: no edit was made, because of edit 2 of 3: old occurs 3 times",
+		`"old":"b","new":"c","edits":[{"old":"b","new":"c"}]`:                        "a a\r\nc\na\r\n",
 		`"old":"b"`:  "error: give both",
 		`"edits":[]`: "error: give both",
 	} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -57,9 +58,10 @@ func (a editArgs) paths() []string { return []string{a.Path} }
 // replacements puts the two forms of the arguments into one.
 func (a editArgs) replacements() ([]replacement, error) {
 	edits := a.Edits
-	// Some models fill in every argument, with empty text for those that they don't use.
+	// Some models fill in every argument, with empty text for those that they don't use, or with the same edit twice.
 	if given := func(s *string) bool { return s != nil && *s != "" }; len(edits) == 0 || given(a.Old) || given(a.New) {
-		edits = append([]replacement{{Old: a.Old, New: a.New}}, edits...)
+		again := func(r replacement) bool { return r.Old != nil && a.Old != nil && *r.Old == *a.Old }
+		edits = append([]replacement{{Old: a.Old, New: a.New}}, slices.DeleteFunc(slices.Clone(edits), again)...)
 	}
 	if len(edits) > maxEdits {
 		return nil, fmt.Errorf("give at most %d edits in one call", maxEdits)
