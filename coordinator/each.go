@@ -15,12 +15,16 @@ import (
 // maxItems bounds one each_file or each_row.
 const maxItems = 10_000_000
 
-var errNoRows = errors.New("the file has no rows")
+var (
+	errNoRows  = errors.New("the file has no rows")
+	errTooMany = fmt.Errorf("there are more than %d items: split them", maxItems)
+)
 
 // filled is a row and the task made from it.
 type filled struct {
 	rows.Row
-	task string
+	task     string
+	document *store.Document
 }
 
 // Files yields a row for each file that a glob matches.
@@ -29,6 +33,8 @@ func Files(ctx context.Context, ws *workspace.Workspace, glob string) iter.Seq2[
 		paths, err := ws.Glob(ctx, glob)
 		if err == nil && len(paths) == 0 {
 			err = fmt.Errorf("no file matches %q: * stays within a directory, and **/ crosses any number", glob)
+		} else if len(paths) > maxItems {
+			err = errTooMany
 		}
 		if err != nil {
 			yield(rows.Row{}, err)
@@ -62,7 +68,7 @@ func add(ctx context.Context, p *store.Planner, items iter.Seq2[filled, error]) 
 			return InputError{err}
 		}
 		p.Group().Columns = item.Columns
-		if err := p.Add(ctx, store.Item{Worker: p.Group().Worker, Task: item.task, Values: item.Values}); err != nil {
+		if err := p.Add(ctx, store.Item{Worker: p.Group().Worker, Task: item.task, Values: item.Values, Document: item.document}); err != nil {
 			return err
 		}
 	}
@@ -83,7 +89,7 @@ func (t *Turn) items(ctx context.Context, task task, warn func(string)) iter.Seq
 			return
 		}
 		if task.EachFile != "" {
-			fill(task.Task, Files(ctx, ws, task.EachFile))(yield)
+			fillFiles(ctx, ws, task.EachFile, task.Task)(yield)
 			return
 		}
 		f, err := ws.OpenFile(ctx, task.EachRow)
@@ -108,7 +114,7 @@ func fill(task string, all iter.Seq2[rows.Row, error]) iter.Seq2[filled, error] 
 				item.task, err = template.Fill(row)
 			}
 			if n > maxItems {
-				err = fmt.Errorf("there are more than %d items: split them", maxItems)
+				err = errTooMany
 			}
 			if !yield(item, err) || err != nil {
 				return

@@ -15,6 +15,9 @@ const minBatch = 4096
 
 // Folder is the agent that folds results for another, in a job whose task is goal.
 func Folder(parent team.Agent, goal string) team.Agent {
+	if parent.Cite {
+		goal += "\n\nIts answer needs citations, so copy each quote that you keep exactly, with its file and page."
+	}
 	return team.Agent{
 		Model: parent.Model, Settings: parent.Settings,
 		Instructions: "You condense subtasks' results for an agent that has no room to read them all. " +

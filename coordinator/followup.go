@@ -26,7 +26,7 @@ func (t *Turn) Tools(a team.Agent, task string, skills func(names []string) []ll
 	spec := t.Job.Spec.Team
 	tools := Tools(spec, a, task, skills)
 	for i := range tools {
-		if checked(spec.Workers[tools[i].Name]) {
+		if worker := spec.Workers[tools[i].Name]; checked(worker) || worker.Cite {
 			tools[i].Skills = nil // its check judges a whole task, so a guided plan must not give it one call at a time
 		}
 	}

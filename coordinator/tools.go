@@ -21,7 +21,7 @@ const (
 		"A worker sees only its own task, so put in it all that it needs. " +
 		"If one needs another's result, delegate it later, once you have that result. The workers:"
 	taskProperty   = `"task":{"type":"string","description":"What to do, complete in itself."}`
-	eachProperties = `"each_file":{"type":"string","description":"Optional. A glob, to run the task once for each matching file. {file} in the task is its path."},` +
+	eachProperties = `"each_file":{"type":"string","description":"Optional. A glob, to run the task once for each matching file. {file} in the task is its path, and {text} its text."},` +
 		`"each_row":{"type":"string","description":"Optional. A CSV, TSV, JSON Lines or text file, to run the task once for each row. {column} in the task is that row's value."}`
 )
 

@@ -11,6 +11,6 @@ workers:
     instructions: You keep the user's to-do list.
     tools: [add_todo, list_todos, complete_todo]
   files:
-    description: Lists, reads and searches the files in the workspace.
+    description: Lists, reads and searches the files and documents in the workspace.
     instructions: Answer from the files in the workspace.
-    tools: [list_files, read_file, search_files]
+    tools: [list_files, read_file, search_files, search_documents]

@@ -104,7 +104,7 @@ func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err 
 	if t.seat.Run != ledger.Root {
 		entries = append(slices.Clip(t.item.History), agent.Entry{Kind: agent.KindTask, Text: t.item.Task})
 	}
-	if len(t.journal.Records) > 0 {
+	if len(t.journal.Records) > 0 || t.item.Document.Inline() {
 		entries = nil
 	}
 	t.recorder = &recorder{worker: t.worker, writing: ctx, job: t.job, run: t.seat.Run, agent: t.item.Worker, journal: t.journal}
@@ -215,6 +215,14 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	if err != nil {
 		return store.Close{}, err
 	}
+	if t.item.Document != nil && h.Step() == 0 {
+		if parts, err := t.openDocument(ctx, a, files, delegation); err != nil {
+			return store.Close{}, err
+		} else if parts != nil {
+			return store.Wait{Plan: parts}.Close(), nil
+		}
+		h = t.recorder.replay()
+	}
 	files.track(a, refusal)
 	end, err := loop(ctx, a, h, waits)
 	if end.Limit = cmp.Or(end.Limit, delegation.Limit); err != nil || end.State != ledger.Done {
@@ -247,6 +255,9 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delega
 	run := grants.Run{
 		Task: t.item.Task, Row: rowOf(t.item), JobStart: job.Created, Subtask: t.seat.Run != ledger.Root,
 		Workspace: files.open, Private: files.copy != nil, NoFiles: t.Shared && !job.Snapshot && job.Base == "",
+	}
+	if doc := t.item.Document; doc != nil {
+		run.File = doc.Path
 	}
 	a, err := t.Grants.Agent(ctx, spec, run)
 	if err == nil && l.Limits.Cost > 0 {
@@ -283,8 +294,13 @@ func (t *turn) lacks(err error) error {
 
 func (t *turn) spec() team.Agent {
 	spec, _ := t.job.Spec.Team.Agent(t.item.Worker)
-	if t.item.Fold {
+	switch doc := t.item.Document; {
+	case t.item.Fold:
 		return coordinator.Folder(spec, ledger.Short(t.job.Spec.Task))
+	case doc != nil && doc.Part:
+		return coordinator.PartReader(spec)
+	case doc.Inline() && t.Grants.OnlyReads(spec):
+		spec.Tools = nil // it has the text, so one call will do
 	}
 	return spec
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
@@ -21,19 +22,23 @@ type Run struct {
 	// Prepared says that setup has run on its files.
 	Prepared bool
 	Runner   Runner
+	Library  *documents.Library
 }
 
 // Schema returns the JSON Schema that an agent's answer must match, or nil.
 func Schema(a team.Agent) json.RawMessage {
-	if a.Findings {
+	switch {
+	case a.Findings:
 		return findingsSchema
+	case a.Cite:
+		return citeSchema
 	}
 	return a.Output
 }
 
 // WithSchema returns the agent with another schema, and without the checks that rest on its old one.
 func WithSchema(a team.Agent, schema json.RawMessage) team.Agent {
-	a.Output, a.Findings = schema, false
+	a.Output, a.Findings, a.Cite = schema, false, false
 	return a
 }
 
@@ -41,6 +46,9 @@ func WithSchema(a team.Agent, schema json.RawMessage) team.Agent {
 func For(a team.Agent, run Run) (checks []agent.Check) {
 	if a.Findings {
 		checks = append(checks, findings(run))
+	}
+	if a.Cite {
+		checks = append(checks, cite(run))
 	}
 	if len(a.Check)+len(a.CheckFuncs) > 0 {
 		checks = append(checks, func(ctx context.Context, answer *agent.Answer) error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/internal/schema"
 	"github.com/usho/usho/internal/seen"
 	"github.com/usho/usho/pkg/llm"
@@ -118,8 +119,9 @@ func (s *step) find(call llm.Call) (tool.Tool, error) {
 
 func (s *step) call(ctx context.Context, t tool.Tool, call llm.Call) error {
 	var text string
+	link := &caller.Run{Model: s.model, Room: s.room, OnEvent: s.OnEvent}
 	err := guard(func() (err error) {
-		text, err = t.Run(tool.WithCallID(ctx, s.h.job+"-"+call.ID), call.Arguments)
+		text, err = t.Run(tool.WithCallID(caller.With(ctx, link), s.h.job+"-"+call.ID), call.Arguments)
 		return err
 	})
 	if err != nil {
@@ -128,7 +130,9 @@ func (s *step) call(ctx context.Context, t tool.Tool, call llm.Call) error {
 	if strings.TrimSpace(text) == "" {
 		text = noOutput
 	}
-	return s.finish(ctx, result(call.ID, text, false, s.room), t.ShowEnd)
+	e := result(call.ID, text, false, s.room)
+	e.Parts = link.Parts
+	return s.finish(ctx, e, t.ShowEnd)
 }
 
 func (s *step) finish(ctx context.Context, e Entry, showEnd bool) error {

@@ -18,6 +18,8 @@ type Agent struct {
 	Model        llm.Model
 	Settings     llm.Settings
 	Tools        []tool.Tool
+	// FirstCalls are made for the model, as its first step on a task.
+	FirstCalls []llm.Call
 	// Output is a JSON Schema that the answer must match.
 	Output json.RawMessage
 	// Checks judge the answer, in order, once it has that form.
@@ -69,7 +71,7 @@ func (a *Agent) Run(ctx context.Context, h *History) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &run{Agent: a, h: h, window: info.Context}
+	r := &run{Agent: a, h: h, model: info, window: info.Context}
 	for {
 		if text, ok := h.answer(); ok {
 			answer, passed, err := r.check(ctx, text)
@@ -94,6 +96,7 @@ func (a *Agent) Run(ctx context.Context, h *History) (Outcome, error) {
 type run struct {
 	*Agent
 	h      *History
+	model  llm.Info
 	window int // in tokens; it shrinks if the provider refuses what seemed to fit
 }
 

@@ -30,6 +30,9 @@ type Check func(ctx context.Context, answer *Answer) error
 // Objection is why a check refused an answer.
 type Objection struct {
 	Reason string
+	// Once makes it a reminder. It is sent only if no answer has been refused yet and the run can
+	// afford another, and otherwise the answer passes.
+	Once bool
 	// advice replaces the usual words to the model, for an answer of the wrong form.
 	advice string
 }
@@ -47,6 +50,9 @@ func (r *run) check(ctx context.Context, text string) (answer Answer, passed boo
 	for _, check := range append([]Check{form}, r.Checks...) {
 		err := check(ctx, &answer)
 		if objection, ok := errors.AsType[*Objection](err); ok {
+			if objection.Once && (r.h.refused > 0 || r.Tries == 1 || r.h.limit != "" || r.h.steps >= cmp.Or(r.Steps, defaultSteps)) {
+				continue
+			}
 			return Answer{}, false, r.object(ctx, objection)
 		} else if err != nil {
 			return Answer{}, false, err

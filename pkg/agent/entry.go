@@ -18,12 +18,12 @@ type Kind string
 
 // The kinds of entry, and the fields that each uses.
 const (
-	KindTask     Kind = "task"     // Text: a message from the user
+	KindTask     Kind = "task"     // Text, Parts: a message from the user
 	KindReply    Kind = "reply"    // Message, Usage, Notes
 	KindAsk      Kind = "ask"      // Call, Ask: a call waits for a person
 	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason)
 	KindStart    Kind = "start"    // Call: a write is about to run
-	KindResult   Kind = "result"   // Call, Text, Failed, Shown, ShownEnd, Resolved, Seen
+	KindResult   Kind = "result"   // Call, Text, Parts, Failed, Shown, ShownEnd, Resolved, Seen
 	KindNote     Kind = "note"     // Text, Limit: the loop's own word to the model
 	KindSummary  Kind = "summary"  // Text, Keep, Usage: it stands for the older messages
 	KindFault    Kind = "fault"    // Text, Usage, Notes: a request that got no reply
@@ -33,6 +33,7 @@ const (
 type Entry struct {
 	Kind    Kind         `json:"kind"`
 	Text    string       `json:"text,omitempty"`
+	Parts   []llm.Part   `json:"parts,omitempty"`
 	Message *llm.Message `json:"message,omitempty"`
 	Call    string       `json:"call,omitempty"`
 	Tool    string       `json:"tool,omitempty"` // that Call is to

@@ -119,7 +119,7 @@ func (h *History) apply(e Entry) {
 		h.abandon()
 		h.task = len(h.messages)
 		h.steps, h.cycles, h.limit, h.rejected, h.refused, h.answering = 0, cycleDetector{}, "", 0, 0, false
-		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text})
+		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Parts: e.Parts})
 	case KindReply:
 		h.applyReply(*e.Message)
 	case KindNote:
@@ -224,7 +224,7 @@ func (h *History) closeStep() {
 	h.cycles.add(h.open, h.results)
 	for _, p := range h.open {
 		e := h.results[p.call.ID]
-		h.add(llm.Message{Role: llm.RoleTool, CallID: e.Call, Tool: p.call.Name, Text: shown(e), IsError: e.Failed})
+		h.add(llm.Message{Role: llm.RoleTool, CallID: e.Call, Tool: p.call.Name, Text: shown(e), Parts: e.Parts, IsError: e.Failed})
 	}
 	h.open = nil
 }

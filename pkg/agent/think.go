@@ -29,6 +29,8 @@ func (r *run) think(ctx context.Context) error {
 		if err := r.h.record(ctx, note); err != nil {
 			return err
 		}
+	} else if r.h.steps == 0 && len(r.FirstCalls) > 0 && !r.h.answering {
+		return r.h.record(ctx, Entry{Kind: KindReply, Message: &llm.Message{Role: llm.RoleAssistant, Calls: r.own(r.FirstCalls)}})
 	}
 	req := r.request()
 	if compacted, err := r.fit(ctx, req); compacted || err != nil {
@@ -46,14 +48,20 @@ func (r *run) think(ctx context.Context) error {
 	if req.NoCalls && len(msg.Calls) > 0 {
 		msg.Calls, msg.State = nil, nil
 	}
-	msg.Calls = slices.Clone(msg.Calls)
-	for i, call := range msg.Calls {
-		msg.Calls[i] = llm.Call{ID: r.h.callID(i), Name: call.Name, Arguments: object(call.Arguments)}
-	}
+	msg.Calls = r.own(msg.Calls)
 	if reply.Truncated && len(msg.Calls) == 0 && len(r.Output) == 0 {
 		msg.Text += cutShort
 	}
 	return r.h.record(ctx, Entry{Kind: KindReply, Message: &msg, Usage: reply.Usage, Notes: reply.Notes})
+}
+
+// own returns the calls of the next reply as the history keeps them.
+func (r *run) own(calls []llm.Call) []llm.Call {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		calls[i] = llm.Call{ID: r.h.callID(i), Name: call.Name, Arguments: object(call.Arguments)}
+	}
+	return calls
 }
 
 // warning is what the model must hear before this step, if anything.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/usho/usho/internal/caller"
 	texts "github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/llm"
 )
@@ -22,7 +23,7 @@ const (
 func size(messages ...llm.Message) int {
 	n := 0
 	for _, m := range messages {
-		n += messageOverhead + len(m.Text) + len(m.Thinking)
+		n += messageOverhead + len(m.Text) + len(m.Thinking) + len(m.Parts)*caller.ImageSize
 		for _, call := range m.Calls {
 			n += messageOverhead + len(call.Name) + len(call.Arguments)
 		}
@@ -40,6 +41,16 @@ func (r *run) budget() int {
 // free is what the budget leaves for the steps, after the instructions, the tools and the task.
 func (r *run) free(req llm.Request) int {
 	return r.budget() - preamble(req) - size(r.h.messages[r.h.task])
+}
+
+// Room is how many bytes a task may have on a model, and still leave some for the steps after it.
+func (a *Agent) Room(model llm.Info) int {
+	r := &run{Agent: a, h: NewHistory("", "", nil), window: model.Context}
+	free := r.budget() - preamble(r.request())
+	if len(a.Tools) > 0 {
+		return free / 2
+	}
+	return free * 4 / 5
 }
 
 // room is how many bytes the model is shown of each of a step's results. Together they are

@@ -21,6 +21,8 @@ const (
 type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitempty"`
+	// Parts follow the text of a user or a tool message. They need a model with [Info].Vision.
+	Parts []Part `json:"parts,omitempty"`
 
 	// Aside marks a user message that is no task, but the harness's own word: a warning or a summary.
 	Aside bool `json:"aside,omitempty"`
@@ -34,6 +36,12 @@ type Message struct {
 	CallID  string `json:"call_id,omitempty"`
 	Tool    string `json:"tool,omitempty"`
 	IsError bool   `json:"is_error,omitempty"`
+}
+
+// Part is an image in a message.
+type Part struct {
+	MediaType string `json:"media_type"` // image/png or image/jpeg
+	Data      []byte `json:"data"`
 }
 
 // Call is a model's request to run a tool.

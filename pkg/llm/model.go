@@ -22,6 +22,7 @@ type Info struct {
 	Tools   bool   // it has native tool calls
 	Schema  bool   // it can hold a reply to Request.Output
 	Small   bool   // it is too small to be trusted with native calls
+	Vision  bool   // it may be sent images
 }
 
 // Request is everything that a model sees.

@@ -97,6 +97,7 @@ func descriptions() map[string]string {
 		"Agent.workers":      "The workers that it may delegate to. Default: all for the coordinator, none for a worker.",
 		"Agent.output":       "A JSON Schema that the answer must match.",
 		"Agent.findings":     "Answer with review findings, checked against the workspace. Excludes output.",
+		"Agent.cite":         "Answer with citations, each of whose quotes must be in the file and page that it names. Excludes output and findings.",
 		"Agent.check":        "A shell line, or a list. An answer passes only if each exits 0. The answer is on its stdin.",
 		"Agent.tries":        "How many answers may be refused before the run fails, up to 100. Default: 3.",
 		"Agent.isolate":      "Give each run its own copy of the files, and merge its change only if that passes the checks.",

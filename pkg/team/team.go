@@ -61,6 +61,8 @@ type Agent struct {
 	Output json.RawMessage `json:"output,omitempty" yaml:"output"`
 	// Findings makes the answer a list of review findings, checked against the workspace.
 	Findings bool `json:"findings,omitempty" yaml:"findings"`
+	// Cite makes the answer one with citations, each of whose quotes must be in the file that it names.
+	Cite bool `json:"cite,omitempty" yaml:"cite"`
 
 	// Check has shell lines that must all exit 0 for an answer to pass. The answer is on their stdin.
 	Check Lines `json:"check,omitempty" yaml:"check"`

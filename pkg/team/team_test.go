@@ -48,7 +48,7 @@ func TestLoad(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	if want := []string{"calculator", "code", "default", "maintain", "review", "todo"}; !slices.Equal(Builtins(), want) {
+	if want := []string{"calculator", "code", "default", "documents", "maintain", "review", "todo"}; !slices.Equal(Builtins(), want) {
 		t.Errorf("built in: %v, want %v", Builtins(), want)
 	}
 	builtin, _ := filepath.Glob("../../examples/*.yaml")

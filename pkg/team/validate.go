@@ -16,10 +16,10 @@ var (
 	builtinTools = []string{
 		"calculator", "add_todo", "list_todos", "complete_todo",
 		"list_files", "read_file", "search_files", "git_diff", "write_file", "edit_file", "run_command",
-		"web_search", "fetch_url", "delete_file", "move_file", "give_up",
+		"web_search", "fetch_url", "delete_file", "move_file", "give_up", "read_document", "search_documents",
 	}
 	// overridable are the built-in tools whose names a team may give to something of its own.
-	overridable = []string{"delete_file", "move_file", "give_up"}
+	overridable = []string{"delete_file", "move_file", "give_up", "read_document", "search_documents"}
 	reserved    = []string{Coordinator, "delegate", "read_result"}
 	efforts     = []string{string(llm.EffortLow), string(llm.EffortMedium), string(llm.EffortHigh)}
 	callModes   = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
@@ -120,6 +120,9 @@ func (c *checker) agent(at string, a Agent) {
 	c.checks(at, a)
 	if a.Findings && len(a.Output) > 0 {
 		c.add(child(at, "findings"), "has its own output schema; remove either findings or output")
+	}
+	if a.Cite && (a.Findings || len(a.Output) > 0) {
+		c.add(child(at, "cite"), "has its own output schema; keep only one of cite, findings and output")
 	}
 }
 

@@ -83,7 +83,7 @@ func (f *jobFlags) addTask(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.schema, "output-schema", "", "a `FILE` with the JSON Schema that the answer must match")
 	f.addChecks(cmd)
 	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, JSON Lines or text `FILE`")
-	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`")
+	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`; {file} and {text} in the task are filled in")
 	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")
 	completeFlag(cmd, "worker", f.completeWorker)
 	f.addEncoding(cmd)

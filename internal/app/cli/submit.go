@@ -9,8 +9,8 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/tools/code"
+	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/pkg/team"
-	"github.com/usho/usho/pkg/tool"
 )
 
 func (a *app) submitCommand() *cobra.Command {
@@ -89,11 +89,15 @@ func agentsOf(req usho.Request) []team.Agent {
 // snapshotDir is the directory to ship with a job, if any. The default team gets none unasked, so
 // that a plain submit never ships one by surprise.
 func snapshotDir(req usho.Request) string {
+	fileTools := []string{documents.ReadTool, documents.SearchTool}
+	for _, t := range code.Tools(nil, team.Sandbox{}) {
+		fileTools = append(fileTools, t.Name)
+	}
 	usesFiles := slices.ContainsFunc(agentsOf(req), func(agent team.Agent) bool {
-		return agent.Isolate || len(agent.Check) > 0 || slices.ContainsFunc(code.Tools(nil, team.Sandbox{}), func(t tool.Tool) bool {
-			_, ownTool := req.Team.Tools[t.Name]
-			_, ownServer := req.Team.MCP[t.Name]
-			return slices.Contains(agent.Tools, t.Name) && !ownTool && !ownServer
+		return agent.Isolate || agent.Cite || len(agent.Check) > 0 || slices.ContainsFunc(fileTools, func(name string) bool {
+			_, ownTool := req.Team.Tools[name]
+			_, ownServer := req.Team.MCP[name]
+			return slices.Contains(agent.Tools, name) && !ownTool && !ownServer
 		})
 	})
 	if req.Dir == "" && (req.Each.Files != "" || len(req.Check) > 0 || usesFiles && req.Team.Source != defaultTeam) {

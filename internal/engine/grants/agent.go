@@ -25,6 +25,7 @@ type Opener func(context.Context) (*workspace.Workspace, error)
 type Run struct {
 	Task     string
 	Row      rows.Row // that the task was made from
+	File     string   // that it is about, if any
 	JobStart time.Time
 	// Subtask says that another agent, and not a person, will read the answer.
 	Subtask   bool
@@ -45,7 +46,8 @@ func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Ag
 	}
 	a := &agent.Agent{
 		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask, Output: checks.Schema(spec), Tries: spec.Tries,
-		Checks: checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace, Row: run.Row, Prepared: run.Private, Runner: runner}),
+		Checks:     checks.For(spec, checks.Run{Subtask: run.Subtask, Workspace: run.Workspace, Row: run.Row, Prepared: run.Private, Runner: runner, Library: g.library}),
+		FirstCalls: g.firstSearch(spec, run),
 	}
 	a.Tools, err = g.grant(ctx, spec.Tools, run)
 	return a, err

@@ -14,7 +14,7 @@ const cacheSize = 8
 // Cache lets the jobs of one team share its MCP servers and its endpoints' limits.
 type Cache struct {
 	Todos basic.List
-	Home  string // where sign-ins to MCP servers are kept
+	Home  string // where sign-ins to MCP servers, and the index of documents, are kept
 
 	mu  sync.Mutex
 	all map[cacheKey]*cached

@@ -14,6 +14,7 @@ import (
 	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/tools/command"
+	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/internal/tools/mcp"
 	"github.com/usho/usho/internal/tools/web"
 	"github.com/usho/usho/pkg/llm"
@@ -33,6 +34,7 @@ type Grants struct {
 	named   []string // the tools that the team's own agents list
 	tools   map[string]tool.Tool
 	servers map[string]*mcp.Server
+	library *documents.Library
 
 	mu     sync.Mutex
 	custom map[string]llm.Model // by list of names
@@ -41,7 +43,7 @@ type Grants struct {
 // New starts nothing: a model or an MCP server is first contacted when an agent needs it.
 func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants, error) {
 	g := &Grants{
-		team: t, env: env, models: models.New(t.Providers, env, harness),
+		team: t, env: env, models: models.New(t.Providers, env, harness), library: documents.NewLibrary(home),
 		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
 	}
 	for _, name := range t.Names() {
@@ -54,7 +56,7 @@ func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants,
 		tools = append(tools, web.Search(env))
 	}
 	if slices.Contains(g.named, "fetch_url") {
-		fetch, err := web.Fetch(t.Web.Allow)
+		fetch, err := web.Fetch(t.Web.Allow, g.library)
 		if err != nil {
 			return nil, err
 		}

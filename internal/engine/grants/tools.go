@@ -43,6 +43,8 @@ func (g *Grants) Describe(names []string) (described []llm.Tool) {
 		t, ok := g.tools[name]
 		if builtin := only(codeTools(), name); !ok && builtin != nil && g.servers[name] == nil {
 			t = builtin[0]
+		} else if g.isDocumentTool(name) {
+			t = g.library.Tool(name, nil)
 		}
 		t.Name = name
 		described = append(described, t.Describe())
@@ -74,6 +76,10 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 		}
 		return tools, err
 	}
+	if g.isDocumentTool(name) {
+		ws, err := run.Workspace(ctx)
+		return []tool.Tool{g.library.Tool(name, ws)}, err
+	}
 	if t := only(codeTools(), name); t == nil || t[0].Effect != tool.Read && !slices.Contains(g.named, name) {
 		return nil, nil
 	}
@@ -86,10 +92,10 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 		return nil, err
 	}
 	if !run.Private {
-		return only(code.ToolsFor(list, run.JobStart, ws, sandbox), name), nil
+		return only(code.ToolsFor(list, run.JobStart, ws, sandbox, g.library), name), nil
 	}
 	// A copy's files are all newer than the job, though no other worker has written them.
-	t := only(code.ToolsFor(list, time.Now(), ws, sandbox), name)[0]
+	t := only(code.ToolsFor(list, time.Now(), ws, sandbox, g.library), name)[0]
 	return []tool.Tool{code.InCopy(t, sandbox)}, nil
 }
 

@@ -151,12 +151,22 @@ func (each Each) worker(t *team.Team) (string, error) {
 		return names[0], nil
 	case each.Worker == "" && len(isolating(t, names)) == 1:
 		return isolating(t, names)[0], nil
+	case each.Worker == "" && each.Files != "" && len(reading(t, names)) == 1:
+		return reading(t, names)[0], nil
 	case each.Worker == "":
 		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
 	case !slices.Contains(names, each.Worker):
 		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", each.Worker, strings.Join(names, ", "))
 	}
 	return each.Worker, nil
+}
+
+// reading returns those of some workers that can read a file.
+func reading(t *team.Team, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		tools := t.Workers[name].Tools
+		return !slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_document")
+	})
 }
 
 func setOutput(t *team.Team, name string, schema json.RawMessage) {
@@ -243,7 +253,7 @@ func (e *Engine) expand(ctx context.Context, job *store.Job, d *draft, worker st
 		return err
 	}
 	defer ws.Close()
-	d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, coordinator.Files(ctx, ws, each.Files))
+	d.spec.Plan, err = coordinator.ExpandFiles(ctx, p, d.spec.Task, ws, each.Files)
 	return invalidInput(err)
 }
 

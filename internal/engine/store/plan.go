@@ -50,6 +50,8 @@ type Item struct {
 	Worker string   `json:"worker"`
 	Task   string   `json:"task"`
 	Values []string `json:"values,omitempty"`
+	// Document is set for an item of each_file.
+	Document *Document `json:"document,omitempty"`
 	// Fold says that the task is to summarise, with the worker's model and no tools.
 	Fold bool `json:"fold,omitempty"`
 	// Kept is the answer that the item had in the job that this one was forked from.

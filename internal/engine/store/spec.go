@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/usho/usho/internal/engine/ledger"
@@ -38,10 +39,13 @@ type Spec struct {
 	Each bool `json:"each,omitempty"`
 }
 
-// format keeps a job with checks from the releases that would ignore them.
+// format keeps a job with checks, or with a file's text in its task, from the releases that would ignore them.
 func (s Spec) format() int {
+	if s.Each && strings.Contains(s.Task, TextPlaceholder) && s.Plan != nil && slices.Equal(s.Plan.Groups[0].Columns, []string{"file"}) {
+		return checkedFormat
+	}
 	for _, name := range s.Team.Names() {
-		if a, _ := s.Team.Agent(name); a.Isolate || len(a.Check)+len(a.CheckFuncs) > 0 {
+		if a, _ := s.Team.Agent(name); a.Isolate || a.Cite || len(a.Check)+len(a.CheckFuncs) > 0 {
 			return checkedFormat
 		}
 	}

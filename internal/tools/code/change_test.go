@@ -57,7 +57,7 @@ func TestNoRunReplacesWhatItHasNotSeen(t *testing.T) {
 
 	start := time.Now().Add(-time.Hour)
 	p.check(os.Chtimes(filepath.Join(p.dir, "new"), start.Add(-time.Hour), start.Add(-time.Hour)))
-	p.tools = ToolsFor([]string{"write_file"}, start, p.ws, team.Sandbox{})
+	p.tools = ToolsFor([]string{"write_file"}, start, p.ws, team.Sandbox{}, nil)
 	blind := p.run()
 	p.has(blind("write_file", `{"path":"new","content":"it was there before the job"}`), "Changed")
 	p.has(blind("write_file", `{"path":"a","content":"three"}`), "error: ", "1\ttwo")

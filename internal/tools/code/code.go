@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
@@ -25,16 +26,17 @@ type toolbox struct {
 	sandbox    team.Sandbox
 	cannotRead bool // the agent has no read_file
 	jobStart   time.Time
+	library    *documents.Library
 }
 
 // Tools returns the code tools for a workspace. The variables of the sandbox are already expanded.
 func Tools(ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
-	return toolbox{ws: ws, sandbox: sb}.tools()
+	return toolbox{ws: ws, sandbox: sb, library: documents.NewLibrary("")}.tools()
 }
 
 // ToolsFor is [Tools] for an agent that has only the named ones, in a job that started at a given time.
-func ToolsFor(names []string, jobStart time.Time, ws *workspace.Workspace, sb team.Sandbox) []tool.Tool {
-	return toolbox{ws, sb, !slices.Contains(names, "read_file"), jobStart}.tools()
+func ToolsFor(names []string, jobStart time.Time, ws *workspace.Workspace, sb team.Sandbox, library *documents.Library) []tool.Tool {
+	return toolbox{ws, sb, !slices.Contains(names, "read_file"), jobStart, library}.tools()
 }
 
 func (b toolbox) tools() []tool.Tool {
@@ -69,7 +71,7 @@ func (b toolbox) tools() []tool.Tool {
 var definitions = sync.OnceValue(func() []tool.Tool {
 	tools := []tool.Tool{
 		tool.New[listArgs]("list_files", "List the files in the workspace, or in one directory.", tool.Read, nil),
-		tool.New[readArgs]("read_file", "Read a text file, with line numbers.", tool.Read, nil),
+		tool.New[readArgs]("read_file", "Read a text file, with line numbers, or a document.", tool.Read, nil),
 		tool.New[searchArgs]("search_files", "Find the lines in all files that match a pattern.", tool.Read, nil),
 		tool.New[diffArgs]("git_diff", "Show the changed files and their diffs.", tool.Read, nil),
 		tool.New[writeArgs]("write_file", "Create a file, or replace all of it.", tool.Idempotent, nil),

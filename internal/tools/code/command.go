@@ -48,7 +48,7 @@ func (b toolbox) runCommand(ctx context.Context, args commandArgs) (string, erro
 	}
 	result, err := Shell{Line: args.Command}.Run(ctx, b.ws, b.sandbox)
 	if len(result.Discarded) > 0 {
-		result.Output += fmt.Sprintf("\n[The command ran on a copy, and its changes to these files were discarded: %s. Use edit_file or write_file to change files.]", some(result.Discarded))
+		result.Output += fmt.Sprintf("\n[The command ran on a copy, and its changes to these files were discarded: %s. Use edit_file or write_file to change files.]", workspace.Some(result.Discarded))
 	}
 	return result.Output, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/usho/usho/internal/seen"
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/internal/tools/workspace"
 )
 
@@ -106,6 +107,9 @@ type readArgs struct {
 }
 
 func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
+	if documents.IsBinary(ctx, b.ws, args.Path) {
+		return b.readDocument(ctx, args)
+	}
 	f, err := b.ws.OpenFile(ctx, args.Path)
 	if err != nil {
 		return "", b.suggest(ctx, args.Path, err)
@@ -125,6 +129,22 @@ func (b toolbox) readFile(ctx context.Context, args readArgs) (string, error) {
 		seen.Record(ctx, name, fmt.Sprintf("%x", sum.Sum(nil)))
 	}
 	return page, nil
+}
+
+// readDocument gives what read_document does, or those lines of it that search_files has pointed to.
+func (b toolbox) readDocument(ctx context.Context, args readArgs) (string, error) {
+	f, err := b.library.Read(ctx, b.ws, args.Path)
+	if err != nil {
+		return "", err
+	}
+	if args.Offset <= 1 && args.Limit == 0 || !f.HasText() {
+		return f.Show(ctx, 0)
+	}
+	decoded, err := text.Encoding{}.NewReader(strings.NewReader(f.Text()))
+	if err != nil {
+		return "", err
+	}
+	return numberLines(ctx, decoded, max(args.Offset, 1), args.Limit)
 }
 
 // page streams, so that a file of any size can be paged through. A limit of 0 is none.

@@ -25,13 +25,14 @@ func TestListFiles(t *testing.T) {
 
 func TestReadFile(t *testing.T) {
 	p := newProject(t, files{
-		"src/two.txt": "one\ntwo", "empty": "", "image": "\x89PNG\r\n\x1a\n\x00\x00\x00\x01", ".env": "A=1",
+		"src/two.txt": "one\ntwo", "empty": "", "blob": "\x00\x01", "image": "\x89PNG\r\n\x1a\n\x00\x00\x00\x01", ".env": "A=1",
 		"long": strings.Repeat("é", 64<<10) + "\nnext\n",
 	})
 	p.equal(p.call("read_file", readArgs{Path: "src/two.txt"}), "1\tone\n2\ttwo\n")
 	p.equal(p.call("read_file", readArgs{"src/two.txt", 2, 0}), "2\ttwo\n")
 	for args, want := range map[readArgs]string{
-		{"src/two.txt", 3, 0}: "the file has 2 lines", {"empty", 0, 0}: "is empty", {"image", 0, 0}: "is a binary file",
+		{"src/two.txt", 3, 0}: "the file has 2 lines", {"empty", 0, 0}: "is empty", {"blob", 0, 0}: "is a binary file",
+		{"image", 0, 0}:   "image: it is damaged",
 		{"two.txt", 0, 0}: "Did you mean src/two.txt?", {"src", 0, 0}: "is a directory", {".env", 0, 0}: "off limits", {"long", 2, 0}: "2\tnext",
 	} {
 		p.has(p.call("read_file", args), want)

@@ -1,18 +1,17 @@
 package code
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/documents/extract"
 	"github.com/usho/usho/internal/tools/workspace"
 )
 
@@ -36,14 +35,17 @@ type search struct {
 	matcher
 	context  int
 	encoding text.Encoding
+	// textOf reads a binary document.
+	textOf func(name string, data []byte) (string, error)
 
-	out               strings.Builder
-	matches           int
-	stopped           bool
-	documents, binary []string
-	unclear           []string // text in an encoding that is not known
-	warnings          []string // about the encodings that were assumed for files with matches
-	assumed           []string // files without matches whose encoding was assumed
+	out       strings.Builder
+	matches   int
+	stopped   bool
+	documents []string // that could not be read
+	binary    []string
+	unclear   []string // text in an encoding that is not known
+	warnings  []string // about the encodings that were assumed for files with matches
+	assumed   []string // files without matches whose encoding was assumed
 }
 
 func (b toolbox) searchFiles(ctx context.Context, args searchArgs) (string, error) {
@@ -54,6 +56,7 @@ func (b toolbox) searchFiles(ctx context.Context, args searchArgs) (string, erro
 		return "", fmt.Errorf("context must be from 0 to %d lines", maxContext)
 	}
 	s := &search{matcher: newMatcher(args.Pattern, args.IgnoreCase), context: args.Context, encoding: b.ws.Encoding}
+	s.textOf = func(name string, data []byte) (string, error) { return b.library.Text(ctx, b.ws, name, data) }
 	skipped, err := b.scan(ctx, args.Path, args.Glob, s.file)
 	if errors.Is(err, fs.ErrNotExist) && isGlob(args.Path) && args.Glob == "" {
 		skipped, err = b.scan(ctx, "", args.Path, s.file)
@@ -84,10 +87,12 @@ func (b toolbox) scan(ctx context.Context, dir, glob string, visit func(string, 
 // file searches one file, and reports whether to go on.
 func (s *search) file(name string, data []byte) bool {
 	content, encoding, err := s.encoding.Decode(data)
-	switch {
-	// A PDF can be all ASCII, and still keep its words compressed.
-	case bytes.HasPrefix(data, []byte("%PDF-")), err != nil && isDocument(name):
-		s.documents = append(s.documents, name)
+	switch format := extract.Detect(name, data); {
+	case format == extract.PDF || format == extract.Office:
+		encoding = text.Encoding{}
+		if content, err = s.textOf(name, data); err != nil {
+			s.documents = append(s.documents, name)
+		}
 	case errors.Is(err, text.ErrBinary):
 		s.binary = append(s.binary, name)
 	case err != nil:
@@ -103,10 +108,6 @@ func (s *search) file(name string, data []byte) bool {
 		s.assumed = append(s.assumed, warning)
 	}
 	return !s.stopped
-}
-
-func isDocument(name string) bool {
-	return slices.Contains(strings.Fields(".pdf .doc .docx .xls .xlsx .ppt .pptx .odt .ods .odp .epub"), strings.ToLower(path.Ext(name)))
 }
 
 // lines writes matches as grep does: "file:1: a match", "file-2- context", and "--" between groups.
@@ -141,7 +142,7 @@ func (s *search) lines(name string, lines []string) {
 func (s *search) finish(skipped workspace.Skipped) {
 	note := func(why string, names []string) {
 		if len(names) > 0 {
-			fmt.Fprintf(&s.out, "[Not searched, %s: %s]\n", why, some(names))
+			fmt.Fprintf(&s.out, "[Not searched, %s: %s]\n", why, workspace.Some(names))
 		}
 	}
 	if s.matches == 0 {
@@ -149,7 +150,8 @@ func (s *search) finish(skipped workspace.Skipped) {
 	} else if s.stopped {
 		fmt.Fprintf(&s.out, "[Stopped after %d matches. Use a narrower pattern or a path.]\n", s.matches)
 	}
-	note("as binary", slices.Concat(s.documents, s.binary))
+	note("as scanned, encrypted or damaged", s.documents)
+	note("as binary", s.binary)
 	note("as too large or unreadable", skipped.Unreadable)
 	note("as the encoding is unclear (the user can name it with --encoding)", s.unclear)
 	if s.matches == 0 {
@@ -195,17 +197,4 @@ func (m matcher) index(s string) int {
 		return span[0]
 	}
 	return -1
-}
-
-// some names the first few paths.
-func some(paths []string) string {
-	const shown = 10
-	var names []string
-	for _, path := range paths[:min(len(paths), shown)] {
-		names = append(names, workspace.QuotePath(path))
-	}
-	if len(paths) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-shown))
-	}
-	return strings.Join(names, ", ")
 }

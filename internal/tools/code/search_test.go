@@ -29,7 +29,7 @@ func TestSearchSaysWhatItSkipped(t *testing.T) {
 		".gitignore": "build/", "build/out": "word", ".env": "A=word", "a.png": "\x00\x01", "notes.docx": "PK\x03\x04\x00\x00",
 		"report.pdf": "%PDF-1.4\nstream\nGapQh0E=F,0U\n", "plain.txt": "other",
 	})
-	const binary = "[Not searched, as binary: notes.docx, report.pdf, a.png]\n"
+	const binary = "[Not searched, as scanned, encrypted or damaged: notes.docx, report.pdf]\n[Not searched, as binary: a.png]\n"
 	p.equal(p.call("search_files", searchArgs{Pattern: "word"}), "No matches.\n"+binary+
 		"[Not searched, as git ignores them (give one as path to search it): build/]\n[Not searched: files that hold secrets.]\n")
 	p.equal(p.call("search_files", searchArgs{Pattern: "other"}), "plain.txt:1: other\n"+binary)

@@ -12,24 +12,22 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
-
-	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/documents"
+	"github.com/usho/usho/internal/tools/documents/extract"
 	"github.com/usho/usho/internal/version"
 	"github.com/usho/usho/pkg/tool"
 )
 
 const (
 	timeout = 30 * time.Second
-	maxBody = 10 << 20 // after decompression
-	maxText = 100 << 10
+	maxBody = 32 << 20 // after decompression
+	maxText = 1 << 20
 )
 
 // Fetch returns fetch_url. It refuses addresses that are not public, except for the hosts,
 // addresses and CIDR ranges in allow.
-func Fetch(allow []string) (tool.Tool, error) {
+func Fetch(allow []string, library *documents.Library) (tool.Tool, error) {
 	g, err := newGuard(allow, http.ProxyFromEnvironment)
 	if err != nil {
 		return tool.Tool{}, err
@@ -37,11 +35,11 @@ func Fetch(allow []string) (tool.Tool, error) {
 	type args struct {
 		URL string `json:"url"`
 	}
-	return tool.New("fetch_url", "Read the text of a web page.", tool.Read,
-		func(ctx context.Context, a args) (string, error) { return fetch(ctx, g, a.URL) }), nil
+	return tool.New("fetch_url", "Read the text of a web page or a document.", tool.Read,
+		func(ctx context.Context, a args) (string, error) { return fetch(ctx, g, library, a.URL) }), nil
 }
 
-func fetch(ctx context.Context, g *guard, address string) (string, error) {
+func fetch(ctx context.Context, g *guard, library *documents.Library, address string) (string, error) {
 	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
 		address = "https://" + address
 	}
@@ -66,32 +64,38 @@ func fetch(ctx context.Context, g *guard, address string) (string, error) {
 	if len(body) > maxBody {
 		return "", fmt.Errorf("the page is larger than the limit of %d MiB", maxBody>>20)
 	}
-	page, err := pageText(body, resp.Header.Get("Content-Type"), resp.Request.URL)
+	page, err := pageText(ctx, library, body, resp.Header.Get("Content-Type"), resp.Request.URL)
 	if err != nil {
 		return "", err
 	}
 	if len(page) > maxText {
-		page = fmt.Sprintf("%s\n[cut here: the text is longer than %d KiB]", page[:maxText], maxText>>10)
+		page = fmt.Sprintf("%s\n[cut here: the text is longer than %d MiB]", page[:maxText], maxText>>20)
 	}
 	return cmp.Or(strings.ToValidUTF8(page, ""), "The page has no text. It may need JavaScript."), nil
 }
 
-func pageText(body []byte, contentType string, base *url.URL) (string, error) {
+func pageText(ctx context.Context, library *documents.Library, body []byte, contentType string, base *url.URL) (string, error) {
 	kind, _, _ := mime.ParseMediaType(contentType)
 	if kind == "" || kind == "application/octet-stream" {
 		kind, _, _ = mime.ParseMediaType(http.DetectContentType(body))
 	}
-	if !textual(kind) {
-		return "", fmt.Errorf("the page is %s, and only text can be read", kind)
+	format := extract.Detect("", body)
+	switch {
+	case format.Binary():
+	case kind == "text/html" || kind == "application/xhtml+xml":
+		format = extract.HTML
+	case kind == "application/pdf":
+		format = extract.PDF
+	case strings.Contains(kind, "officedocument") || kind == "application/zip":
+		format = extract.Office
+	case !textual(kind):
+		return "", fmt.Errorf("the page is %s, and only text, PDF, Word, Excel and images can be read", kind)
 	}
-	page, err := decode(body, contentType)
+	file, err := library.Download(ctx, format, body, extract.Options{ContentType: cmp.Or(contentType, kind), URL: base})
 	if err != nil {
 		return "", fmt.Errorf("read the page: %w", err)
 	}
-	if kind == "text/html" || kind == "application/xhtml+xml" {
-		return readable(page, base)
-	}
-	return page, nil
+	return file.Show(ctx, 0)
 }
 
 func textual(kind string) bool {
@@ -101,16 +105,4 @@ func textual(kind string) bool {
 		}
 	}
 	return strings.HasPrefix(kind, "text/")
-}
-
-func decode(body []byte, contentType string) (string, error) {
-	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	// windows-1252 is also what it says when the first kilobyte gives no clue.
-	if !certain && name == "windows-1252" {
-		if page, _, err := text.Decode(body); err == nil || utf8.Valid(body) {
-			return page, err
-		}
-	}
-	page, err := encoding.NewDecoder().Bytes(body)
-	return strings.TrimPrefix(string(page), "\uFEFF"), err
 }

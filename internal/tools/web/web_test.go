@@ -17,7 +17,10 @@ import (
 	"golang.org/x/text/encoding/japanese"
 
 	"github.com/usho/usho/internal/secret"
+	"github.com/usho/usho/internal/tools/documents"
 )
+
+var library = documents.NewLibrary("")
 
 func serve(t *testing.T, handle http.HandlerFunc) string {
 	site := httptest.NewServer(handle)
@@ -49,7 +52,7 @@ func TestAddressCheck(t *testing.T) {
 		}
 	}
 	for _, entry := range []string{"", "10.0.0.0/33", "http://wiki", "wiki:80", "*.corp"} {
-		if _, err := Fetch([]string{entry}); err == nil {
+		if _, err := Fetch([]string{entry}, library); err == nil {
 			t.Errorf("%q was accepted", entry)
 		}
 	}
@@ -78,7 +81,7 @@ func TestGuard(t *testing.T) {
 		} {
 			reached.Store(false)
 			g, _ := newGuard(strings.Fields(c.allow), http.ProxyURL(via))
-			got := outcome(fetch(t.Context(), g, c.url))
+			got := outcome(fetch(t.Context(), g, library, c.url))
 			if reached.Load() != c.want || (got == "inside") != c.want || strings.Contains(got, "web.allow") == c.want {
 				t.Errorf("%+v through %v: %s", c, via, got)
 			}
@@ -89,7 +92,11 @@ func TestGuard(t *testing.T) {
 func TestFetch(t *testing.T) {
 	sjis, _ := japanese.ShiftJIS.NewEncoder().String("牛乳を買う")
 	eucJP, _ := japanese.EUCJP.NewEncoder().String("牛乳を買う")
-	fetchURL, _ := Fetch([]string{"127.0.0.1"})
+	workbook, err := os.ReadFile("../documents/extract/testdata/prices.xlsx")
+	if err != nil {
+		t.Fatal(err)
+	}
+	fetchURL, _ := Fetch([]string{"127.0.0.1"}, library)
 	get := func(address string) string {
 		return outcome(fetchURL.Run(t.Context(), fmt.Appendf(nil, `{"url":%q}`, address)))
 	}
@@ -102,9 +109,12 @@ func TestFetch(t *testing.T) {
 		{"application/json", `{"a": "é"}`, `{"a": "é"}`},
 		{"", "<html><b>bold</b>", "bold"},
 		{"text/html", "<script>app()</script>", "The page has no text. It may need JavaScript."},
-		{"application/pdf", "%PDF-", "error: the page is application/pdf, and only text can be read"},
-		{"text/plain", strings.Repeat("x", maxBody+1), "error: the page is larger than the limit of 10 MiB"},
-		{"text/plain", strings.Repeat("語", maxText), strings.Repeat("語", maxText/3) + "\n[cut here: the text is longer than 100 KiB]"},
+		{"application/pdf", "%PDF-", "error: read the page: it is damaged (it is not a whole PDF): get or save it anew"},
+		{"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", string(workbook), "[page 1 of 2]\n# Prices"},
+		{"application/octet-stream", string(workbook), "[page 1 of 2]\n# Prices"},
+		{"video/mp4", "\x00", "error: the page is video/mp4, and only text, PDF, Word, Excel and images can be read"},
+		{"text/plain", strings.Repeat("x", maxBody+1), "error: the page is larger than the limit of 32 MiB"},
+		{"text/plain", strings.Repeat("語", maxText), strings.Repeat("語", maxText/3) + "\n[cut here: the text is longer than 1 MiB]"},
 	} {
 		got := get(serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", c.kind)
@@ -113,7 +123,7 @@ func TestFetch(t *testing.T) {
 			fmt.Fprint(zipped, c.body)
 			zipped.Close()
 		}))
-		if got != c.want {
+		if got != c.want && (c.body != string(workbook) || !strings.HasPrefix(got, c.want)) {
 			t.Errorf("%s: got %.80q, want %.80q", c.kind, got, c.want)
 		}
 	}
@@ -121,20 +131,6 @@ func TestFetch(t *testing.T) {
 		if got := get(address); !strings.Contains(got, want) {
 			t.Errorf("%s: %s", address, got)
 		}
-	}
-}
-
-func TestReadable(t *testing.T) {
-	base, _ := url.Parse("https://example.com/birds/")
-	got, err := readable(`<title>Birds</title><style>p{}</style><nav>menu</nav><p>banner</p><main>
-		<h2> The <b>cormo</b>rant</h2><p>It   dives &amp; <a href="fish">eats</a><a href="/x"><img></a>, 10<sup>2</sup> a day.<br>Often.</p>
-		<p hidden>unseen</p><p style="display: none">unseen</p><script>unseen()</script>
-		<ul><li>one<li><li>two</ul><table><tr><th>a<th>b<tr><td><td>2</table><pre>x
-  y</pre></main>`, base)
-	const want = "Birds\n\n## The cormorant\n\nIt dives & [eats](https://example.com/birds/fish), 10^2 a day.\nOften.\n\n" +
-		"- one\n- two\n\n| a | b\n| | 2\n\nx\n  y"
-	if got != want || err != nil {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 

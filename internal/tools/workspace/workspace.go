@@ -92,6 +92,11 @@ func (w *Workspace) OpenFile(ctx context.Context, path string) (io.ReadCloser, e
 
 // ReadFile returns the content of a regular file.
 func (w *Workspace) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	return w.ReadUpTo(ctx, path, MaxFileSize, ErrTooLarge)
+}
+
+// ReadUpTo is [Workspace.ReadFile] with a limit of the caller's, and its error for a larger file.
+func (w *Workspace) ReadUpTo(ctx context.Context, path string, limit int64, tooLarge error) ([]byte, error) {
 	if err := w.CatchUp(ctx); err != nil {
 		return nil, err
 	}
@@ -99,7 +104,7 @@ func (w *Workspace) ReadFile(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(w.root, name)
+	return readUpTo(w.root, name, limit, tooLarge)
 }
 
 func open(root *os.Root, name string) (*os.File, int64, error) {
@@ -121,13 +126,17 @@ func open(root *os.Root, name string) (*os.File, int64, error) {
 }
 
 func read(root *os.Root, name string) ([]byte, error) {
+	return readUpTo(root, name, MaxFileSize, ErrTooLarge)
+}
+
+func readUpTo(root *os.Root, name string, limit int64, tooLarge error) ([]byte, error) {
 	f, size, err := open(root, name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	if size > MaxFileSize {
-		return nil, fmt.Errorf("%s is %w", name, ErrTooLarge)
+	if size > limit {
+		return nil, fmt.Errorf("%s is %w", name, tooLarge)
 	}
 	data := make([]byte, size)
 	n, err := io.ReadFull(f, data)

@@ -22,7 +22,7 @@ func New(ep llm.Endpoint, name string) llm.Model {
 }
 
 func (m model) Info(context.Context) (llm.Info, error) {
-	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: true}, nil
+	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: true, Vision: true}, nil
 }
 
 func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {

@@ -120,6 +120,9 @@ func (m model) addHistory(p *sdk.MessageNewParams, req llm.Request, withThinking
 			content = append(content, sdk.NewToolResultBlock(msg.CallID, msg.Text, msg.IsError))
 		default:
 			content = append(content, sdk.NewTextBlock(msg.Text))
+			for _, part := range msg.Parts {
+				content = append(content, sdk.NewImageBlockBase64(part.MediaType, wire.Base64(part)))
+			}
 		}
 		if err := enc.Encode([]any{msg.Role, content}); err != nil {
 			return "", err

@@ -132,6 +132,9 @@ func (m model) contents(messages []llm.Message) ([]*genai.Content, error) {
 			unanswered = unanswered[1:]
 		default:
 			turn.Parts = append(turn.Parts, genai.NewPartFromText(msg.Text))
+			for _, part := range msg.Parts {
+				turn.Parts = append(turn.Parts, genai.NewPartFromBytes(part.Data, part.MediaType))
+			}
 		}
 	}
 	return out, nil

@@ -12,7 +12,7 @@ import (
 // answer asks for the answer in a request of its own: the results as plain facts, then the task.
 func (g *guide) answer(ctx context.Context) (llm.Message, error) {
 	results := facts(g.standing())
-	checked := g.weak && len(g.done) > 0 && allShort(g.done) && len(g.req.Output) == 0
+	checked := g.weak && len(g.done) > 0 && allShort(g.done) && len(g.req.Output)+len(g.parts) == 0
 	if checked && g.tool != "" {
 		return g.say(results), nil // each retelling risks a number, and the plan's own answer is still to come
 	}
@@ -21,6 +21,7 @@ func (g *guide) answer(ctx context.Context) (llm.Message, error) {
 		text = fmt.Sprintf(answerPrompt, g.task, known)
 	}
 	turns := []llm.Message{user(lines(text, lines(g.asides...)))}
+	turns[0].Parts = g.parts
 	msg, err := g.askAnswer(ctx, turns)
 	if err != nil || !checked || len(msg.Calls) > 0 {
 		return msg, err

@@ -97,7 +97,7 @@ func (g *guide) rounds() []llm.Message {
 		rest = rest[len(calls):]
 	}
 	last := &turns[len(turns)-1]
-	last.Text = lines(lines(g.asides...), last.Text)
+	last.Text, last.Parts = lines(lines(g.asides...), last.Text), g.parts
 	return turns
 }
 

@@ -16,6 +16,7 @@ type turn struct {
 	earlier []llm.Message // the tasks and answers before it
 	done    []result      // the calls made for it
 	asides  []string      // what the loop has said since
+	parts   []llm.Part    // the images of the task and its results
 	memo    *memo         // of its latest guided reply
 }
 
@@ -59,12 +60,15 @@ func read(messages []llm.Message) (t turn) {
 	}
 	answered := 0
 	for i, msg := range messages {
+		if i >= start {
+			t.parts = append(t.parts, msg.Parts...)
+		}
 		switch {
 		case i == start:
 			t.assignment = parseAssignment(msg.Text)
 		case i < start:
 			if msg.Role != llm.RoleTool && len(msg.Calls) == 0 {
-				t.earlier = append(t.earlier, llm.Message{Role: msg.Role, Text: msg.Text})
+				t.earlier = append(t.earlier, llm.Message{Role: msg.Role, Text: msg.Text, Parts: msg.Parts})
 			}
 		case msg.Role == llm.RoleUser:
 			t.asides = append(t.asides, msg.Text)

@@ -103,6 +103,7 @@ func (m *model) traits(ctx context.Context) (*traits, error) {
 		Tools:   can(types.CapabilityTools),
 		Schema:  !cloud,
 		Small:   size > 0 && size < smallBelow,
+		Vision:  can(types.CapabilityVision),
 	}}
 	m.known.Store(t)
 	return t, nil

@@ -37,6 +37,9 @@ func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 	if err != nil {
 		return llm.Reply{}, err
 	}
+	if err := m.Blind(req); err != nil && !traits.Vision { // the server might drop the images without a word
+		return llm.Reply{}, err
+	}
 	chat := m.request(req, traits)
 	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
 		if traits.Schema {
@@ -77,8 +80,11 @@ func messages(req llm.Request) []api.Message {
 	if req.System != "" {
 		out = append(out, api.Message{Role: "system", Content: req.System})
 	}
-	for _, m := range req.Messages {
+	for _, m := range wire.UserImages(req.Messages) {
 		msg := api.Message{Role: string(m.Role), Content: m.Text, Thinking: m.Thinking, ToolName: m.Tool, ToolCallID: m.CallID}
+		for _, part := range m.Parts {
+			msg.Images = append(msg.Images, part.Data)
+		}
 		for i, c := range m.Calls {
 			args := api.NewToolCallFunctionArguments()
 			for name, value := range wire.Members(c.Arguments) {

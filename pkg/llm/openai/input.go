@@ -103,10 +103,22 @@ func (m responsesModel) input(req llm.Request, withReasoning bool) (out []inputI
 			result.OfFunctionCallOutput.CallID = sdk.String(msg.CallID)
 			out = append(out, result)
 		default:
-			out = append(out, responses.ResponseInputItemParamOfMessage(msg.Text, responses.EasyInputMessageRoleUser))
+			out = append(out, userItem(msg))
 		}
 	}
 	return out, carried
+}
+
+func userItem(msg llm.Message) inputItem {
+	if len(msg.Parts) == 0 {
+		return responses.ResponseInputItemParamOfMessage(msg.Text, responses.EasyInputMessageRoleUser)
+	}
+	content := responses.ResponseInputMessageContentListParam{{OfInputText: &responses.ResponseInputTextParam{Text: msg.Text}}}
+	for _, part := range msg.Parts {
+		image := &responses.ResponseInputImageParam{ImageURL: sdk.String(wire.DataURL(part)), Detail: responses.ResponseInputImageDetailAuto}
+		content = append(content, responses.ResponseInputContentUnionParam{OfInputImage: image})
+	}
+	return responses.ResponseInputItemParamOfMessage(content, responses.EasyInputMessageRoleUser)
 }
 
 // fits reports whether the message still has the shape of its items: it may have been repaired

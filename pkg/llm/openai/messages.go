@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -20,6 +21,7 @@ type history struct {
 	*model
 	offer    *wire.Offer
 	out      []sdk.ChatCompletionMessageParamUnion
+	lastUser llm.Message
 	ids      map[string]string // the id to send for each call
 	hostsIDs map[string]bool   // those of the host's own that have been used
 }
@@ -36,22 +38,29 @@ func (m *model) messages(req llm.Request, offer *wire.Offer) []sdk.ChatCompletio
 		case llm.RoleTool:
 			h.out = append(h.out, sdk.ToolMessage(msg.Text, cmp.Or(h.ids[msg.CallID], msg.CallID)))
 		default:
-			h.user(msg.Text)
+			h.user(msg)
 		}
 	}
 	return h.out
 }
 
-func (h *history) user(said string) {
+func (h *history) user(msg llm.Message) {
 	n := len(h.out)
 	if n > 0 && h.out[n-1].OfUser != nil { // some chat templates insist that roles alternate
-		h.out[n-1].OfUser.Content.OfString.Value += "\n\n" + said
-		return
-	}
-	if n > 0 && h.out[n-1].OfTool != nil && !h.offer.Try("user after tool", "role 'user' after role 'tool'") { // Mistral
+		msg.Text, msg.Parts = h.lastUser.Text+"\n\n"+msg.Text, slices.Concat(h.lastUser.Parts, msg.Parts)
+		h.out = h.out[:n-1]
+	} else if n > 0 && h.out[n-1].OfTool != nil && !h.offer.Try("user after tool", "role 'user' after role 'tool'") { // Mistral
 		h.out = append(h.out, sdk.AssistantMessage("I have the results."))
 	}
-	h.out = append(h.out, sdk.UserMessage(said))
+	if h.lastUser = msg; len(msg.Parts) == 0 {
+		h.out = append(h.out, sdk.UserMessage(msg.Text))
+		return
+	}
+	content := []sdk.ChatCompletionContentPartUnionParam{sdk.TextContentPart(msg.Text)}
+	for _, part := range msg.Parts {
+		content = append(content, sdk.ImageContentPart(sdk.ChatCompletionContentPartImageImageURLParam{URL: wire.DataURL(part)}))
+	}
+	h.out = append(h.out, sdk.UserMessage(content))
 }
 
 func (h *history) assistant(msg llm.Message) {

@@ -44,7 +44,8 @@ func newModel(ep llm.Endpoint, name string) *model {
 }
 
 func (m *model) Info(context.Context) (llm.Info, error) {
-	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: !m.deepSeek}, nil
+	// These APIs do not tell which models see. A server refuses an image for one that does not.
+	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: !m.deepSeek, Vision: true}, nil
 }
 
 func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {

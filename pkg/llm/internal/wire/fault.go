@@ -104,6 +104,9 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 		err = t.Errorf(llm.FaultSetup, "%s; %s", what, t.keyFix())
 	case status == http.StatusRequestEntityTooLarge || mentions(said, overflowTexts):
 		err = t.Errorf(llm.FaultOverflow, "%s; set the provider's context to the most that it takes", what)
+	case mentions(said, blindTexts):
+		// Not a refusal, which would have the request sent again in other forms.
+		return t.Errorf(llm.FaultRequest, "%s; %s", what, blindFix)
 	case mentions(said, malformedTexts):
 		err = t.Errorf(llm.FaultMalformed, "%s", what)
 	case status == http.StatusPaymentRequired || mentions(said, quotaTexts):

@@ -13,16 +13,18 @@ import (
 const maxID = 40
 
 // History returns the messages as the strictest API wants them: none is empty, the last is not
-// the assistant's, and call ids are short, plain and unique. What a message becomes depends only
-// on those before it, so that a provider's cache of the prefix stays good.
+// the assistant's, only a user's has images, and call ids are short, plain and unique. What a
+// message becomes depends only on those before it, so that a provider's cache stays good.
 func History(messages []llm.Message) []llm.Message {
 	var out []llm.Message
 	var unanswered []llm.Call
 	used := map[string]bool{}
-	for _, m := range messages {
+	for _, m := range UserImages(messages) {
 		if strings.TrimSpace(m.Text) == "" {
 			if m.Text = ""; m.Role == llm.RoleTool {
 				m.Text = "(no output)"
+			} else if len(m.Parts) > 0 {
+				m.Text = "(an image)"
 			} else if len(m.Calls) == 0 {
 				continue
 			}

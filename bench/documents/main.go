@@ -1,0 +1,145 @@
+// Command documents asks the built-in team of that name some questions of XQuAD, on a real model,
+// with a file for each paragraph. It counts the right answers and the false citations.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/team"
+)
+
+// developedOn is how many of the first articles are for development. The rest are held out.
+const developedOn = 4
+
+type question struct {
+	Question string
+	Answers  []struct{ Text string }
+	file     string
+}
+
+func main() {
+	data := flag.String("xquad", "xquad.en.json", "a file of XQuAD")
+	model := flag.String("model", "ollama/smollm3", "PROVIDER/MODEL")
+	count := flag.Int("n", 30, "how many questions")
+	develop := flag.Bool("develop", false, "ask about the articles that are not held out")
+	flag.Parse()
+	if err := run(context.Background(), *data, *model, *count, *develop); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, data, model string, count int, develop bool) error {
+	scratch, err := os.MkdirTemp("", "usho-documents-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	files, questions, err := load(data, develop)
+	if err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(scratch, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	crew, err := team.Load("documents")
+	if err != nil {
+		return err
+	}
+	crew.Settings.Temperature = new(0.0)
+	client, err := usho.Open(ctx, usho.Config{Home: filepath.Join(scratch, "home"), NoSync: true})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	var total tally
+	for _, q := range questions[:min(count, len(questions))] {
+		began := time.Now()
+		job, err := client.Run(ctx, usho.Request{Team: crew, Model: model, Task: q.Question, Dir: scratch})
+		if err != nil {
+			return err
+		}
+		total.add(job, q, files)
+		fmt.Printf("%s\n  expected %q in %s\n  %s in %v, with %d calls: %s%s\n  so far: %+v\n",
+			q.Question, q.Answers[0].Text, q.file, job.Status, time.Since(began).Round(time.Second), job.Usage.ModelCalls, job.Output, job.Error, total)
+	}
+	if total.FalseCitations > 0 {
+		return errors.New("a false citation passed")
+	}
+	return nil
+}
+
+// load returns a file for each paragraph, and the questions in an order that is always the same.
+func load(path string, develop bool) (files map[string]string, questions []question, err error) {
+	var set struct {
+		Data []struct {
+			Paragraphs []struct {
+				Context string
+				Qas     []question
+			}
+		}
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &set)
+	}
+	files = map[string]string{}
+	for i, article := range set.Data {
+		for _, p := range article.Paragraphs {
+			name := fmt.Sprintf("p%d.txt", len(files))
+			files[name] = p.Context
+			for _, q := range p.Qas {
+				if q.file = name; i < developedOn == develop {
+					questions = append(questions, q)
+				}
+			}
+		}
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(questions), func(i, j int) { questions[i], questions[j] = questions[j], questions[i] })
+	return files, questions, err
+}
+
+type tally struct{ Asked, Failed, Right, Sourced, CiteTheParagraph, Citations, FalseCitations, Calls int }
+
+type citation struct{ File, Quote string }
+
+// add judges an answer without its quotes, and each quote by a plain search of its file.
+func (t *tally) add(job usho.Job, q question, files map[string]string) {
+	var output struct {
+		Answer    string
+		Citations []citation
+	}
+	t.Asked, t.Calls = t.Asked+1, t.Calls+job.Usage.ModelCalls
+	if json.Unmarshal(job.Output, &output) != nil {
+		t.Failed++
+		return
+	}
+	if strings.Contains(strings.ToLower(output.Answer), strings.ToLower(q.Answers[0].Text)) {
+		t.Right++
+	}
+	if t.Citations += len(output.Citations); len(output.Citations) > 0 {
+		t.Sourced++
+	}
+	if slices.ContainsFunc(output.Citations, func(c citation) bool { return c.File == q.file }) {
+		t.CiteTheParagraph++
+	}
+	for _, c := range output.Citations {
+		if !strings.Contains(strings.Join(strings.Fields(files[c.File]), " "), c.Quote) {
+			t.FalseCitations++
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package usho_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool"
+)
+
+// folder has copies of some sample documents. None is a PDF, whose engine is slow to start under the race detector.
+func folder(t *testing.T, samples ...string) string {
+	dir := t.TempDir()
+	for _, name := range samples {
+		writeFile(t, dir, name, string(must(os.ReadFile("internal/tools/documents/extract/testdata/"+name))))
+	}
+	return dir
+}
+
+// described is a scripted model with traits of its own.
+type described struct {
+	llmtest.Func
+	info llm.Info
+}
+
+func (m described) Info(context.Context) (llm.Info, error) { return m.info, nil }
+
+func builtin(name string, m llm.Model) *team.Team {
+	t := must(team.Load(name))
+	t.Model, t.Custom = team.Models{"test/m"}, map[string]llm.Model{"test/m": m}
+	return t
+}
+
+func citing(answer, file string, page int, quote string) llm.Message {
+	return llmtest.Say(fmt.Sprintf(`{"answer":%q,"citations":[{"file":%q,"page":%d,"quote":%q}]}`, answer, file, page, quote))
+}
+
+func lastText(req llm.Request) string { return req.Messages[len(req.Messages)-1].Text }
+
+func outcomes(ctx context.Context, c *usho.Client, job usho.Job) map[string]string {
+	all := map[string]string{}
+	for r, err := range c.Results(ctx, job.ID) {
+		all[must(r, err).Values[0]] = fmt.Sprint(r.Status, ": ", r.Answer, r.Error)
+	}
+	return all
+}
+
+func TestEveryAgentsCitationsAreChecked(t *testing.T) {
+	ctx, c := setup(t)
+	const quote = "end it with ninety days of notice"
+	model := llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		for _, step := range []struct {
+			subtask bool
+			heard   string
+			reply   llm.Message
+		}{
+			{false, "[contract.docx]\n", llmtest.Use(llmtest.Call("delegate", `{"worker":"reader","task":"How much notice?"}`))},
+			{true, "[contract.docx]\n", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
+			{true, "The nearest words there are: 1.2 Either side may end it with ninety", citing("90 days", "./contract.docx", 1, "End it with  ninety days of notice.")},
+			{false, `[reader: done] {"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"}]}`, citing("90 days", "nosuch.md", 9999, quote)},
+			{false, "nosuch.md: no such file", llmtest.Say(`{"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"},` +
+				`{"file":"prices.xlsx","page":null,"quote":"浮き輪 7"},{"file":"a.md","quote":"see [this](x)"}]}`)},
+		} {
+			if req.Subtask == step.subtask && strings.Contains(lastText(req), step.heard) {
+				return step.reply, nil
+			}
+		}
+		return llm.Message{}, fmt.Errorf("unexpected: %s", lastText(req))
+	})
+	req := usho.Request{Team: builtin("documents", model), Task: "With what notice does the agreement end?", Dir: folder(t, "contract.docx", "prices.xlsx")}
+	writeFile(t, req.Dir, "a.md", "Do see [this](x).")
+	const answer = "90 days\n\nSources:\n\n1. `contract.docx`: “" + quote + "”\n2. `prices.xlsx`, page 2: “浮き輪 | 7”\n3. `a.md`: “`see [this](x)`”"
+	job := must(c.Run(ctx, req))
+	if want(t, job, usho.Done, answer); job.Usage.ModelCalls != 5 || !strings.Contains(string(job.Output), `{"file":"prices.xlsx","page":2,`) {
+		t.Errorf("%d calls gave %s", job.Usage.ModelCalls, job.Output)
+	}
+
+	serve(t, c, usho.ServeOptions{Team: req.Team})
+	job = must(c.Submit(ctx, req))
+	must(0, os.RemoveAll(req.Dir)) // a cluster has only the snapshot
+	want(t, must(c.Wait(ctx, job.ID, usho.Observer{})), usho.Done, answer)
+}
+
+func TestAnAnswerWithoutATrueSource(t *testing.T) {
+	ctx, c := setup(t)
+	dir := folder(t, "contract.docx")
+	for _, k := range []struct {
+		reply  llm.Message
+		tries  int
+		status usho.Status
+		calls  int
+		want   string
+	}{
+		{citing("Never.", "contract.docx", 0, "It never ends."), 0, usho.Failed, 3, "the quote is not in contract.docx"},
+		{llmtest.Say(`{"answer":"No source found. Ask the harbour.","citations":[]}`), 0, usho.Done, 1, "No source found. Ask the harbour."},
+		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 2, "No source found. Never."},
+		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 1, usho.Done, 1, "No source found. Never."},
+	} {
+		crew := builtin("documents", llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil }))
+		crew.Coordinator.Tries = k.tries
+		job := must(c.Run(ctx, usho.Request{Team: crew, Task: "When does it end?", Dir: dir}))
+		if want(t, job, k.status, k.want); job.Usage.ModelCalls != k.calls || k.status == usho.Done && !strings.Contains(string(job.Output), k.want) {
+			t.Errorf("%s: %d calls gave %s", k.reply.Text, job.Usage.ModelCalls, job.Output)
+		}
+	}
+}
+
+func TestTextInATaskTakesOneCall(t *testing.T) {
+	ctx, c := setup(t)
+	dir := folder(t, "contract.docx", "scan.png")
+	writeFile(t, dir, "{text}.txt", "It says {file}.")
+	writeFile(t, dir, "cut.docx", "PK\x03\x04")
+	writeFile(t, dir, "empty.txt", "")
+	model := described{info: llm.Info{Name: "test/m", Tools: true}, Func: func(_ context.Context, req llm.Request) (llm.Message, error) {
+		return llmtest.Say(fmt.Sprintf("%d tools, %d images: %s", len(req.Tools), len(req.Messages[0].Parts), req.Messages[0].Text)), nil
+	}}
+	check := func(job usho.Job, calls int, wants map[string]string) {
+		t.Helper()
+		got := outcomes(ctx, c, job)
+		for file, want := range wants {
+			if !strings.HasPrefix(got[file], want) || job.Usage.ModelCalls != calls {
+				t.Errorf("%s, after %d calls: got %q, want %q", file, job.Usage.ModelCalls, got[file], want)
+			}
+		}
+	}
+	req := usho.Request{Team: builtin("default", model), Task: "{file} {{text}}: {text}!", Dir: dir, Each: usho.Each{Files: "*"}}
+	first := must(c.Run(ctx, req))
+	check(first, 2, map[string]string{
+		"{text}.txt":    "done: 0 tools, 0 images: {text}.txt {text}: It says {file}.!",
+		"contract.docx": "done: 0 tools, 0 images: contract.docx {text}: # Mooring agreement",
+		"scan.png":      "failed: scan.png is an image, and the model test/m can't see images",
+		"cut.docx":      "failed: cut.docx: it is damaged",
+		"empty.txt":     "failed: empty.txt: it has no text",
+	})
+
+	// A worker that would only be told by its tool that it can't read a file is not left to call that done.
+	req.Task = "Summarise {file}."
+	check(must(c.Run(ctx, req)), 3, map[string]string{
+		"contract.docx": "done: 4 tools", "empty.txt": "done", "scan.png": "failed: scan.png is an image", "cut.docx": "failed: cut.docx: it is damaged",
+	})
+	ocr := tool.New("ocr", "", tool.Read, func(context.Context, struct{}) (string, error) { return "", nil })
+	req.Team = editWorker(teamOf(model, model, ocr), func(a *team.Agent) { a.Tools = append(a.Tools, "read_file") })
+	check(must(c.Run(ctx, req)), 5, map[string]string{"scan.png": "done: 2 tools"})
+
+	model.info.Vision = true
+	check(must(c.Fork(ctx, first.ID, usho.ForkOptions{Failed: true, Team: builtin("default", model)})), 1, map[string]string{
+		"scan.png": "done: 0 tools, 1 images: scan.png {text}: (See the attached image.)",
+	})
+}
+
+func TestALongTextIsReadInParts(t *testing.T) {
+	ctx, c := setup(t)
+	const window, amounts = 2000, 300
+	var long strings.Builder
+	for range amounts {
+		long.WriteString("Nothing else of note happened on that day, or on the day after it. The sum was $1.\n\n")
+	}
+	dir := t.TempDir()
+	writeFile(t, dir, "long.txt", long.String())
+	var padding, combined atomic.Int32
+	model := described{info: llm.Info{Context: window, Tools: true}, Func: func(_ context.Context, req llm.Request) (llm.Message, error) {
+		task, total := req.Messages[0].Text, 0
+		if len(req.System)+len(task) > 3*window || !strings.HasPrefix(task, "Add up: ") || padding.Load() < 0 {
+			return llm.Message{}, fmt.Errorf("a task of %d bytes was refused", len(task))
+		}
+		for _, amount := range regexp.MustCompile(`\$(\d+)`).FindAllStringSubmatch(task, -1) {
+			total += int(must(json.Number(amount[1]).Int64()))
+		}
+		if strings.Contains(task, "Combine them") {
+			combined.Add(1)
+		}
+		if req.Output != nil {
+			return llmtest.Say(fmt.Sprintf(`{"total":%d}`, total)), nil
+		}
+		return llmtest.Say(fmt.Sprintf("$%d%s.", total, strings.Repeat(" so", int(padding.Load())))), nil
+	}}
+	req := usho.Request{
+		Team: builtin("default", model), Task: "Add up: {text}", Dir: dir, Each: usho.Each{Files: "*"},
+		Output: json.RawMessage(`{"type":"object","properties":{"total":{"type":"integer"}},"required":["total"]}`),
+	}
+	for _, k := range []struct {
+		padding int32
+		levels  bool // the parts' answers are themselves too long for one call
+		want    string
+	}{
+		{0, false, `done: {"total":300}`}, {150, true, `done: {"total":300}`},
+		{1000, false, "are too long to combine"}, {-1, false, "failed: part 1 of "},
+	} {
+		padding.Store(k.padding)
+		combined.Store(0)
+		job := must(c.Run(ctx, req))
+		if got := outcomes(ctx, c, job)["long.txt"]; !strings.Contains(got, k.want) || combined.Load() > 1 != k.levels || job.Counts.Total != 1 {
+			t.Errorf("%+v: got %q, with %d calls that combine and %+v", k, got, combined.Load(), job.Counts)
+		}
+	}
+}
+
+func TestFileToolsReadDocuments(t *testing.T) {
+	ctx, c := setup(t)
+	dir := folder(t, "contract.docx", "scan.png")
+	run := func(crew *team.Team) usho.Job { return must(c.Run(ctx, usho.Request{Team: crew, Task: "x", Dir: dir})) }
+	call := func(name, arguments string) usho.Job { return run(solo(relay(llmtest.Call(name, arguments)), name)) }
+	if a, b := call("read_file", `{"path":"contract.docx"}`), call("read_document", `{"path":"contract.docx"}`); a.Answer != b.Answer || !strings.Contains(a.Answer, "ninety") {
+		t.Errorf("read_file gives %q, and read_document %q", a.Answer, b.Answer)
+	}
+	want(t, call("search_files", `{"pattern":"ninety"}`), usho.Done, "contract.docx:7:   1.2 Either side")
+	want(t, call("read_file", `{"path":"contract.docx","offset":7,"limit":1}`), usho.Done, "7\t  1.2 Either side")
+
+	own := solo(relay(llmtest.Call("read_document", `{}`)), "read_document")
+	own.Funcs = []tool.Tool{tool.New("read_document", "", tool.Read, func(context.Context, struct{}) (string, error) { return "the team's own", nil })}
+	want(t, run(own), usho.Done, "the team's own")
+
+	for _, native := range []bool{true, false} { // guidance rewrites the request, and must keep the image
+		sees := described{info: llm.Info{Vision: true, Tools: native}, Func: func(_ context.Context, req llm.Request) (llm.Message, error) {
+			if parts := req.Messages[len(req.Messages)-1].Parts; len(parts) == 1 {
+				return llmtest.Say("I see " + parts[0].MediaType), nil
+			}
+			return llmtest.Use(llmtest.Call("read_file", `{"path":"scan.png"}`)), nil
+		}}
+		want(t, run(solo(sees, "read_file")), usho.Done, "I see image/png")
+	}
+}

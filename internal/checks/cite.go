@@ -1,0 +1,128 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/documents"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/agent"
+)
+
+// noSource is an exact value, and so says the same whatever the language of the rest.
+const noSource = "No source found."
+
+const (
+	maxCitations = 1000
+	maxFaults    = 10 // that one objection lists
+)
+
+// citeSchema describes the answer of an agent that cites. It does not offer noSource, which a small model would always take.
+var citeSchema = json.RawMessage(`{"type":"object","properties":{` +
+	`"answer":{"type":"string"},` +
+	`"citations":{"type":"array","items":{"type":"object","properties":{` +
+	`"file":{"type":"string"},` +
+	`"page":{"type":["integer","null"],"description":"only if the file has pages"},` +
+	`"quote":{"type":"string","description":"one sentence, copied exactly"}},` +
+	`"required":["file","quote"],"additionalProperties":false}}},` +
+	`"required":["answer","citations"],"additionalProperties":false}`)
+
+type cited struct {
+	Answer    string     `json:"answer"`
+	Citations []citation `json:"citations"`
+}
+
+type citation struct {
+	File  string  `json:"file"`
+	Page  float64 `json:"page,omitempty"` // to JSON Schema, 2.0 is an integer too
+	Quote string  `json:"quote"`
+}
+
+// cite is the check of an answer with sources. A person gets Markdown as its text, and an agent gets the JSON.
+func cite(run Run) agent.Check {
+	return func(ctx context.Context, answer *agent.Answer) error {
+		var c cited
+		if err := json.Unmarshal(answer.Output, &c); err != nil {
+			return &agent.Objection{Reason: "it is not an answer with citations: " + err.Error()}
+		}
+		if strings.TrimSpace(c.Answer) == "" && len(c.Citations) > 0 {
+			return &agent.Objection{Reason: "it has citations, but the answer itself is empty"}
+		}
+		if err := c.verify(ctx, run); err != nil {
+			return err
+		}
+		var reminder error
+		if said := strings.ToLower(c.Answer); len(c.Citations) == 0 && !strings.Contains(said, strings.ToLower(strings.TrimSuffix(noSource, "."))) {
+			// No code can tell a claim from an admission in other words, so a model that insists is made to admit it.
+			c.Answer = strings.TrimSpace(noSource + " " + c.Answer)
+			reminder = &agent.Objection{Once: true, Reason: "it has no citations. Quote the passages that it rests on. " +
+				"If the files do not hold the answer, start it with: " + noSource}
+		}
+		answer.Output, _ = json.Marshal(c) // its numbers came from JSON
+		if answer.Text = c.markdown(); run.Subtask {
+			answer.Text = string(answer.Output)
+		}
+		return reminder
+	}
+}
+
+// verify objects to false citations. It gives each true one the path, the page and the words that its file has.
+func (c *cited) verify(ctx context.Context, run Run) error {
+	if len(c.Citations) > maxCitations {
+		return &agent.Objection{Reason: fmt.Sprintf("it has %d citations, and the limit is %d", len(c.Citations), maxCitations)}
+	}
+	ws, err := run.Workspace(ctx)
+	if err != nil {
+		return err
+	}
+	var faults []string
+	var file *documents.File // citations of one file tend to stand together
+	for i := 0; i < len(c.Citations) && len(faults) < maxFaults; i++ {
+		one := &c.Citations[i]
+		if file == nil || file.Name != one.File {
+			file, err = run.Library.Read(ctx, ws, one.File)
+		}
+		if file != nil {
+			err = one.verify(file)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Sprintf("Citation %d (%q): %v", i+1, text.Shorten(one.Quote, 60), err))
+		}
+	}
+	// A workspace that can't be reached must not pass for one without the files.
+	if err := cmp.Or(ws.CatchUp(ctx), ctx.Err()); err != nil || len(faults) == 0 {
+		return err
+	}
+	return &agent.Objection{Reason: run.Runner.Redact("it has a false citation. Copy each quote exactly from its file, or leave it out.\n" + strings.Join(faults, "\n"))}
+}
+
+func (c *citation) verify(file *documents.File) error {
+	quote, page, err := file.Quote(c.Quote, int(max(min(c.Page, 1e9), -1e9)))
+	if err == nil {
+		*c = citation{file.Name, float64(page), quote}
+	}
+	return err
+}
+
+func (c *cited) markdown() string {
+	var out strings.Builder
+	out.WriteString(strings.TrimSpace(c.Answer))
+	for i, one := range c.Citations {
+		if i == 0 {
+			out.WriteString("\n\nSources:\n")
+		}
+		fmt.Fprintf(&out, "\n%d. %s", i+1, codeSpan(workspace.QuotePath(one.File)))
+		if one.Page > 0 {
+			fmt.Fprintf(&out, ", page %.0f", one.Page)
+		}
+		if strings.ContainsAny(one.Quote, "*_`[<>\\~") || strings.Contains(one.Quote, "&") && strings.Contains(one.Quote, ";") { // a file's words are not markup
+			one.Quote = codeSpan(one.Quote)
+		}
+		fmt.Fprintf(&out, ": “%s”", one.Quote)
+	}
+	return out.String()
+}

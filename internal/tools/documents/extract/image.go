@@ -1,0 +1,79 @@
+package extract
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	_ "image/gif" // a format that image.Decode reads
+	"image/jpeg"
+	_ "image/png" // likewise
+	"net/http"
+	"slices"
+
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp" // likewise
+
+	"github.com/usho/usho/pkg/llm"
+)
+
+const (
+	maxPixels = 64_000_000
+	// A model is sent no more than this, in pixels along the longer side and in bytes. Every provider takes that.
+	maxSide = 1568
+	maxSent = 1 << 20
+)
+
+func isImage(head []byte) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(head))
+}
+
+func checkImage(data []byte) error {
+	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return damaged(err)
+	}
+	if int64(size.Width)*int64(size.Height) > maxPixels {
+		return fmt.Errorf("it has more than the limit of %d million pixels: scale it down", maxPixels/1_000_000)
+	}
+	return nil
+}
+
+// Render returns pages of a PDF, or an image file, in a form that every provider takes. Pages count from 1.
+func Render(ctx context.Context, format Format, data []byte, pages []int, o Options) ([]llm.Part, error) {
+	if format == PDF {
+		return withPDF(ctx, data, o, func(p *pdf) ([]llm.Part, error) { return p.render(pages) })
+	}
+	if err := checkImage(data); err != nil {
+		return nil, err
+	}
+	return contain(ctx, func(context.Context) ([]llm.Part, error) {
+		picture, kind, err := image.Decode(bytes.NewReader(data))
+		if err != nil {
+			return nil, damaged(err)
+		}
+		if size := picture.Bounds().Size(); (kind == "png" || kind == "jpeg") && len(data) <= maxSent && max(size.X, size.Y) <= maxSide {
+			return []llm.Part{{MediaType: "image/" + kind, Data: data}}, nil
+		}
+		part, err := encode(picture)
+		return []llm.Part{part}, err
+	})
+}
+
+// encode scales a picture down to fit, on white, since JPEG has no transparency.
+func encode(picture image.Image) (llm.Part, error) {
+	size := picture.Bounds().Size()
+	if long := max(size.X, size.Y); long > maxSide {
+		size = image.Pt(max(size.X*maxSide/long, 1), max(size.Y*maxSide/long, 1))
+	}
+	canvas := image.NewRGBA(image.Rectangle{Max: size})
+	draw.Draw(canvas, canvas.Bounds(), image.White, image.Point{}, draw.Src)
+	if size == picture.Bounds().Size() {
+		draw.Draw(canvas, canvas.Bounds(), picture, picture.Bounds().Min, draw.Over)
+	} else {
+		draw.BiLinear.Scale(canvas, canvas.Bounds(), picture, picture.Bounds(), draw.Over, nil)
+	}
+	var out bytes.Buffer
+	err := jpeg.Encode(&out, canvas, &jpeg.Options{Quality: 85})
+	return llm.Part{MediaType: "image/jpeg", Data: out.Bytes()}, err
+}

@@ -1,0 +1,97 @@
+package extract
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klippa-app/go-pdfium"
+	pdferrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/requests"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+// maxMemory is what PDFium may use for one document, in WebAssembly's pages of 64 KiB.
+const maxMemory = 1 << 30 >> 16
+
+// ErrEngine says that a PDF was not read for a reason that is not its own.
+var ErrEngine = errors.New("the PDF engine did not start")
+
+// engine is PDFium, compiled when the process meets its first PDF.
+var engine struct {
+	once  sync.Once
+	ready chan struct{}
+	pool  pdfium.Pool
+	err   error
+}
+
+func startEngine(ctx context.Context, cacheDir string) (pdfium.Pool, error) {
+	engine.once.Do(func() {
+		engine.ready = make(chan struct{})
+		go func() { // compiling takes seconds, and heeds no context
+			defer close(engine.ready)
+			if engine.pool, engine.err = compile(cacheDir); engine.err != nil && cacheDir != "" {
+				engine.pool, engine.err = compile("") // a cache that is damaged or can't be written only costs time
+			}
+		}()
+	})
+	select {
+	case <-engine.ready:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if engine.err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrEngine, engine.err)
+	}
+	return engine.pool, nil
+}
+
+func compile(cacheDir string) (pdfium.Pool, error) {
+	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+		WithMemoryLimitPages(maxMemory).WithCloseOnContextDone(true)
+	if cacheDir != "" {
+		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+		if err != nil {
+			return nil, err
+		}
+		config = config.WithCompilationCache(cache)
+	}
+	return webassembly.Init(webassembly.Config{
+		Context:       experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
+		RuntimeConfig: config, MaxTotal: -1, Stdout: io.Discard, Stderr: io.Discard,
+		FSConfig: wazero.NewFSConfig(), // no files: the default would mount the whole disk
+	})
+}
+
+// withPDF opens a document in an instance of PDFium that serves no other.
+func withPDF[T any](ctx context.Context, data []byte, o Options, use func(*pdf) (T, error)) (none T, _ error) {
+	if !bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) || !bytes.Contains(data, []byte("endobj")) {
+		return none, damaged("it is not a whole PDF")
+	}
+	pool, err := startEngine(ctx, o.CacheDir)
+	if err != nil {
+		return none, err
+	}
+	return contain(ctx, func(ctx context.Context) (T, error) {
+		instance, err := pool.GetInstanceWithContext(ctx)
+		if err != nil {
+			return none, fmt.Errorf("%w: %w", ErrEngine, err)
+		}
+		// The context ends with the call, whether that has finished or has run out of time.
+		context.AfterFunc(ctx, func() { _ = instance.Kill() })
+		opened, err := instance.OpenDocument(&requests.OpenDocument{File: &data})
+		if errors.Is(err, pdferrors.ErrPassword) || errors.Is(err, pdferrors.ErrSecurity) {
+			return none, errEncrypted
+		} else if err != nil {
+			return none, damaged("it does not open as a PDF")
+		}
+		return use(&pdf{Pdfium: instance, doc: opened.Document})
+	})
+}

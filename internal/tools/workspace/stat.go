@@ -1,0 +1,55 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Stat is what shows, without reading a file, that it has changed.
+type Stat struct {
+	Name     string
+	Size     int64
+	Modified int64 // in nanoseconds since 1970
+	Mode     fs.FileMode
+}
+
+// Stats describes the files that [Workspace.Scan] would read, sorted by name.
+func (w *Workspace) Stats(ctx context.Context, dir string) ([]Stat, Skipped, error) {
+	found, err := w.find(ctx, dir)
+	if err != nil {
+		return nil, Skipped{}, err
+	}
+	names := slices.Clone(found.files)
+	for _, l := range found.links {
+		if _, known := slices.BinarySearch(found.files, l.target); !known {
+			names = append(names, l.name)
+		}
+	}
+	slices.Sort(names)
+	stats := make([]Stat, 0, len(names))
+	for _, name := range names {
+		// Not through w.root, which would open every directory on the way. The walk has judged the path.
+		if info, err := os.Stat(filepath.Join(w.dir, name)); err == nil && info.Mode().IsRegular() {
+			stats = append(stats, Stat{name, info.Size(), info.ModTime().UnixNano(), info.Mode()})
+		}
+	}
+	return stats, found.Skipped, nil
+}
+
+// Some names the first few paths.
+func Some(paths []string) string {
+	const shown = 10
+	var names []string
+	for _, path := range paths[:min(len(paths), shown)] {
+		names = append(names, QuotePath(path))
+	}
+	if len(paths) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(paths)-shown))
+	}
+	return strings.Join(names, ", ")
+}
