@@ -44,7 +44,15 @@ func citing(answer, file string, page int, quote string) llm.Message {
 	return llmtest.Say(fmt.Sprintf(`{"answer":%q,"citations":[{"file":%q,"page":%d,"quote":%q}]}`, answer, file, page, quote))
 }
 
-func lastText(req llm.Request) string { return req.Messages[len(req.Messages)-1].Text }
+// news is all that a model has been told since its latest reply.
+func news(req llm.Request) (text string) {
+	for _, m := range req.Messages {
+		if text += m.Text + "\n"; m.Role == llm.RoleAssistant {
+			text = ""
+		}
+	}
+	return text
+}
 
 func outcomes(ctx context.Context, c *usho.Client, job usho.Job) map[string]string {
 	all := map[string]string{}
@@ -64,17 +72,17 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 			reply   llm.Message
 		}{
 			{false, "[contract.docx]\n", llmtest.Use(llmtest.Call("delegate", `{"worker":"reader","task":"How much notice?"}`))},
-			{true, "[contract.docx]\n", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
+			{true, "Use those results for the task: How much notice?", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
 			{true, "The nearest words there are: 1.2 Either side may end it with ninety", citing("90 days", "./contract.docx", 1, "End it with  ninety days of notice.")},
 			{false, `[reader: done] {"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"}]}`, citing("90 days", "nosuch.md", 9999, quote)},
 			{false, "nosuch.md: no such file", llmtest.Say(`{"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"},` +
 				`{"file":"prices.xlsx","page":null,"quote":"浮き輪 7"},{"file":"a.md","quote":"see [this](x)"}]}`)},
 		} {
-			if req.Subtask == step.subtask && strings.Contains(lastText(req), step.heard) {
+			if req.Subtask == step.subtask && strings.Contains(news(req), step.heard) {
 				return step.reply, nil
 			}
 		}
-		return llm.Message{}, fmt.Errorf("unexpected: %s", lastText(req))
+		return llm.Message{}, fmt.Errorf("unexpected: %s", news(req))
 	})
 	req := usho.Request{Team: builtin("documents", model), Task: "With what notice does the agreement end?", Dir: folder(t, "contract.docx", "prices.xlsx")}
 	writeFile(t, req.Dir, "a.md", "Do see [this](x).")

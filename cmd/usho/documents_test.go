@@ -20,7 +20,7 @@ func TestAFolderOfPDFs(t *testing.T) {
 		switch last := testmodel.Last(req); {
 		case len(req.Tools) == 0:
 			return llmtest.Say(fmt.Sprintf(`{"renews":%t}`, strings.Contains(last, "renews by itself"))), nil
-		case strings.HasPrefix(last, "[contract.pdf, page 2]"):
+		case llmtest.Step(req) == 1 && strings.HasPrefix(req.Messages[2].Text, "[contract.pdf, page 2]"):
 			return llmtest.Say(`{"answer":"At the south quay.","citations":[{"file":"contract.pdf","page":1,"quote":"the far end of the south quay"}]}`), nil
 		case strings.Contains(last, "but on page 2"):
 			return llmtest.Say(`{"answer":"At the south quay.","citations":[{"file":"contract.pdf","page":2,"quote":"the far end of the south quay"}]}`), nil

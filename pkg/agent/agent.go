@@ -18,7 +18,7 @@ type Agent struct {
 	Model        llm.Model
 	Settings     llm.Settings
 	Tools        []tool.Tool
-	// FirstCalls are made for the model, as its first step on a task.
+	// FirstCalls are made for the model, as its first step on a task. It is then reminded of the task.
 	FirstCalls []llm.Call
 	// Output is a JSON Schema that the answer must match.
 	Output json.RawMessage

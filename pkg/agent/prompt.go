@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/internal/text"
 )
 
 // Everything that the loop itself says to a model.
@@ -37,6 +38,15 @@ func systemPrompt(a *Agent) string {
 		prompt += "\nAnswer in the language of the task."
 	}
 	return strings.TrimSpace(prompt)
+}
+
+// taskAgain follows the results of calls that the model did not make. A small one overlooks them otherwise.
+func taskAgain(task string, asJSON bool) string {
+	note := "Use those results for the task: " + text.Shorten(task, 500) + "\nIf they are not enough, call a tool. Otherwise answer"
+	if asJSON {
+		note += " with only the JSON"
+	}
+	return note + "."
 }
 
 func answerMalformed(fault error) string {

@@ -71,6 +71,8 @@ func (r *run) warning() (Entry, bool) {
 	case h.answering:
 	case h.steps+1 >= cmp.Or(r.Steps, defaultSteps):
 		return Entry{Kind: KindNote, Text: lastStep, Limit: limitSteps}, true
+	case h.steps == 1 && len(r.FirstCalls) > 0 && h.messages[len(h.messages)-1].Role == llm.RoleTool:
+		return Entry{Kind: KindNote, Text: taskAgain(h.messages[h.task].Text, len(r.Output) > 0)}, true
 	case repeats > 2:
 		return Entry{Kind: KindNote, Text: stopRepeating, Limit: limitRepeats}, true
 	case repeats > 1 && !h.cycles.warned:

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Stat is what shows, without reading a file, that it has changed.
@@ -31,14 +32,20 @@ func (w *Workspace) Stats(ctx context.Context, dir string) ([]Stat, Skipped, err
 		}
 	}
 	slices.Sort(names)
-	stats := make([]Stat, 0, len(names))
-	for _, name := range names {
-		// Not through w.root, which would open every directory on the way. The walk has judged the path.
-		if info, err := os.Stat(filepath.Join(w.dir, name)); err == nil && info.Mode().IsRegular() {
-			stats = append(stats, Stat{name, info.Size(), info.ModTime().UnixNano(), info.Mode()})
-		}
+	stats := make([]Stat, len(names))
+	var wg sync.WaitGroup
+	for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
+		wg.Go(func() {
+			for i := first; i < len(names); i += stride {
+				// Not through w.root, which would open every directory on the way. The walk has judged the path.
+				if info, err := os.Stat(w.dir + "/" + names[i]); err == nil && info.Mode().IsRegular() {
+					stats[i] = Stat{names[i], info.Size(), info.ModTime().UnixNano(), info.Mode()}
+				}
+			}
+		})
 	}
-	return stats, found.Skipped, nil
+	wg.Wait()
+	return slices.DeleteFunc(stats, func(s Stat) bool { return s.Name == "" }), found.Skipped, nil
 }
 
 // Some names the first few paths.

@@ -46,13 +46,24 @@ func NewIndex(passages []string) Index {
 	return x
 }
 
+// postings starts where a term should be, since hashes are spread evenly, and so touches little memory.
 func (x Index) postings(t term) []uint64 {
-	from, _ := slices.BinarySearch(x.Postings, uint64(t)<<termShift)
+	all, first := x.Postings, uint64(t)<<termShift
+	low := int(uint64(t) * uint64(len(all)) >> termBits)
+	high := low
+	for step := 8; low > 0 && all[low-1] >= first; step *= 2 {
+		low, high = max(low-step, 0), low
+	}
+	for step := 8; high < len(all) && all[high] < first; step *= 2 {
+		low, high = high, min(high+step, len(all))
+	}
+	from, _ := slices.BinarySearch(all[low:high], first)
+	from += low
 	to := from
-	for to < len(x.Postings) && term(x.Postings[to]>>termShift) == t {
+	for to < len(all) && term(all[to]>>termShift) == t {
 		to++
 	}
-	return x.Postings[from:to]
+	return all[from:to]
 }
 
 // File is something to search. The terms of its name count for each of its passages.
@@ -67,61 +78,70 @@ type Hit struct {
 	Score         float64
 }
 
+// match is a term of a query, by its position, in one file.
+type match struct {
+	term     int
+	postings []uint64
+	inName   bool
+}
+
 // Search returns the passages that match a query, best first, with at most perFile of each file.
 func Search(files []File, query string, perFile int) (hits []Hit) {
 	terms := queryTerms(query)
-	weights, average := weigh(files, terms)
-	var scores []float64
+	matches, having := make([][]match, len(files)), make([]int, len(terms))
+	passages, length := 0, 0
 	for i, f := range files {
-		if len(f.Lengths) == 0 {
-			continue
-		}
-		scores = append(scores[:0], make([]float64, len(f.Lengths))...)
-		named := 0.0
-		for j, t := range terms {
-			for _, p := range f.postings(t) {
-				passage, count := p>>countBits&(1<<passageBits-1), float64(p&(1<<countBits-1))
-				scores[passage] += weights[j] * count * (k1 + 1) / (count + k1*(1-b+b*float64(f.Lengths[passage])/average))
-			}
-			if len(f.Name.postings(t)) > 0 {
-				named += weights[j]
-			}
-		}
-		first := len(hits)
-		for passage, score := range scores {
-			if score > 0 || passage == 0 && named > 0 {
-				hits = append(hits, Hit{i, passage, score + named})
-			}
-		}
-		slices.SortFunc(hits[first:], better)
-		hits = hits[:min(len(hits), first+perFile)]
-	}
-	slices.SortFunc(hits, better)
-	return hits
-}
-
-func better(x, y Hit) int {
-	return cmp.Or(cmp.Compare(y.Score, x.Score), x.File-y.File, x.Passage-y.Passage)
-}
-
-// weigh returns how rare each term is among the passages, and their average length.
-func weigh(files []File, terms []term) (weights []float64, average float64) {
-	weights, passages, length := make([]float64, len(terms)), 0, 0
-	for _, f := range files {
 		passages += len(f.Lengths)
 		for _, n := range f.Lengths {
 			length += int(n)
 		}
 		for j, t := range terms {
-			if len(f.Name.postings(t)) > 0 {
-				weights[j] += float64(len(f.Lengths))
-			} else {
-				weights[j] += float64(len(f.postings(t)))
+			if m := (match{j, f.postings(t), len(f.Name.postings(t)) > 0}); m.inName {
+				matches[i], having[j] = append(matches[i], m), having[j]+len(f.Lengths)
+			} else if len(m.postings) > 0 {
+				matches[i], having[j] = append(matches[i], m), having[j]+len(m.postings)
 			}
 		}
 	}
-	for j, having := range weights {
-		weights[j] = math.Log(1 + (float64(passages)-having+0.5)/(having+0.5))
+	weights := make([]float64, len(terms))
+	for j, n := range having {
+		weights[j] = math.Log(1 + (float64(passages-n)+0.5)/(float64(n)+0.5))
 	}
-	return weights, float64(length) / float64(max(passages, 1))
+	for i, f := range files {
+		if len(matches[i]) > 0 {
+			first := len(hits)
+			hits = f.score(hits, i, matches[i], weights, float64(length)/float64(passages))
+			slices.SortFunc(hits[first:], better)
+			hits = hits[:min(len(hits), first+perFile)]
+		}
+	}
+	slices.SortFunc(hits, better)
+	return hits
+}
+
+// score appends the hits of a file, given how rare each term is and the average length of a passage.
+func (x Index) score(hits []Hit, file int, matches []match, weights []float64, average float64) []Hit {
+	scores, named := make([]float64, len(x.Lengths)), 0.0
+	for _, m := range matches {
+		for _, p := range m.postings {
+			passage, count := p>>countBits&(1<<passageBits-1), float64(p&(1<<countBits-1))
+			scores[passage] += weights[m.term] * count * (k1 + 1) / (count + k1*(1-b+b*float64(x.Lengths[passage])/average))
+		}
+		if m.inName {
+			named += weights[m.term]
+		}
+	}
+	for passage, score := range scores {
+		if score > 0 || passage == 0 && named > 0 {
+			hits = append(hits, Hit{file, passage, score + named})
+		}
+	}
+	return hits
+}
+
+func better(x, y Hit) int {
+	if x.Score != y.Score {
+		return cmp.Compare(y.Score, x.Score)
+	}
+	return cmp.Or(x.File-y.File, x.Passage-y.Passage)
 }

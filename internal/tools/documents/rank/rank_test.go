@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -39,6 +40,28 @@ func TestAFileIsKnownByItsName(t *testing.T) {
 	files := []File{{terms, NewIndex([]string{"leases/north"})}, {terms, NewIndex([]string{"leases/south"})}, {Name: NewIndex([]string{"south"})}}
 	if hits := Search(files, "When is notice due for the south?", 2); len(hits) != 4 || hits[0].File != 1 || hits[0].Passage != 1 {
 		t.Errorf("got %+v", hits)
+	}
+}
+
+func TestEveryTermIsFoundInEachOfItsPassages(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 30 {
+		passages, having := make([]string, random.IntN(200)), map[string]int{"absent": 0}
+		for i := range passages {
+			for _, n := range random.Perm(300)[:random.IntN(20)] {
+				word := fmt.Sprint(n * n / 300) // some are far more common than others
+				if !slices.Contains(strings.Fields(passages[i]), word) {
+					passages[i] += word + " "
+					having[word]++
+				}
+			}
+		}
+		x := NewIndex(passages)
+		for word, want := range having {
+			if got := len(x.postings(hash(word))); got != want {
+				t.Fatalf("%s is in %d passages, want %d", word, got, want)
+			}
+		}
 	}
 }
 
