@@ -34,6 +34,16 @@ type described struct {
 
 func (m described) Info(context.Context) (llm.Info, error) { return m.info, nil }
 
+// turnsOutBlind is as a provider that learns from a refusal.
+type turnsOutBlind struct {
+	refused *atomic.Bool
+	llmtest.Func
+}
+
+func (m turnsOutBlind) Info(context.Context) (llm.Info, error) {
+	return llm.Info{Tools: true, Vision: !m.refused.Load()}, nil
+}
+
 func builtin(name string, m llm.Model) *team.Team {
 	t := must(team.Load(name))
 	t.Model, t.Custom = team.Models{"test/m"}, map[string]llm.Model{"test/m": m}
@@ -158,6 +168,13 @@ func TestTextInATaskTakesOneCall(t *testing.T) {
 	ocr := tool.New("ocr", "", tool.Read, func(context.Context, struct{}) (string, error) { return "", nil })
 	req.Team = editWorker(teamOf(model, model, ocr), func(a *team.Agent) { a.Tools = append(a.Tools, "read_file") })
 	check(must(c.Run(ctx, req)), 5, map[string]string{"scan.png": "done: 2 tools"})
+
+	var refused atomic.Bool
+	req.Each.Files, req.Team = "*.png", builtin("default", turnsOutBlind{&refused, func(context.Context, llm.Request) (llm.Message, error) {
+		refused.Store(true)
+		return llmtest.Say("I saw nothing."), nil
+	}})
+	check(must(c.Run(ctx, req)), 1, map[string]string{"scan.png": "failed: scan.png is an image"})
 
 	model.info.Vision = true
 	check(must(c.Fork(ctx, first.ID, usho.ForkOptions{Failed: true, Team: builtin("default", model)})), 1, map[string]string{

@@ -18,39 +18,53 @@ const (
 	minTextRoom  = 1000
 )
 
-// openDocument comes before the first step of a run that is about a file. It fails the run if the
-// file can't be read. If the task has {text}, it journals the task with the text in place, or
-// returns a plan to wait for, whose subtasks each read a part.
-func (t *turn) openDocument(ctx context.Context, a *agent.Agent, files *files, delegation *coordinator.Turn) (*store.Plan, error) {
+// requireReadable fails a run whose tools can't read the file that it is about, before a model can call that done.
+func (t *turn) requireReadable(ctx context.Context, a *agent.Agent, files *files) error {
+	ws, err := files.open(ctx)
+	if err != nil {
+		return err
+	}
+	readable := func(ctx context.Context, _ *agent.Answer) error {
+		info, err := a.Model.Info(ctx)
+		if err != nil {
+			return err
+		}
+		return t.Grants.Library().Readable(ctx, ws, t.item.Document.Path, info)
+	}
+	if documents.IsBinary(ctx, ws, t.item.Document.Path) {
+		a.Checks = append(a.Checks, readable) // some models turn out not to see only when they are sent an image
+	}
+	if len(t.journal.Entries()) > 1 { // it has gone past its task
+		return nil
+	}
+	return readable(ctx, nil)
+}
+
+// fillText journals the task of a run with its document's text in place, or else returns a plan
+// to wait for, whose subtasks each read a part.
+func (t *turn) fillText(ctx context.Context, a *agent.Agent, files *files, delegation *coordinator.Turn) (*store.Plan, error) {
 	doc := t.item.Document
-	if inline := doc.Inline(); inline && len(t.journal.Entries()) > 0 || !inline && !t.Grants.MustRead(t.spec()) {
-		return nil, nil
+	ws, err := files.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if doc.Part {
+		return nil, t.begin(ctx, ws, t.item.Task, doc.Pictures)
 	}
 	info, err := a.Model.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ws, err := files.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	run, library := caller.Run{Model: info, Room: minTextRoom}, t.Grants.Library()
-	switch {
-	case !doc.Inline():
-		return nil, library.Readable(ctx, ws, doc.Path, &run)
-	case doc.Part:
-		return nil, t.begin(ctx, ws, t.item.Task, doc.Pictures)
-	}
-	if run.Room = (a.Room(info) - len(t.item.Task) - len(doc.Path) - partOverhead) / len(doc.At); run.Room < minTextRoom {
+	run := caller.Run{Model: info, Room: (a.Room(info) - len(t.item.Task) - len(doc.Path) - partOverhead) / len(doc.At)}
+	if run.Room < minTextRoom {
 		return nil, fmt.Errorf("the instructions and the task leave no room for {text} in a window of %d tokens: shorten them, or raise the provider's context", info.Context)
 	}
 	var parts []documents.Part
+	var file *documents.File
 	last := t.journal.LastPlan()
 	if last != nil {
 		parts, err = delegation.Gather(ctx, last, run)
-	} else if file, readErr := library.Read(ctx, ws, doc.Path); readErr != nil {
-		err = readErr
-	} else {
+	} else if file, err = t.Grants.Library().Read(ctx, ws, doc.Path); err == nil {
 		parts, err = file.Parts(&run)
 	}
 	if err != nil {

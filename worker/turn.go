@@ -215,13 +215,18 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	if err != nil {
 		return store.Close{}, err
 	}
-	if t.item.Document != nil && h.Step() == 0 {
-		if parts, err := t.openDocument(ctx, a, files, delegation); err != nil {
+	switch doc := t.item.Document; {
+	case doc.Inline() && len(t.journal.Entries()) == 0:
+		if parts, err := t.fillText(ctx, a, files, delegation); err != nil {
 			return store.Close{}, err
 		} else if parts != nil {
 			return store.Wait{Plan: parts}.Close(), nil
 		}
 		h = t.recorder.replay()
+	case doc != nil && !doc.Inline() && t.Grants.MustRead(spec):
+		if err := t.requireReadable(ctx, a, files); err != nil {
+			return store.Close{}, err
+		}
 	}
 	files.track(a, refusal)
 	end, err := loop(ctx, a, h, waits)

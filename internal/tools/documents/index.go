@@ -150,7 +150,8 @@ func (l *Library) renew(ctx context.Context, ws *workspace.Workspace, f *folder,
 	total.Store(int64(postings))
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	run, due := caller.From(ctx), time.Now()
+	run, began := caller.From(ctx), time.Now()
+	due := began
 	for _, i := range stale {
 		if working.Err() != nil {
 			break
@@ -158,9 +159,9 @@ func (l *Library) renew(ctx context.Context, ws *workspace.Workspace, f *folder,
 		file, known := files[i], f.stamps[files[i].Name]
 		if known.Stat != file {
 			known.Key = ""
-			if time.Now().After(due) {
+			if !time.Now().Before(due) {
 				run.Report("indexing documents: %d of %d files", done.Load(), len(stale))
-				due = time.Now().Add(reportEvery)
+				due = time.Now().Add(max(reportEvery, time.Since(began)/4)) // each report is a line in a log
 			}
 		}
 		group.Go(func() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/usho/usho/internal/tools/documents/extract"
 	"github.com/usho/usho/internal/tools/documents/rank"
 	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/llm"
 )
 
 // Part is as much of a document as a model takes in one request.
@@ -22,12 +23,8 @@ type Part struct {
 
 // Parts divides all of a file into parts that fit a run's room. It fails if the run's model would miss any of it.
 func (f *File) Parts(run *caller.Run) ([]Part, error) {
-	if pictures := f.Pictures(); len(pictures) > 0 {
-		if err := run.Blind(f.describe(pictures)); err != nil {
-			return nil, err
-		}
-	} else if !f.HasText() {
-		return nil, fmt.Errorf("%s: %w", workspace.QuotePath(f.Name), noText(f.Document))
+	if err := f.visible(run); err != nil {
+		return nil, err
 	}
 	var pieces []Part
 	for i, page := range f.Pages {
@@ -44,6 +41,17 @@ func (f *File) Parts(run *caller.Run) ([]Part, error) {
 		}
 	}
 	return Pack(pieces, run), nil
+}
+
+// visible returns why a run's model would miss some of a file, or would find nothing in it.
+func (f *File) visible(run *caller.Run) error {
+	if pictures := f.Pictures(); len(pictures) > 0 {
+		return run.Blind(f.describe(pictures))
+	}
+	if !f.HasText() {
+		return fmt.Errorf("%s: %w", workspace.QuotePath(f.Name), noText(f.Document))
+	}
+	return nil
 }
 
 // cost is the room that text takes. Many models spend a whole token on each digit.
@@ -86,12 +94,12 @@ func Pack(pieces []Part, run *caller.Run) (parts []Part) {
 	return append(parts, Part{strings.Join(texts, gap), pictures})
 }
 
-// Readable returns why the built-in tools would show a run nothing of a file, or nil.
-func (l *Library) Readable(ctx context.Context, ws *workspace.Workspace, path string, run *caller.Run) error {
+// Readable returns why the built-in tools would show a model nothing of a file, or nil.
+func (l *Library) Readable(ctx context.Context, ws *workspace.Workspace, path string, model llm.Info) error {
 	if IsBinary(ctx, ws, path) {
 		f, err := l.Read(ctx, ws, path)
 		if err == nil && !f.HasText() {
-			_, err = f.Parts(run)
+			return f.visible(&caller.Run{Model: model})
 		}
 		return err
 	}

@@ -37,8 +37,10 @@ func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	if err := m.Blind(req); err != nil && !traits.Vision { // the server might drop the images without a word
-		return llm.Reply{}, err
+	if !traits.Vision { // the server might drop images without a word
+		if req, err = m.Blind(req); err != nil {
+			return llm.Reply{}, err
+		}
 	}
 	chat := m.request(req, traits)
 	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {

@@ -45,13 +45,13 @@ func newModel(ep llm.Endpoint, name string) *model {
 
 func (m *model) Info(context.Context) (llm.Info, error) {
 	// These APIs do not tell which models see. A server refuses an image for one that does not.
-	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: !m.deepSeek, Vision: true}, nil
+	return llm.Info{Name: m.FullName(), Context: m.Context, Tools: true, Schema: !m.deepSeek, Vision: m.Sees()}, nil
 }
 
 func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	var needsResponses bool
 	reply, err := m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
-		reply, err := m.stream(ctx, req, m.params(req, offer))
+		reply, err := m.stream(ctx, req, m.params(offer.Images(req), offer))
 		needsResponses = needsResponses || wire.Refuses(err, "v1/responses")
 		return reply, err
 	})

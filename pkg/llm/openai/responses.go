@@ -26,6 +26,7 @@ var staleReasoning = []string{"encrypted content", "encrypted_content", "not per
 
 func (m responsesModel) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	return m.Adapt(func(offer *wire.Offer) (llm.Reply, error) {
+		req := offer.Images(req)
 		params := m.responseParams(req, offer)
 		withInput := func(reasoning bool) (p responses.ResponseNewParams, carried bool) {
 			items, carried := m.input(req, reasoning)

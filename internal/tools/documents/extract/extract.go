@@ -144,7 +144,7 @@ func onePage(content string) Document { return Document{Pages: []Page{{Text: con
 
 func parsePlain(data []byte, o Options) (Document, error) {
 	content, encoding, err := decode(data, o, false)
-	doc := onePage(strings.ReplaceAll(content, "\r\n", "\n"))
+	doc := onePage(strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\r", "\n"))
 	doc.Encoding = encoding
 	return doc, err
 }

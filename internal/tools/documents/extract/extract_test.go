@@ -151,6 +151,12 @@ func FuzzWord(f *testing.F) {
 func TestWorkbook(t *testing.T) {
 	equal(t, read(t, "prices.xlsx", sample(t, "prices.xlsx"), Options{}),
 		"# Prices\n\n| Item | Since | Price |\n| Rope \\| 10 m | 2026-03-04 | 12.5 |\n| Two ropes |  | 25 |\f# 在庫\n\n| 浮き輪 | 7 |")
+	book := excelize.NewFile()
+	var file bytes.Buffer
+	if err := errors.Join(book.SetCellValue("Sheet1", "A3", 2), book.SetCellFormula("Sheet1", "C3", "A3*2"), book.Write(&file)); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, read(t, "uncalculated.xlsx", file.Bytes(), Options{}), "# Sheet1\n\n| 2 |  | =A3*2 |")
 }
 
 func TestHTML(t *testing.T) {

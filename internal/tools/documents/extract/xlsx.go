@@ -25,9 +25,9 @@ func parseWorkbook(ctx context.Context, data []byte) (Document, error) {
 	if len(names) > maxPages {
 		return Document{}, fmt.Errorf("it has %d sheets, and the limit is %d: split it", len(names), maxPages)
 	}
-	doc, room := Document{Paged: true}, maxText
+	doc, room, formulas := Document{Paged: true}, maxText, lacksValues(book)
 	for _, name := range names {
-		table, err := sheet(ctx, book, name, room)
+		table, err := sheet(ctx, book, name, room, formulas)
 		if err != nil {
 			return Document{}, err
 		}
@@ -42,17 +42,36 @@ func parseWorkbook(ctx context.Context, data []byte) (Document, error) {
 	return doc, nil
 }
 
-func sheet(ctx context.Context, book *excelize.File, name string, room int) (string, error) {
+// lacksValues reports whether some formula was saved without its value, as programs that can't calculate do.
+func lacksValues(book *excelize.File) (lacks bool) {
+	book.Pkg.Range(func(_, part any) bool {
+		data, _ := part.([]byte)
+		lacks = slices.ContainsFunc([]string{"</f></c>", "</f><v></v>", "</f><v/>", "</f><v />"}, func(s string) bool { return bytes.Contains(data, []byte(s)) })
+		return !lacks
+	})
+	return lacks
+}
+
+// sheet writes a table. With formulas, which takes far longer, a cell without a value shows its formula.
+func sheet(ctx context.Context, book *excelize.File, name string, room int, formulas bool) (string, error) {
 	rows, err := book.Rows(name)
 	if err != nil {
 		return "", damaged(err)
 	}
 	defer rows.Close()
 	var table strings.Builder
-	for ctx.Err() == nil && rows.Next() {
+	for row := 1; ctx.Err() == nil && rows.Next(); row++ {
 		cells, err := rows.Columns()
 		if err != nil {
 			return "", damaged(err)
+		}
+		for i := 0; formulas && i < len(cells); i++ {
+			if cells[i] == "" {
+				cell, _ := excelize.CoordinatesToCellName(i+1, row) // where there is no such cell, there is no formula
+				if formula, _ := book.GetCellFormula(name, cell); formula != "" {
+					cells[i] = "=" + formula
+				}
+			}
 		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 			table.WriteString(tableRow(cells))

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -43,20 +45,31 @@ func TestImagesGoInUserMessages(t *testing.T) {
 	})
 }
 
-func TestAModelThatCannotSeeSaysSo(t *testing.T) {
-	blind := ollamaAPI.serve(t, turn{text: "Done."})
-	blind.show = `{"capabilities":["completion","tools"]}`
-	for _, s := range []*server{
-		blind,
-		openAIAPI.serve(t, turn{status: http.StatusInternalServerError, message: "image input is not supported - hint: you may need to provide the mmproj"}),
-		openAIAPI.serve(t, turn{status: http.StatusBadRequest, message: "Invalid content type. image_url is only supported by certain models."}),
-		deepSeekAPI.serve(t, turn{status: http.StatusBadRequest, message: "unknown variant `image_url`, expected `text`"}),
+func TestAModelThatCannotSee(t *testing.T) {
+	for _, c := range []struct {
+		api     api
+		refusal string
+	}{
+		{ollamaAPI, "no image may get this far"},
+		{openAIAPI, "Invalid content type. image_url is only supported by certain models."},
+		{responsesAPI, "This model does not support image inputs."},
+		{deepSeekAPI, "unknown variant `image_url`, expected `text`"},
 	} {
-		_, err := s.model().Generate(t.Context(), withImages())
-		if err == nil || llm.FaultOf(err) != llm.FaultRequest || !strings.Contains(err.Error(), "can't see images") || len(s.requests()) > 1 {
-			t.Errorf("%s: %v, after %d requests", s.name, err, len(s.requests()))
+		s, req := c.api.serve(t, turn{text: "Done."}), withImages()
+		s.show = `{"capabilities":["completion","tools"]}`
+		s.refusals = append(s.refusals, func(b gjson.Result) string {
+			return choose(strings.Contains(b.Raw, "b25l") || strings.Contains(b.Raw, "dHdv"), c.refusal, "")
+		})
+		m := s.model()
+		if _, err := m.Generate(t.Context(), req); err == nil || llm.FaultOf(err) != llm.FaultRequest || !strings.Contains(err.Error(), "can't see images") {
+			t.Errorf("%s, with an image in the task: %v", s.name, err)
 		}
+		req.Messages[0].Parts = nil
+		generate(t, m, req)
+		info, _ := m.Info(t.Context())
+		equal(t, s.name+" is told, and is then known not to see", []bool{strings.Contains(s.last().results[0], "can't see images"), info.Vision}, []bool{true, false})
 	}
-	info, _ := blind.model().Info(t.Context())
-	equal(t, "vision, and requests", []any{info.Vision, len(blind.requests())}, []any{false, 0})
+	s := openAIAPI.serve(t, turn{status: http.StatusInternalServerError, message: "image input is not supported - hint: you may need to provide the mmproj"})
+	_, err := s.model().Generate(t.Context(), withImages())
+	equal(t, "llama.cpp's refusal is no outage", llm.FaultOf(err), llm.FaultRequest)
 }

@@ -105,8 +105,7 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 	case status == http.StatusRequestEntityTooLarge || mentions(said, overflowTexts):
 		err = t.Errorf(llm.FaultOverflow, "%s; set the provider's context to the most that it takes", what)
 	case mentions(said, blindTexts):
-		// Not a refusal, which would have the request sent again in other forms.
-		return t.Errorf(llm.FaultRequest, "%s; %s", what, blindFix)
+		err = t.Errorf(llm.FaultRequest, "%s; %s", what, blindFix)
 	case mentions(said, malformedTexts):
 		err = t.Errorf(llm.FaultMalformed, "%s", what)
 	case status == http.StatusPaymentRequired || mentions(said, quotaTexts):

@@ -15,12 +15,43 @@ var blindTexts = []string{
 
 const blindFix = "the model can't see images: use one that can, or run OCR on the file first"
 
-// Blind returns the error for a request with images, to a model that is known not to see.
-func (t *Target) Blind(req llm.Request) error {
-	if slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return len(m.Parts) > 0 }) {
-		return t.Errorf(llm.FaultRequest, blindFix)
+// imagesPart is the name under which a target remembers that it has refused images.
+const imagesPart = "images"
+
+// Sees reports whether the server has yet to refuse an image of a result.
+func (t *Target) Sees() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.refused[imagesPart]
+}
+
+// Images returns the request as it is, or without the images of its results once the server has refused those.
+func (o *Offer) Images(req llm.Request) llm.Request {
+	if slices.ContainsFunc(req.Messages, isResultWithImages) && !o.Try(imagesPart, blindTexts...) {
+		return withoutResultImages(req)
 	}
-	return nil
+	return req
+}
+
+// Blind returns a request for a model that is known not to see. A task that has images is an error.
+func (t *Target) Blind(req llm.Request) (llm.Request, error) {
+	if req = withoutResultImages(req); slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return len(m.Parts) > 0 }) {
+		return req, t.Errorf(llm.FaultRequest, blindFix)
+	}
+	return req, nil
+}
+
+func isResultWithImages(m llm.Message) bool { return m.Role == llm.RoleTool && len(m.Parts) > 0 }
+
+// withoutResultImages tells the model what it has missed, as a failed tool would, so that its run can go on.
+func withoutResultImages(req llm.Request) llm.Request {
+	req.Messages = slices.Clone(req.Messages)
+	for i, m := range req.Messages {
+		if isResultWithImages(m) {
+			req.Messages[i].Parts, req.Messages[i].Text = nil, m.Text+"\n[error: nothing is attached, since "+blindFix+"]"
+		}
+	}
+	return req
 }
 
 // UserImages moves the images of tool messages to a user message after the last result of
