@@ -45,7 +45,7 @@ func run(ctx context.Context, data, model string, count int, develop bool) error
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(scratch) //nolint:errcheck // it is only scratch
 	files, questions, err := load(data, develop)
 	if err != nil {
 		return err

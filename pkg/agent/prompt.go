@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/pkg/llm"
 )
 
 // Everything that the loop itself says to a model.
@@ -42,11 +42,11 @@ func systemPrompt(a *Agent) string {
 
 // taskAgain follows the results of calls that the model did not make. A small one overlooks them otherwise.
 func taskAgain(task string, asJSON bool) string {
-	note := "Use those results for the task: " + text.Shorten(task, 500) + "\nIf they are not enough, call a tool. Otherwise answer"
+	note := "Use those results for the task: " + text.Shorten(task, 500)
 	if asJSON {
-		note += " with only the JSON"
+		note += "\nWhen you answer, write only the JSON."
 	}
-	return note + "."
+	return note
 }
 
 func answerMalformed(fault error) string {

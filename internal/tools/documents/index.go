@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -167,7 +168,7 @@ func (l *Library) renew(ctx context.Context, ws *workspace.Workspace, f *folder,
 		group.Go(func() error {
 			e := l.entry(working, ws, file, known.Key)
 			if done.Add(1); working.Err() != nil {
-				return nil // e may only say that it was interrupted
+				return context.Cause(working) // e may only say that it was interrupted
 			}
 			if entries[i] = e; total.Add(int64(len(e.Index.Postings))) > maxPostings {
 				return errors.New("the index of these files would be larger than the limit of 1 GiB: give a directory as path")
@@ -175,7 +176,7 @@ func (l *Library) renew(ctx context.Context, ws *workspace.Workspace, f *folder,
 			return nil
 		})
 	}
-	return errors.Join(group.Wait(), context.Cause(ctx))
+	return cmp.Or(group.Wait(), context.Cause(ctx))
 }
 
 // entry indexes a file, unless that has been done for its content, whose key may be known.

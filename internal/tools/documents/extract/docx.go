@@ -73,11 +73,11 @@ func within(parent *element, names ...string) (found []*element) {
 		return nil
 	}
 	for _, e := range parent.children {
-		if gone(e) {
-			continue
-		} else if slices.Contains(names, e.name) {
+		switch {
+		case gone(e):
+		case slices.Contains(names, e.name):
 			found = append(found, e)
-		} else {
+		default:
 			found = append(found, within(e, names...)...)
 		}
 	}

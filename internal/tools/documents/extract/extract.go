@@ -118,14 +118,14 @@ type Options struct {
 
 // Parse reads a document.
 func Parse(ctx context.Context, format Format, data []byte, o Options) (doc Document, err error) {
-	switch {
-	case format == Plain:
+	switch format {
+	case Plain:
 		doc, err = parsePlain(data, o)
-	case format == HTML:
+	case HTML:
 		doc, err = contain(ctx, func(context.Context) (Document, error) { return parseHTML(data, o) })
-	case format == Office:
+	case Office:
 		doc, err = contain(ctx, func(ctx context.Context) (Document, error) { return parseOffice(ctx, data) })
-	case format == PDF:
+	case PDF:
 		doc, err = withPDF(ctx, data, o, (*pdf).document)
 	default:
 		doc, err = Document{Pages: []Page{{Picture: true}}}, checkImage(data)

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 		if dir, err = os.MkdirTemp("", "usho-engine-"); err != nil {
 			log.Fatal(err)
 		}
-		defer os.RemoveAll(dir)
+		defer os.RemoveAll(dir) //nolint:errcheck // it is only scratch
 		compile := exec.Command("go", "test", "-race=false", "-vet=off", "-count=1", "-run=NONE", ".")
 		compile.Env = append(os.Environ(), variable+"="+dir)
 		if out, err := compile.CombinedOutput(); err != nil {
