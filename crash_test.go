@@ -14,9 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/test/brokertest"
 	"github.com/usho/usho/pkg/agent"
@@ -216,7 +213,5 @@ func faultAt(t *testing.T, server string, n int, w *tripwire, pooled bool) (trip
 }
 
 func stored(ctx context.Context, server, stream string) uint64 {
-	nc := must(nats.Connect(server))
-	defer nc.Close()
-	return must(must(jetstream.New(nc)).Stream(ctx, stream)).CachedInfo().State.Msgs
+	return streamState(ctx, server, stream).Msgs
 }

@@ -59,7 +59,8 @@ type Observer struct {
 	// if somebody else decides first. Without it, the wait ends when the job is [Waiting].
 	OnApproval func(context.Context, Approval) (Decision, error)
 	// OnWarning hears, before the job starts or goes on, what was assumed about its input, such as a
-	// file's encoding. [Client.Submit] calls it too.
+	// file's encoding. [Client.Submit] calls it too. Later it hears, from another goroutine, when the
+	// store holds the job up.
 	OnWarning func(message string)
 }
 

@@ -34,6 +34,12 @@ type Job struct {
 	// Resumable says that [Client.Resume] can go on: the job was cancelled, interrupted, or
 	// halted by a budget, an outage or a missing key or tool.
 	Resumable bool `json:"resumable,omitempty"`
+	// WaitingFor says what keeps a queued or running job from getting on, such as a model that is
+	// down or a pool that nobody serves, and WaitingSince when that began.
+	WaitingFor   string    `json:"waiting_for,omitempty"`
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	// Damaged says that what is stored of the job can't be read. It can only be removed.
+	Damaged bool `json:"damaged,omitempty"`
 	// Local says that the job is served by whoever runs or resumes it, and not by the pools.
 	Local bool `json:"local,omitempty"`
 	// Each says that the job is a fan-out with no coordinator.

@@ -22,7 +22,7 @@ type Filter struct {
 }
 
 // Jobs lists jobs, newest first, with long text shortened and no previews of approvals.
-// It reads every job's ledger, so don't poll it quickly.
+// With a Limit and no Status or Text it costs the same however many there are. Else it reads them all.
 func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 	states, err := c.engine.Jobs(ctx, jobs.Filter{Status: jobs.Status(f.Status), Text: f.Text, Before: f.Before, Limit: f.Limit})
 	return each(states, stateOf), err

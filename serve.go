@@ -2,6 +2,7 @@ package usho
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,10 @@ type Worker struct {
 	Pools   []Slots   `json:"pools"`
 	// Paused says why it takes no runs.
 	Paused string `json:"paused,omitempty"`
+	// WaitingFor is what some of its runs are kept waiting for.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// Lacks says why it could not run some agents. It leaves those to the others.
+	Lacks []string `json:"lacks,omitempty"`
 	// Self marks this client's own.
 	Self bool `json:"-"`
 }
@@ -57,6 +62,7 @@ func (c *Client) Workers(ctx context.Context) ([]Worker, error) {
 	workers := make([]Worker, len(present))
 	for i, p := range present {
 		workers[i] = Worker{Name: p.Name, Version: p.Version, Started: p.Started, Paused: p.Paused, Self: p.Name == c.engine.Name}
+		workers[i].WaitingFor, workers[i].Lacks = p.Waiting, slices.Compact(slices.Sorted(maps.Values(p.Lacks)))
 		for _, s := range p.Pools {
 			workers[i].Pools = append(workers[i].Pools, Slots(s))
 		}

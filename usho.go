@@ -27,6 +27,8 @@ var (
 	ErrInvalid = jobs.ErrInvalid
 	// ErrConflict says that an id has another task, a call was decided otherwise, or a job has ended.
 	ErrConflict = jobs.ErrConflict
+	// ErrFull says that the store, or the disk under it, has no room.
+	ErrFull = store.ErrFull
 )
 
 // Config says where jobs are kept. The zero value is ready to use.
@@ -77,7 +79,7 @@ func Open(ctx context.Context, cfg Config) (*Client, error) {
 	if cfg.Wait {
 		retry = store.RetryForever
 	}
-	s, err := store.Open(ctx, conn.Conn, retry)
+	s, err := store.Open(ctx, conn.Conn, retry, store.Options{Log: log, DiskFull: conn.DiskFull})
 	if err != nil {
 		conn.Close()
 		return nil, err
@@ -100,5 +102,5 @@ func (c *Client) Home() string { return string(c.home) }
 // Address is the broker's HOST:PORT.
 func (c *Client) Address() string { return c.conn.Address() }
 
-// Ping checks that the store answers.
+// Ping checks that the store answers, and is not refusing this client's writes for want of space.
 func (c *Client) Ping(ctx context.Context) error { return c.store.Ping(ctx) }

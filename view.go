@@ -3,10 +3,12 @@ package usho
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 // This file turns the engine's values into the API's, whose fields and JSON never change.
@@ -22,6 +24,11 @@ func stateOf(s jobs.State) Job {
 		ID: s.ID, Status: Status(s.Status), Team: l.Team, Task: l.Task, Limit: l.Limit, Local: l.Local, Each: l.Each,
 		Resumable: l.End == nil && s.Status.Over(), Models: s.Models, Counts: Counts(l.Counts), Usage: usageOf(l.Usage),
 		Approvals: each(s.Asks, approvalOf), Created: l.Created, Updated: l.Updated, Existed: s.Existed, Stored: s.Stored,
+	}
+	job.WaitingFor, job.WaitingSince = s.Hold.Why, s.Hold.Since
+	if s.Damage != nil {
+		job.Error, job.Damaged, job.Resumable = s.Damage.Error(), !errors.Is(s.Damage, store.ErrNewer), false
+		return job
 	}
 	if s.Task != "" {
 		job.Task = s.Task

@@ -49,7 +49,7 @@ func newStep(t *testing.T, files map[string]string, calls ...llm.Call) *step {
 	t.Parallel()
 	nc, dir := must(nats.Connect(brokertest.Server(t))), t.TempDir()
 	t.Cleanup(nc.Close)
-	db := must(store.Open(t.Context(), nc, store.RetryBriefly))
+	db := must(store.Open(t.Context(), nc, store.RetryBriefly, store.Options{}))
 	t.Cleanup(db.Close)
 	for name, content := range files {
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))

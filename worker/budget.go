@@ -16,6 +16,19 @@ const (
 	checkEvery = 1024
 )
 
+// extendAllowance asks for another slice of the budget. If the other runs hold all that is left,
+// this one pauses, and the ledger seats it again or halts the job.
+func (t *turn) extendAllowance(used ledger.Usage) error {
+	l, err := t.job.Update(t.reports.writing, func(l *ledger.Ledger) bool {
+		l.Extend(t.seat.Turn, used)
+		return true
+	})
+	if err != nil || !l.Allows(t.seat.Turn, used) {
+		return errHalted
+	}
+	return nil
+}
+
 // runaway is the cause of an interrupt for a reply that has used the job's whole budget by itself.
 // Any smaller reply is left to finish, so that what it costs is not wasted.
 type runaway struct{ halt *ledger.Halt }
@@ -42,6 +55,11 @@ func (r *recorder) grown(e llm.Event) (tokens int, due bool) {
 
 // onEvent broadcasts a part of a reply, and interrupts a runaway.
 func (t *turn) onEvent(e llm.Event) {
+	if e.Kind == llm.EventWait {
+		t.reportHold(e.Text)
+	} else if e.Kind != llm.EventDiscard {
+		t.reportHold("")
+	}
 	if e.Kind != llm.EventCall { // a watcher sees a call once it is whole
 		t.recorder.broadcast(e)
 	}

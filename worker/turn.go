@@ -38,6 +38,7 @@ type turn struct {
 	recorder *recorder
 
 	interrupt context.CancelCauseFunc // ends the loop
+	reports   reports
 }
 
 // take handles a seat's message, which may come twice, or to two processes. The claim on the
@@ -100,6 +101,9 @@ func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err 
 	if t.item, err = t.job.Subtask(ctx, t.seat.Run, t.seat.Plan); err != nil {
 		return err
 	}
+	if t.leaveToOthers() {
+		return errNotHere
+	}
 	entries := t.job.Spec.History
 	if t.seat.Run != ledger.Root {
 		entries = append(slices.Clip(t.item.History), agent.Entry{Kind: agent.KindTask, Text: t.item.Task})
@@ -111,17 +115,21 @@ func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err 
 	err = t.recorder.write(store.Record{Entries: entries, Claim: &store.Claim{
 		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover, Head: l.Merges.Head,
 	}})
-	if err == nil && takeover {
+	if err != nil {
+		return err
+	} else if takeover {
 		t.Log.Info("took over a run", "job", t.job.Spec.ID, "run", t.seat.Run)
 	}
-	return err
+	t.reports.writing = ctx
+	t.reportTaken(l, takeover)
+	return nil
 }
 
 // run works on a claimed run until it ends, parks or is interrupted, and journals the close.
 func (t *turn) run() (*store.Close, error) {
 	l, err := t.job.Ledger()
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, t.finishReports())
 	}
 	ctx, interrupt := context.WithCancelCause(t.working)
 	defer interrupt(nil)
@@ -135,10 +143,13 @@ func (t *turn) run() (*store.Close, error) {
 	}
 
 	end, err := t.advance(ctx, l, t.recorder.replay())
-	if isStoreError(err) {
-		return nil, err
+	if failed := t.finishReports(); failed != nil || isStoreError(err) {
+		return nil, cmp.Or(failed, err)
 	} else if err != nil && t.recorder.broken == nil {
 		end = t.closeAfter(ctx, err, l, end.Limit)
+	}
+	if err == nil && t.Shared && len(t.recorder.used().Models) > 0 {
+		t.abilities.disprove(t.spec())
 	}
 	end.Usage, end.Started = t.recorder.used(), t.journal.Records[0].Time
 	if err := t.recorder.write(store.Record{Close: &end}); err != nil {
@@ -175,6 +186,8 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.journal.Seq(), Workspace: files.open}
 	proposal, plan := t.journal.Proposal(), t.journal.LastPlan()
 	switch kept := t.item.Kept; {
+	case t.journal.Damage() != nil:
+		return store.Close{}, t.journal.Damage()
 	case kept != nil:
 		return store.Close{State: ledger.Done, Answer: kept.Answer, Output: kept.Output}, nil
 	case root && job.Each && plan != nil:
@@ -321,14 +334,18 @@ func (t *turn) allow(tl tool.Tool, call llm.Call, again bool) bool {
 
 // proceed is asked before each step.
 func (t *turn) proceed() error {
+	t.reportHold("")
 	l, err := t.job.Ledger()
+	used := t.recorder.used()
 	switch {
-	case err != nil || l.Halt != nil || l.Overspent(t.recorder.used(), time.Now()) != nil:
+	case err != nil || l.Halt != nil || l.Overspent(used, time.Now()) != nil:
 		return errHalted
 	case t.taking.Err() != nil:
 		return errStopping
+	case l.Allows(t.seat.Turn, used):
+		return nil
 	}
-	return nil
+	return t.extendAllowance(used)
 }
 
 // closeAfter closes a turn that an error ended. Only the run's own fault fails it. After any
@@ -344,6 +361,8 @@ func (t *turn) closeAfter(ctx context.Context, err error, l *ledger.Ledger, limi
 		end.Halt = endless.halt
 	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):
 	case down && t.Shared && t.pauseForOutage(ctx, cause):
+		end.Error = cause
+	case fault == llm.FaultSetup && t.Shared && t.handOver(ctx, err):
 		end.Error = cause
 	case down || fault == llm.FaultSetup:
 		end.Error, end.Halt = cause, &ledger.Halt{Error: cause, Epoch: l.Epoch}

@@ -56,6 +56,8 @@ type worker struct {
 	working   context.Context // ends after the grace: interrupt the steps in flight
 	baselines sync.Map        // the keys of the jobs whose first checks are being run here
 	outage    outage
+	abilities abilities
+	holds     sync.Map // by turn: what it is kept waiting for
 
 	mu   sync.Mutex
 	held map[uint64]*holding
@@ -142,7 +144,11 @@ func (w *worker) serve(writing context.Context, pool string) error {
 				free--
 				runs.Go(func() {
 					defer slots.Release(1)
-					w.release(h, w.handle(writing, d))
+					err := w.handle(writing, d)
+					if errors.Is(err, store.ErrDamaged) {
+						err = w.setAside(writing, d, err)
+					}
+					w.release(h, err)
 				})
 			}
 		})
@@ -179,12 +185,12 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 	}
 	defer job.Release()
 	if d.Seat == nil {
-		_, err = job.Update(ctx, d.Apply)
+		err = job.Obey(ctx, d.Work)
 	} else {
 		t := &turn{worker: w, job: job, seat: *d.Seat, message: d.Seq, journal: job.Journal(d.Seat.Run)}
 		err = t.take(ctx)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errNotHere) {
 		if _, gone := job.Refresh(ctx); errors.Is(gone, store.ErrNotFound) {
 			return w.Store.SweepRemoved(ctx, d.Key) // the job was removed meanwhile
 		}
@@ -195,11 +201,15 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 // release acks only after complete success. An ack deletes the message even if another process holds it.
 func (w *worker) release(h *holding, err error) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	delete(w.held, h.Seq)
-	if err == nil {
+	w.mu.Unlock()
+	switch {
+	case err == nil:
 		h.Ack()
-	} else {
+	case errors.Is(err, errNotHere):
+		h.HandBack(handBackDelay)
+		time.Sleep(handBackDelay / 2) // the slot rests too
+	default:
 		w.Log.Warn("left work for another process", "pool", h.pool, "key", h.Key, "error", err)
 	}
 }
@@ -235,7 +245,14 @@ func (w *worker) holdings(pool string) (held []store.Delivery) {
 }
 
 func (w *worker) presence() store.Presence {
-	p := store.Presence{Name: w.Name, Version: version.String(), Started: w.started, Paused: w.outage.reason()}
+	p := store.Presence{Name: w.Name, Version: version.String(), Started: w.started, Paused: w.outage.reason(), Lacks: w.abilities.lacks()}
+	for _, why := range w.holds.Range {
+		p.Waiting = why.(string)
+		break
+	}
+	if err := w.Store.Trouble(); err != nil {
+		p.Waiting = err.Error()
+	}
 	if w.taking.Err() != nil {
 		p.Paused = errStopping.Error()
 	}

@@ -45,7 +45,7 @@ func newRig(t *testing.T, model llmtest.Func, tools ...tool.Tool) *rig {
 	ctx, r := t.Context(), &rig{T: t}
 	nc := must(nats.Connect(brokertest.Server(t)))
 	t.Cleanup(nc.Close)
-	s := must(store.Open(ctx, nc, store.RetryBriefly))
+	s := must(store.Open(ctx, nc, store.RetryBriefly, store.Options{}))
 	t.Cleanup(s.Close)
 	counted := llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Message, error) {
 		r.calls.Add(1)

@@ -83,3 +83,14 @@ func TestMCPOverStdio(t *testing.T) {
 	}
 	u.run("wait", decode[[]usho.Job](u.run("jobs", "--json"))[0].ID).shows("83810205")
 }
+
+func TestServeKeepsJobsForATime(t *testing.T) {
+	u := newUser(t, echo)
+	u.run("run", scripted, "--id", "old", "Hello")
+	u.writeTeam("coordinator: {pool: unserved}")
+	u.run("submit", "--team", "team.yaml", "--id", "queued", "Hello")
+	u.start("serve", "--http", "127.0.0.1:0", "--keep", "1s").await("removed an old job")
+	if jobs := decode[[]usho.Job](u.run("jobs", "--json")); len(jobs) != 1 || jobs[0].ID != "queued" {
+		t.Errorf("%+v", jobs)
+	}
+}

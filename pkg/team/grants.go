@@ -55,6 +55,8 @@ func (c *checker) provider(at, name string, p Provider) {
 	c.notNegative(child(at, "context"), int64(p.Context))
 	c.notNegative(child(at, "concurrency"), int64(p.Concurrency))
 	c.notNegative(child(at, "stall"), int64(p.Stall))
+	c.notNegative(child(child(at, "rate"), "requests"), int64(p.Rate.Requests))
+	c.notNegative(child(child(at, "rate"), "tokens"), int64(p.Rate.Tokens))
 }
 
 func (c *checker) url(at, raw string) {

@@ -128,7 +128,11 @@ func descriptions() map[string]string {
 		"Provider.key":         "The API key, best given as ${VAR}.",
 		"Provider.context":     "The models' window, in tokens.",
 		"Provider.concurrency": "Calls at once from one process. Default: 4 for Ollama, else 32.",
+		"Provider.rate":        "What the provider allows in a minute, to the whole cluster. Default: found from its refusals.",
 		"Provider.stall":       "How long a model may go without output, as 20s.",
+
+		"Rate.requests": "Requests in a minute.",
+		"Rate.tokens":   "Tokens in a minute, input and output.",
 
 		"Command.description": "What the tool does, for the model.",
 		"Command.command":     "The program and its arguments. No shell reads them. Paths are relative to the team file.",

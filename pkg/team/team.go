@@ -114,6 +114,13 @@ type Provider struct {
 	Concurrency int    `yaml:"concurrency"`
 	// Stall is how long a model may go without output.
 	Stall time.Duration `yaml:"stall"`
+	Rate  Rate          `yaml:"rate"`
+}
+
+// Rate is what a provider allows in a minute, to all of a cluster's processes together. Zero is no limit.
+type Rate struct {
+	Requests int `yaml:"requests"`
+	Tokens   int `yaml:"tokens"`
 }
 
 // Command is a tool that is a program: arguments as JSON on stdin, the result on stdout.

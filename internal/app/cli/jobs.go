@@ -67,8 +67,12 @@ func (a *app) printJobs(jobs []usho.Job, all bool) error {
 	}
 	rows := [][]string{a.header("ID", "STATUS", "AGE", "TOKENS", "TEAM", "TASK")}
 	for _, job := range jobs {
+		status := progress.Status(a.stdout, job.Status)
+		if job.Damaged {
+			status = a.stdout.Paint(term.Red, "damaged")
+		}
 		rows = append(rows, []string{
-			term.Line(job.ID, 128), progress.Status(a.stdout, job.Status), progress.Duration(time.Since(job.Created)),
+			term.Line(job.ID, 128), status, progress.Duration(time.Since(job.Created)),
 			progress.Count(progress.Tokens(job.Usage)), term.Line(job.Team, 20), term.Line(job.Task, 100),
 		})
 	}
@@ -157,6 +161,11 @@ func toRemove(ctx context.Context, c *usho.Client, names []string, before time.T
 	if len(names) > 0 {
 		return ids, nil
 	}
+	return olderThan(ctx, c, before)
+}
+
+// olderThan lists the jobs that are over, and last changed before a time.
+func olderThan(ctx context.Context, c *usho.Client, before time.Time) (ids []string, err error) {
 	jobs, err := c.Jobs(ctx, usho.Filter{Before: before})
 	for _, job := range jobs {
 		if job.Updated.Before(before) && !slices.Contains([]usho.Status{usho.Queued, usho.Running, usho.Waiting}, job.Status) {

@@ -24,6 +24,7 @@ type serveFlags struct {
 	options usho.ServeOptions
 	http    string
 	level   slog.Level
+	keep    ageFlag
 }
 
 func (f *serveFlags) add(cmd *cobra.Command, defaultPools string) {
@@ -45,6 +46,9 @@ func (a *app) serveCommand() *cobra.Command {
 			"--model, -C and --limit are for the jobs that start over HTTP." + drainHelp,
 		Example: "  usho serve\n  NATS_TOKEN=… usho serve --team team.yaml --listen 0.0.0.0:4222",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("keep") && f.keep == 0 {
+				return usagef("--keep must be above 0; leave it out to keep every job")
+			}
 			return a.serve(cmd.Context(), &f, func(ctx context.Context, c *usho.Client, req usho.Request) error {
 				return web.Serve(ctx, c, web.Config{
 					Addr: f.http, Team: req.Team, Model: req.Model, Dir: snapshotDir(req), Yes: req.Yes, Limits: req.Limits,
@@ -57,6 +61,7 @@ func (a *app) serveCommand() *cobra.Command {
 	f.addCommon(cmd)
 	cmd.Flags().StringVar(&f.http, "http", web.DefaultAddr, "the `ADDR` of the web page and the API")
 	cmd.Flags().StringVar(&a.listen, "listen", "", "the `ADDR` where other machines can reach this broker; beyond loopback it needs $NATS_TOKEN")
+	cmd.Flags().Var(&f.keep, "keep", "remove finished jobs once they are older than `AGE`, as 12h or 30d (default: keep all)")
 	f.add(cmd, "all that the team names")
 	return cmd
 }
@@ -111,6 +116,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags, serveHTTP func(context.C
 		group, serving := errgroup.WithContext(ctx)
 		undrained, drained := context.WithCancel(context.WithoutCancel(ctx))
 		group.Go(func() error { return serveHTTP(undrained, c, req) })
+		if f.keep > 0 {
+			group.Go(func() error {
+				a.removeOld(serving, c, time.Duration(f.keep))
+				return nil
+			})
+		}
 		group.Go(func() error {
 			defer drained()
 			return c.Serve(serving, f.options)

@@ -69,6 +69,9 @@ func (a *app) jobRows(job usho.Job) [][]string {
 	}
 	add("job", term.Line(job.ID, 128))
 	add("status", progress.Status(a.stdout, job.Status))
+	if job.WaitingFor != "" {
+		add("held up", a.stdout.Paint(term.Yellow, term.Line(job.WaitingFor, 300))+" (for "+progress.Duration(time.Since(job.WaitingSince))+")")
+	}
 	add("task", term.Line(job.Task, 500))
 	add("team", term.Line(job.Team, 128))
 	add("started", job.Created.Local().Format(time.DateTime))

@@ -40,14 +40,21 @@ func (a *app) workers(ctx context.Context, c *usho.Client) error {
 	}
 	rows := [][]string{a.header("PROCESS", "VERSION", "UP", "POOL", "BUSY", "")}
 	for _, w := range workers {
-		paused := ""
-		if w.Paused != "" {
-			paused = a.stdout.Paint(term.Yellow, "paused: "+term.Line(w.Paused, 200))
+		var notes []string
+		note := func(label, text string) {
+			if text != "" {
+				notes = append(notes, label+term.Line(text, 200))
+			}
+		}
+		note("paused: ", w.Paused)
+		note("held up: ", w.WaitingFor)
+		for _, lack := range w.Lacks {
+			note("lacks: ", lack)
 		}
 		for _, p := range w.Pools {
 			rows = append(rows, []string{
 				term.Line(w.Name, 64), term.Line(w.Version, 64), progress.Duration(time.Since(w.Started)),
-				term.Line(p.Pool, 64), fmt.Sprintf("%d/%d", p.Busy, p.Slots), paused,
+				term.Line(p.Pool, 64), fmt.Sprintf("%d/%d", p.Busy, p.Slots), a.stdout.Paint(term.Yellow, strings.Join(notes, "; ")),
 			})
 		}
 	}

@@ -209,10 +209,10 @@ paths:
   /healthz:
     get:
       operationId: checkHealth
-      summary: Check that the store answers
+      summary: Check that the store answers and has room
       security: []
       responses:
-        "200": {description: It does., content: {text/plain: {schema: {type: string}}}}
+        "200": {description: "It does. The first line is ok, and any others say what the process waits for.", content: {text/plain: {schema: {type: string}}}}
         "503": {description: It does not., content: {text/plain: {schema: {type: string}}}}
 components:
   securitySchemes:
@@ -266,6 +266,9 @@ components:
         error: {type: string}
         limit: {type: string, description: A limit that was hit.}
         resumable: {type: boolean}
+        waiting_for: {type: string, description: What keeps a queued or running job from getting on.}
+        waiting_since: {$ref: "#/components/schemas/Time"}
+        damaged: {type: boolean, description: What is stored of the job can't be read.}
         local: {type: boolean, description: "Served by whoever runs or resumes it, not by the pools."}
         each: {type: boolean, description: A fan-out with no coordinator.}
         models: {type: array, items: {type: string}}
@@ -396,6 +399,8 @@ components:
         version: {type: string}
         started: {$ref: "#/components/schemas/Time"}
         paused: {type: string, description: Why it takes no runs.}
+        waiting_for: {type: string, description: What some of its runs are kept waiting for.}
+        lacks: {type: array, items: {type: string}, description: Why it could not run some agents.}
         pools:
           type: array
           items:

@@ -142,16 +142,3 @@ func (s *server) limited(h handler) handler {
 func (s *server) request(task string) usho.Request {
 	return usho.Request{Task: task, Team: s.Team, Model: s.Model, Dir: s.Dir, Yes: s.Yes, Limits: s.Limits}
 }
-
-func health(c *usho.Client) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
-		defer cancel()
-		if c.Ping(ctx) != nil { // the cause is not for a caller without the token
-			http.Error(w, "the store does not answer", http.StatusServiceUnavailable)
-			return
-		}
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = w.Write([]byte("ok\n"))
-	}
-}

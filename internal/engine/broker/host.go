@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
@@ -50,8 +52,9 @@ type host struct {
 	record record
 }
 
-// tryHost starts the server of dir. It returns nil if another process has it.
-func tryHost(dir string, cfg Config) (*host, error) {
+// tryHost starts the server of dir. It returns nil if another process has it. OnFull is called, on a
+// goroutine of its own, if the server meets a full disk.
+func tryHost(dir string, cfg Config, onFull func()) (*host, error) {
 	opts, err := serverOptions(dir, cfg)
 	if err != nil {
 		return nil, err
@@ -60,21 +63,21 @@ func tryHost(dir string, cfg Config) (*host, error) {
 	if locked, err := h.lock.TryLock(); !locked {
 		return nil, err
 	}
-	if err := h.start(opts, cfg.Log); err != nil {
+	if err := h.start(opts, serverLog{log: cfg.Log, fatal: make(chan error, 1), onFull: sync.OnceFunc(func() { go onFull() })}); err != nil {
 		h.stop()
 		return nil, err
 	}
+	keepReserve(dir)
 	return h, nil
 }
 
-func (h *host) start(opts *server.Options, log *slog.Logger) (err error) {
+func (h *host) start(opts *server.Options, logger serverLog) (err error) {
 	if err := h.record.write(h.dir); err != nil {
 		return err
 	}
 	if h.server, err = server.NewServer(opts); err != nil {
 		return err
 	}
-	logger := serverLog{log: log, fatal: make(chan error, 1)}
 	h.server.SetLogger(logger, false, false)
 	h.server.Start() // returns once JetStream has recovered and the port is open, so there is nothing to poll
 	select {
@@ -107,7 +110,8 @@ func serverOptions(dir string, cfg Config) (*server.Options, error) {
 	opts := &server.Options{
 		ServerName: "usho", Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: rand.Text(), NoSigs: true,
 		JetStream: true, StoreDir: dir, SyncAlways: !cfg.NoSync,
-		JetStreamLimits: server.JSLimitOpts{DefaultMaxConsumers: -1},
+		JetStreamMaxStore: 1 << 60, // the default is a part of the space that is free now, and would stay when more is freed
+		JetStreamLimits:   server.JSLimitOpts{DefaultMaxConsumers: -1},
 	}
 	if cfg.Listen == "" {
 		return opts, nil
@@ -128,8 +132,9 @@ func serverOptions(dir string, cfg Config) (*server.Options, error) {
 
 // serverLog passes on the server's errors. Its warnings, such as about recovering after a crash, are routine.
 type serverLog struct {
-	log   *slog.Logger
-	fatal chan error
+	log    *slog.Logger
+	fatal  chan error
+	onFull func()
 }
 
 func (serverLog) Tracef(string, ...any)  {}
@@ -137,11 +142,18 @@ func (serverLog) Debugf(string, ...any)  {}
 func (serverLog) Noticef(string, ...any) {}
 
 func (l serverLog) Warnf(format string, v ...any) {
-	l.log.Debug("embedded broker", "warning", fmt.Sprintf(format, v...))
+	l.write(slog.LevelDebug, fmt.Sprintf(format, v...))
 }
 
 func (l serverLog) Errorf(format string, v ...any) {
-	l.log.Error("embedded broker", "error", fmt.Sprintf(format, v...))
+	l.write(slog.LevelError, fmt.Sprintf(format, v...))
+}
+
+func (l serverLog) write(level slog.Level, message string) {
+	l.log.Log(context.Background(), level, "embedded broker", "error", message)
+	if saysFull(message) {
+		l.onFull()
+	}
 }
 
 func (l serverLog) Fatalf(format string, v ...any) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,6 +34,8 @@ type local struct {
 	host   *host  // nil while another process hosts
 	seen   record // the host that was last dialled
 	closed bool
+	full   atomic.Bool // the disk was, when it was last probed
+	probed time.Time
 }
 
 func connectLocal(ctx context.Context, cfg Config) (_ *Conn, err error) {
@@ -125,7 +128,17 @@ func (l *local) findHost() (err error) {
 		return net.ErrClosed
 	}
 	if l.host == nil {
-		if l.host, err = tryHost(l.dir, l.cfg); err != nil {
+		if l.waitsForRoom() {
+			return fmt.Errorf("%w: %w", errCannotHost, l.fullError())
+		}
+		if l.host, err = tryHost(l.dir, l.cfg, l.noteFull); err != nil && saysFull(err.Error()) {
+			releaseReserve(l.dir)
+			l.host, err = tryHost(l.dir, l.cfg, l.noteFull)
+		}
+		if err != nil && saysFull(err.Error()) {
+			l.full.Store(true)
+			return fmt.Errorf("%w: %w", errCannotHost, l.fullError())
+		} else if err != nil {
 			return fmt.Errorf("%w in %s: %w", errCannotHost, l.dir, err)
 		}
 	}

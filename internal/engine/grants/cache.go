@@ -3,6 +3,7 @@ package grants
 import (
 	"sync"
 
+	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool/basic"
@@ -11,10 +12,11 @@ import (
 // cacheSize is how many teams' grants are kept while none of their jobs is running.
 const cacheSize = 8
 
-// Cache lets the jobs of one team share its MCP servers and its endpoints' limits.
+// Cache lets the jobs of one team share its MCP servers, and those of all teams the endpoints' limits.
 type Cache struct {
-	Todos basic.List
-	Home  string // where sign-ins to MCP servers, and the index of documents, are kept
+	Todos     basic.List
+	Home      string // where sign-ins to MCP servers, and the index of documents, are kept
+	Endpoints models.Endpoints
 
 	mu  sync.Mutex
 	all map[cacheKey]*cached
@@ -42,7 +44,7 @@ func (c *Cache) Get(t *team.Team, envDir string) (_ *Grants, release func(), err
 			return nil, nil, err
 		}
 		entry = &cached{}
-		if entry.Grants, err = New(t, env, c.Todos, c.Home); err != nil {
+		if entry.Grants, err = New(t, env, &c.Endpoints, c.Todos, c.Home); err != nil {
 			return nil, nil, err
 		}
 		if c.all == nil {

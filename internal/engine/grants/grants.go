@@ -41,9 +41,9 @@ type Grants struct {
 }
 
 // New starts nothing: a model or an MCP server is first contacted when an agent needs it.
-func New(t *team.Team, env *secret.Env, todos basic.List, home string) (*Grants, error) {
+func New(t *team.Team, env *secret.Env, endpoints *models.Endpoints, todos basic.List, home string) (*Grants, error) {
 	g := &Grants{
-		team: t, env: env, models: models.New(t.Providers, env, harness), library: documents.NewLibrary(home),
+		team: t, env: env, models: models.New(t.Providers, env, endpoints, harness), library: documents.NewLibrary(home),
 		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
 	}
 	for _, name := range t.Names() {

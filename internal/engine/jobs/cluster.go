@@ -65,16 +65,18 @@ func (p onCluster) activity(ctx context.Context, l *ledger.Ledger) (Status, erro
 	return Running, err
 }
 
-func (onCluster) whyQueued(seat ledger.Seat, alive func() []store.Presence) string {
+func (onCluster) whyQueued(seat ledger.Seat, alive func() []store.Presence) (string, bool) {
 	why := fmt.Sprintf("no process serves the pool %q: start one with usho worker --pool %s", seat.Pool, seat.Pool)
 	for _, w := range alive() {
-		if w.Serves(seat.Pool) && w.Paused == "" {
-			return fmt.Sprintf("it waits for a free slot in the pool %q", seat.Pool)
-		} else if w.Serves(seat.Pool) {
+		switch {
+		case !w.Serves(seat.Pool):
+		case w.Paused != "":
 			why = fmt.Sprintf("the processes of the pool %q take no work: %s", seat.Pool, w.Paused)
+		default:
+			return fmt.Sprintf("it waits for a free slot in the pool %q", seat.Pool), false
 		}
 	}
-	return why
+	return why, true
 }
 
 // replica unpacks a job's snapshot, which follows its edits from then on.

@@ -118,7 +118,7 @@ func (e *Engine) draft(ctx context.Context, req Request, o Observer) (d *draft, 
 	if err := e.prepareChecks(d, first); err != nil {
 		return nil, err
 	}
-	if d.spec.History, err = e.history(ctx, req); err != nil {
+	if d.spec.History, err = e.history(ctx, d, req); err != nil {
 		return nil, err
 	}
 	d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: task})
@@ -203,7 +203,7 @@ func checkLimits(spec *team.Team, asked, had team.Limits, unchecked ...string) e
 }
 
 // history is the conversation that a request continues.
-func (e *Engine) history(ctx context.Context, req Request) (entries []agent.Entry, err error) {
+func (e *Engine) history(ctx context.Context, d *draft, req Request) (entries []agent.Entry, err error) {
 	if req.After != "" {
 		job, err := e.open(ctx, req.After)
 		if err != nil {
@@ -214,7 +214,14 @@ func (e *Engine) history(ctx context.Context, req Request) (entries []agent.Entr
 		if err := journal.Read(ctx); err != nil {
 			return nil, err
 		}
+		if err := journal.Damage(); err != nil {
+			return nil, err
+		}
 		entries = journal.Inherited()
+		past, continues := slices.Clip(entries), store.Earlier{Key: job.Key, Past: job.Spec.Past}
+		if d.spec.Past = len(past); len(past) > 0 {
+			d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return job.SharePast(ctx, past, continues) })
+		}
 		if l, _ := job.Ledger(); l.End == nil {
 			entries = append(entries, agent.Entry{Kind: agent.KindTask, Text: stoppedNotice})
 		} else if l.Merges.Landed > 0 {

@@ -60,6 +60,9 @@ type Engine struct {
 	log      *slog.Logger
 	onRecord func(Event)
 	grants   grants.Cache
+
+	gossiping sync.Once
+	hush      func()
 }
 
 // New returns an engine on a store, which stays the caller's. OnRecord may be nil.
@@ -75,7 +78,21 @@ func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)
 }
 
 // Close stops the MCP servers.
-func (e *Engine) Close() { e.grants.Close() }
+func (e *Engine) Close() {
+	e.grants.Close()
+	if e.gossiping.Do(func() {}); e.hush != nil {
+		e.hush()
+	}
+}
+
+// shareRates paces this process's model calls together with the others'.
+func (e *Engine) shareRates() {
+	rates := &e.grants.Endpoints.Rates
+	if tell, stop, err := e.store.Gossip(rates.Hear); err == nil { // or the connection is closed, and nothing will run
+		rates.Connect(tell)
+		e.hush = stop
+	}
+}
 
 func (e *Engine) workspace(dir string) (*workspace.Workspace, error) {
 	ws, err := workspace.Open(cmp.Or(dir, "."), string(e.home))
@@ -84,6 +101,7 @@ func (e *Engine) workspace(dir string) (*workspace.Workspace, error) {
 
 // workerConfig has what is the same wherever a job runs.
 func (e *Engine) workerConfig(g *grants.Grants) worker.Config {
+	e.gossiping.Do(e.shareRates)
 	cfg := worker.Config{Store: e.store, Grants: g, Name: e.Name, Log: e.log}
 	if e.onRecord != nil {
 		cfg.OnRecord = func(job *store.Job, r store.Record) { e.onRecord(Event{Job: job, Record: &r}) }

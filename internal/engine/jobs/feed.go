@@ -95,6 +95,7 @@ func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		var shown *ledger.Ledger
 		var status Status
+		var why string
 		for wait := busyPoll; ; wait = min(wait*5/4, idlePoll) {
 			changed, after := f.job.Changed(), f.after
 			l, err := f.job.Ledger()
@@ -113,12 +114,12 @@ func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 			if l != shown || f.after != after {
 				wait = busyPoll
 			}
-			if l != shown || f.statusChanged(ctx, l, status) {
+			if l != shown || f.statusChanged(ctx, l, status, why) {
 				state, err := f.state(ctx, l)
-				if (l != shown || state.Status != status || err != nil) && (!yield(Event{Job: f.job, State: &state}, err) || err != nil) {
+				if (l != shown || state.Status != status || state.Hold.Why != why || err != nil) && (!yield(Event{Job: f.job, State: &state}, err) || err != nil) {
 					return
 				}
-				shown, status = l, state.Status
+				shown, status, why = l, state.Status, state.Hold.Why
 			}
 			if !f.pause(ctx, wait, changed, yield) {
 				return
@@ -127,10 +128,11 @@ func (f *feed) events(ctx context.Context) iter.Seq2[Event, error] {
 	}
 }
 
-// statusChanged notices what no ledger tells: that a process has taken the job, or has died.
-func (f *feed) statusChanged(ctx context.Context, l *ledger.Ledger, shown Status) bool {
+// statusChanged notices what no ledger tells: that a process has taken the job, or has died, or
+// that none is there to take it.
+func (f *feed) statusChanged(ctx context.Context, l *ledger.Ledger, shown Status, why string) bool {
 	status, err := f.engine.status(ctx, l)
-	return status != shown || err != nil
+	return status != shown || err != nil || f.engine.hold(ctx, l, status).Why != why
 }
 
 // pause passes deltas on until it is time to look again: after a wait, or at once if the job

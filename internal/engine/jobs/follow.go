@@ -71,6 +71,7 @@ func (f *follower) wait(parent context.Context) (State, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	defer abort(nil)
 	defer f.withdraw()
+	defer f.warnOfTrouble()()
 	for e, err := range f.events(ctx) {
 		if parent.Err() != nil {
 			return f.current(parent), parent.Err()
@@ -95,6 +96,30 @@ func (f *follower) wait(parent context.Context) (State, error) {
 		}
 	}
 	return State{}, context.Cause(ctx)
+}
+
+// warnOfTrouble tells the observer when the store holds things up, since no event can come then.
+func (f *follower) warnOfTrouble() (stop func()) {
+	if f.OnWarning == nil {
+		return func() {}
+	}
+	done := make(chan struct{})
+	go func() {
+		var told error
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+			trouble := f.engine.store.Trouble()
+			if trouble != nil && (told == nil || told.Error() != trouble.Error()) {
+				f.warn(trouble.Error() + "; the job waits, and goes on by itself")
+			}
+			told = trouble
+		}
+	}()
+	return func() { done <- struct{}{} }
 }
 
 func (f *follower) approves(a Ask) bool { return f.Yes && !a.NeedsResult }

@@ -96,7 +96,7 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 		return nil, err
 	}
 	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes = o.ID, nil, false, d.yes
-	d.spec.History = slices.Clip(d.spec.History)
+	d.spec.History, d.spec.Past = slices.Clip(d.spec.History), 0
 	t := *cmp.Or(o.Team, old.Spec.Team)
 	if o.Model != "" {
 		t.Model = team.Models{o.Model}

@@ -180,7 +180,9 @@ func (p inProcess) activity(_ context.Context, l *ledger.Ledger) (Status, error)
 	return Running, nil
 }
 
-func (inProcess) whyQueued(ledger.Seat, func() []store.Presence) string { return notItsTurn }
+func (inProcess) whyQueued(ledger.Seat, func() []store.Presence) (string, bool) {
+	return notItsTurn, false
+}
 
 func (inProcess) diff(_ context.Context, job *store.Job) (string, error) {
 	return "", Invalid(fmt.Errorf("the job %q ran locally and changed its workspace in place: use git diff there", job.Spec.ID))

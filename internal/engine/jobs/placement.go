@@ -19,8 +19,9 @@ type placement interface {
 	serve(ctx context.Context, job *store.Job, s *session) (State, error)
 	// activity is the status of a job that has work to do: Running, or else why nobody is on it.
 	activity(ctx context.Context, l *ledger.Ledger) (Status, error)
-	// whyQueued says why nobody has taken a seat. It may ask which processes are alive.
-	whyQueued(seat ledger.Seat, alive func() []store.Presence) string
+	// whyQueued says why nobody has taken a seat, and whether that will last until somebody does
+	// something. It may ask which processes are alive.
+	whyQueued(seat ledger.Seat, alive func() []store.Presence) (why string, stuck bool)
 	// diff returns what a job has changed, as a patch.
 	diff(ctx context.Context, job *store.Job) (string, error)
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -130,14 +131,12 @@ func (e *Engine) Resume(ctx context.Context, id string, r Resumption, o Observer
 // resume lifts a job's halt and changes its limits, if there is anything to do.
 func (e *Engine) resume(ctx context.Context, job *store.Job, limits team.Limits) (*ledger.Ledger, error) {
 	l, err := job.Refresh(ctx)
-	if err != nil || l.End != nil || l.Halt == nil && limits == (team.Limits{}) {
-		return l, err
+	// Of two resumes at once only one counts, so the other is made again.
+	for first := true; err == nil && l.End == nil && (first && l.Halt != nil || limits.Or(l.Limits) != l.Limits); first = false {
+		if err := cmp.Or(checkLimits(job.Spec.Team, limits, l.Limits), e.discountIdleTime(ctx, job)); err != nil {
+			return nil, err
+		}
+		l, err = job.Command(ctx, job.Spec.Pool, store.Work{Resume: &store.Resume{Epoch: l.Epoch, Limits: limits}})
 	}
-	if err := checkLimits(job.Spec.Team, limits, l.Limits); err != nil {
-		return nil, err
-	}
-	if err := e.discountIdleTime(ctx, job); err != nil {
-		return nil, err
-	}
-	return job.Command(ctx, job.Spec.Pool, store.Work{Resume: &store.Resume{Epoch: l.Epoch, Limits: limits}})
+	return l, err
 }

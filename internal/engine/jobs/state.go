@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +53,9 @@ type State struct {
 	ID     string
 	Status Status
 	Ledger *ledger.Ledger
-	Asks   []Ask // that are undecided
+	Asks   []Ask       // that are undecided
+	Hold   ledger.Hold // what keeps it waiting, if it is going and not getting on
+	Damage error       // why it can't be read
 
 	// A list of jobs has only what the ledgers tell, and so none of these.
 	Task   string
@@ -72,12 +75,24 @@ type Ask struct {
 // Job returns a job as it stands.
 func (e *Engine) Job(ctx context.Context, id string) (State, error) {
 	job, err := e.open(ctx, id)
-	if err != nil {
+	if errors.Is(err, store.ErrDamaged) {
+		return e.damaged(ctx, id, err)
+	} else if err != nil {
 		return State{}, err
 	}
 	defer job.Release()
 	l, _ := job.Ledger()
 	return e.viewer(job).state(ctx, l)
+}
+
+// damaged is what can still be told of a job that can't be opened, so that it can be seen and removed.
+func (e *Engine) damaged(ctx context.Context, id string, damage error) (State, error) {
+	id, key, err := e.find(ctx, id)
+	if err != nil {
+		return State{}, err
+	}
+	listed, err := e.store.List(ctx, key)
+	return State{ID: id, Status: Failed, Ledger: listed.Ledger, Damage: damage}, err
 }
 
 // Filter is usho.Filter.
@@ -90,24 +105,20 @@ type Filter struct {
 
 // Jobs lists jobs, newest first.
 func (e *Engine) Jobs(ctx context.Context, f Filter) ([]State, error) {
-	ledgers, err := e.store.Ledgers(ctx)
+	ledgers, err := e.list(ctx, f)
 	if err != nil {
 		return nil, err
-	}
-	ledgers = slices.DeleteFunc(ledgers, func(l *ledger.Ledger) bool {
-		return !f.Before.IsZero() && !l.Created.Before(f.Before) ||
-			f.Text != "" && !strings.Contains(strings.ToLower(l.ID+"\n"+l.Team+"\n"+l.Task), strings.ToLower(f.Text))
-	})
-	slices.SortFunc(ledgers, func(a, b *ledger.Ledger) int { return b.Created.Compare(a.Created) })
-	if f.Status == "" && f.Limit > 0 {
-		ledgers = ledgers[:min(f.Limit, len(ledgers))]
 	}
 	states := make([]State, len(ledgers))
 	var g errgroup.Group
 	for reader := range readers {
 		g.Go(func() (err error) {
 			for i := reader; i < len(ledgers) && err == nil; i += readers {
-				states[i], err = e.summary(ctx, ledgers[i])
+				if l := ledgers[i]; l.Damage != nil {
+					states[i] = State{ID: l.ID, Status: Failed, Ledger: l.Ledger, Damage: l.Damage}
+				} else {
+					states[i], err = e.summary(ctx, l.Ledger)
+				}
 			}
 			return err
 		})
@@ -120,6 +131,47 @@ func (e *Engine) Jobs(ctx context.Context, f Filter) ([]State, error) {
 		states = states[:min(f.Limit, len(states))]
 	}
 	return states, nil
+}
+
+// list returns the ledgers that a filter may choose, newest first. Only a search reads them all.
+func (e *Engine) list(ctx context.Context, f Filter) ([]store.Listed, error) {
+	if f.Status == "" && f.Text == "" && f.Limit > 0 {
+		return e.store.Newest(ctx, f.Before, f.Limit)
+	}
+	ledgers, err := e.store.Ledgers(ctx)
+	ledgers = slices.DeleteFunc(ledgers, func(l store.Listed) bool {
+		return l.Ledger == nil || !f.Before.IsZero() && !l.Created.Before(f.Before) ||
+			f.Text != "" && !strings.Contains(strings.ToLower(l.ID+"\n"+l.Team+"\n"+l.Task), strings.ToLower(f.Text))
+	})
+	slices.SortFunc(ledgers, store.NewestFirst)
+	if f.Status == "" && f.Limit > 0 {
+		ledgers = ledgers[:min(f.Limit, len(ledgers))]
+	}
+	return ledgers, err
+}
+
+// stillFor is how long a job must have stood still before it is worth asking who could take its runs.
+const stillFor = time.Second
+
+// hold says what keeps a job that is going from getting on, or is zero.
+func (e *Engine) hold(ctx context.Context, l *ledger.Ledger, status Status) ledger.Hold {
+	if status != Running && status != Queued {
+		return ledger.Hold{}
+	} else if l.Hold != nil {
+		return *l.Hold
+	}
+	if time.Since(l.Updated) > stillFor {
+		alive := func() []store.Presence { return e.store.RecentlyPresent(ctx) }
+		for _, seat := range l.Seats {
+			if !seat.Queued {
+				continue
+			}
+			if why, stuck := e.placement(l.Local).whyQueued(seat, alive); stuck {
+				return ledger.Hold{Why: why, Since: l.Updated}
+			}
+		}
+	}
+	return ledger.Hold{}
 }
 
 func (e *Engine) status(ctx context.Context, l *ledger.Ledger) (Status, error) {
@@ -146,6 +198,7 @@ func (e *Engine) summary(ctx context.Context, l *ledger.Ledger) (s State, err er
 		}
 	}
 	s.Status, err = e.status(ctx, l)
+	s.Hold = e.hold(ctx, l, s.Status)
 	return s, err
 }
 

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -39,7 +40,10 @@ type Turn struct {
 // Tree returns a job with at most limit runs (0: all), each followed by those below it.
 func (e *Engine) Tree(ctx context.Context, id string, limit int) (State, []Run, error) {
 	t, root, err := e.tree(ctx, id, ledger.Root)
-	if err != nil {
+	if errors.Is(err, store.ErrDamaged) {
+		state, err := e.damaged(ctx, id, err)
+		return state, nil, err
+	} else if err != nil {
 		return State{}, nil, err
 	}
 	defer t.job.Release()
@@ -194,14 +198,17 @@ func (t *tree) read(ctx context.Context, run string, item store.Item) (Run, erro
 		} else { // the first record's entries may be another job's
 			n.Usage.Add(t.job.Spec.Usage(r.Entries))
 		}
-		if turns := len(n.Turns); r.Claim != nil && r.Claim.Takeover {
+		if turns := len(n.Turns); turns > 0 && r.Claim != nil && r.Claim.Takeover {
 			n.Turns[turns-1].End = journal.Records[i-1].Time
-		} else if r.Close != nil {
+		} else if turns > 0 && r.Close != nil {
 			n.Turns[turns-1].End = r.Time
 		}
 		if r.Claim != nil {
 			n.Turns = append(n.Turns, Turn{Claim: r.Claim, Start: r.Time})
 		}
+	}
+	if last.Damage != nil {
+		last.Close = &store.Close{State: ledger.Failed, Error: last.Damage.Error()}
 	}
 	if end := last.Close; end.Ended() {
 		n.End, n.Ended = end, last.Time
@@ -245,7 +252,11 @@ func (t *tree) why(run string) string {
 	case i < 0 && len(t.ledger.Seats) >= t.ledger.Limits.Parallel:
 		return fmt.Sprintf("limits.parallel allows %d runs at once", t.ledger.Limits.Parallel)
 	case i < 0:
-		return notItsTurn
+		// It is behind the seats that are queued, so it waits for what they do.
+		if i = slices.IndexFunc(t.ledger.Seats, func(s ledger.Seat) bool { return s.Queued }); i < 0 {
+			return notItsTurn
+		}
 	}
-	return t.placement.whyQueued(t.ledger.Seats[i], t.alive)
+	why, _ := t.placement.whyQueued(t.ledger.Seats[i], t.alive)
+	return why
 }

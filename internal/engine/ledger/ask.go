@@ -34,6 +34,11 @@ type Decision struct {
 	Result  string `json:"result,omitempty"` // the name of a stored result
 }
 
+// MayWake reports whether a decision can be why a run has a seat.
+func (d *Decision) MayWake(run string) bool {
+	return d.Always || strings.Contains(d.Ask, SharedAsk) || strings.HasPrefix(d.Ask, run+"-")
+}
+
 // Ask finds an ask by its id.
 func (l *Ledger) Ask(id string) *Ask {
 	if i := slices.IndexFunc(l.Asks, func(a Ask) bool { return a.ID == id }); i >= 0 {

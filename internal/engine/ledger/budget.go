@@ -42,6 +42,8 @@ func (u Usage) Total() (total ModelUsage) {
 	return total
 }
 
+func (m ModelUsage) tokens() int { return m.InputTokens + m.OutputTokens }
+
 func (m *ModelUsage) add(other ModelUsage) {
 	m.InputTokens += other.InputTokens
 	m.CachedTokens += other.CachedTokens
@@ -58,7 +60,7 @@ func (l *Ledger) Overspent(unsettled Usage, now time.Time) *Halt {
 		return &Halt{Limit: key, Error: fmt.Sprintf("the job has used up limits.%s (%v): resume it with a higher --limit %s=VALUE", key, limit, key)}
 	}
 	switch left, timed := l.TimeLeft(now); {
-	case l.Limits.Tokens > 0 && total.InputTokens+total.OutputTokens >= l.Limits.Tokens:
+	case l.Limits.Tokens > 0 && total.tokens() >= l.Limits.Tokens:
 		return spent("tokens", l.Limits.Tokens)
 	case l.Limits.Cost > 0 && total.Cost >= l.Limits.Cost:
 		return spent("cost", l.Limits.Cost)

@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +31,7 @@ type Ledger struct {
 
 	End   *End   `json:"end,omitempty"`
 	Halt  *Halt  `json:"halt,omitempty"`
+	Hold  *Hold  `json:"hold,omitempty"`
 	Limit string `json:"limit,omitempty"` // one that cut some run short
 	Epoch int    `json:"epoch,omitempty"` // counts resumes
 
@@ -76,6 +78,28 @@ type Seat struct {
 	New bool `json:"new,omitempty"`
 	// Reserved is how many subtasks [Ledger.Admit] has granted it in this turn.
 	Reserved int `json:"reserved,omitempty"`
+	// Queued says that no process has told of taking it yet.
+	Queued bool `json:"queued,omitempty"`
+	Allowance
+}
+
+// Hold is what one of a job's runs is kept waiting for, such as a model that is down.
+type Hold struct {
+	Why   string    `json:"why"` // shortened
+	Since time.Time `json:"since"`
+	Turn  int       `json:"turn"`
+}
+
+// SetHold tells what a turn waits for, or with "" that it goes on. One hold is enough to show, so
+// another turn's stays.
+func (l *Ledger) SetHold(turn int, why string, now time.Time) {
+	switch {
+	case l.Hold != nil && l.Hold.Turn != turn:
+	case why == "" || !l.Seated(turn):
+		l.Hold = nil
+	default:
+		l.Hold = &Hold{Why: Short(why), Since: cmp.Or(l.Hold, &Hold{Since: now}).Since, Turn: turn}
+	}
 }
 
 // Counts counts subtasks.

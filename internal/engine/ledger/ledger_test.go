@@ -117,7 +117,7 @@ func TestSizeDoesNotDependOnThePlan(t *testing.T) {
 	l := started(team.Limits{})
 	l.Settle(1, delegated(Root, 1, 100_000))
 	l.Advance(epoch)
-	if data, _ := json.Marshal(l); len(data) > 5000 || len(l.Seats) != 64 {
+	if data, _ := json.Marshal(l); len(data) > 6500 || len(l.Seats) != 64 {
 		t.Errorf("%d bytes for %d seats", len(data), len(l.Seats))
 	}
 }

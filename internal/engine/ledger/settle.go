@@ -79,6 +79,7 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 	l.Seats = slices.Delete(l.Seats, i, i+1)
 	l.Started, l.Limit = true, cmp.Or(o.Limit, l.Limit)
 	l.Usage.Add(o.Usage)
+	l.SetHold(turn, "", time.Time{})
 	if o.State != Delegated {
 		l.Subtasks -= seat.Reserved
 	}
@@ -146,36 +147,11 @@ func (l *Ledger) Advance(now time.Time) {
 	if l.Halt == nil && l.End == nil && len(l.Ready)+len(l.Plans) > 0 {
 		l.Halt = l.Overspent(Usage{}, now)
 	}
-	for l.Halt == nil && len(l.Seats) < l.Limits.Parallel {
-		seat, ok := l.next()
-		if !ok {
-			break
-		}
-		l.Turns++
-		seat.Turn = l.Turns
-		l.Seats = append(l.Seats, seat)
-	}
+	l.fillSeats()
 	if len(l.Seats) == 0 || l.Halt != nil {
 		l.stopClock(now)
 	} else if l.Since.IsZero() {
 		l.Since = now
 	}
 	l.Updated = now
-}
-
-// next prefers old runs to new ones, and the newest plan to older ones, so that few are open at once.
-func (l *Ledger) next() (Seat, bool) {
-	if len(l.Ready) > 0 {
-		seat := l.Ready[0]
-		l.Ready = l.Ready[1:]
-		return seat, true
-	}
-	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks && len(l.Merges.Queue) < maxQueue; i-- {
-		p := &l.Plans[i]
-		if span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until }); span >= 0 && !p.tripped() {
-			p.Seated++
-			return Seat{Run: Child(p.Prefix, p.Seated-1), Pool: p.Spans[span].Pool, Plan: p.ID, New: true}, true
-		}
-	}
-	return Seat{}, false
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/usho/usho/internal/pace"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/retry"
 	"github.com/usho/usho/pkg/team"
@@ -31,25 +32,36 @@ type Env interface {
 	Problem() error
 }
 
+// Endpoints has what all of a process's teams share of each server: its slots, and its rate.
+type Endpoints struct {
+	Rates pace.Board
+	slots sync.Map // by URL
+}
+
+func (e *Endpoints) at(url string) *retry.Endpoint {
+	endpoint, _ := e.slots.LoadOrStore(url, retry.NewEndpoint(0))
+	return endpoint.(*retry.Endpoint)
+}
+
 // Registry makes each model once. It is safe for concurrent use.
 type Registry struct {
 	providers map[string]team.Provider
 	env       Env
+	endpoints *Endpoints
 	wrap      func(llm.Model) llm.Model
 
 	mu     sync.Mutex
-	limits map[string]*retry.Endpoint // by URL
-	single map[string]llm.Model       // by PROVIDER/MODEL
-	bare   map[string]llm.Model       // the same, without wrappers
-	chains map[string]llm.Model       // by list of names
+	single map[string]llm.Model // by PROVIDER/MODEL
+	bare   map[string]llm.Model // the same, without wrappers
+	chains map[string]llm.Model // by list of names
 }
 
 // New returns a registry of the built-in providers and a team's own. Each model goes through
 // wrap, if it is not nil, after its retries and before its fallbacks.
-func New(providers map[string]team.Provider, env Env, wrap func(llm.Model) llm.Model) *Registry {
+func New(providers map[string]team.Provider, env Env, endpoints *Endpoints, wrap func(llm.Model) llm.Model) *Registry {
 	return &Registry{
-		providers: providers, env: env, wrap: wrap,
-		limits: map[string]*retry.Endpoint{}, single: map[string]llm.Model{}, chains: map[string]llm.Model{},
+		providers: providers, env: env, endpoints: endpoints, wrap: wrap,
+		single: map[string]llm.Model{}, chains: map[string]llm.Model{},
 		bare: map[string]llm.Model{},
 	}
 }
@@ -84,11 +96,9 @@ func (r *Registry) open(p provider, model string) llm.Model {
 		return unusable{&llm.Error{Fault: llm.FaultSetup, Message: name + ": " + p.unusable.Error()}}
 	}
 	if r.single[name] == nil {
-		if r.limits[p.URL] == nil {
-			r.limits[p.URL] = retry.NewEndpoint(r.concurrency(p))
-		}
 		r.bare[name] = p.api.open(p.Endpoint, model)
-		m := r.limits[p.URL].Wrap(r.bare[name])
+		concurrency, rate := r.limits(p)
+		m := r.endpoints.at(p.URL).WrapPaced(r.bare[name], concurrency, r.endpoints.Rates.Gate(p.URL, model, rate))
 		if r.wrap != nil {
 			m = r.wrap(m)
 		}
@@ -105,18 +115,30 @@ func (r *Registry) OnOllamaCloud(ctx context.Context, name string) bool {
 	return ok && m.OnCloud(ctx)
 }
 
-// concurrency is the lowest that any provider at p's URL asks for, or else the API's default.
-func (r *Registry) concurrency(p provider) int {
-	var asked []int
+// limits are the lowest that any provider at p's URL asks for. The default concurrency is the API's.
+func (r *Registry) limits(p provider) (concurrency int, rate pace.Rate) {
+	lowest := func(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 	for name, own := range r.providers {
-		if other, err := r.provider(name); err == nil && other.URL == p.URL && own.Concurrency > 0 {
-			asked = append(asked, own.Concurrency)
+		if other, err := r.provider(name); err == nil && other.URL == p.URL {
+			concurrency = lowest(concurrency, own.Concurrency)
+			rate = pace.Rate{Requests: lowest(rate.Requests, own.Rate.Requests), Tokens: lowest(rate.Tokens, own.Rate.Tokens)}
 		}
 	}
-	if len(asked) == 0 {
-		return p.api.concurrency
+	return cmp.Or(concurrency, p.api.concurrency), rate
+}
+
+// Usable returns nil if any of the named models is set up here. It does no I/O.
+func (r *Registry) Usable(names []string) (err error) {
+	for _, name := range names {
+		p, _, unknown := r.resolve(name)
+		if unknown != nil {
+			return unknown
+		} else if p.unusable == nil {
+			return nil
+		}
+		err = errors.Join(err, fmt.Errorf("%s: %w", name, p.unusable))
 	}
-	return slices.Min(asked)
+	return err
 }
 
 type provider struct {

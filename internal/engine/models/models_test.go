@@ -37,7 +37,7 @@ func registry(t *testing.T, dotenv string, own providers) *Registry {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(own, env, nil)
+	return New(own, env, new(Endpoints), nil)
 }
 
 // echo is an OpenAI server that answers with the request's Authorization header.
@@ -195,27 +195,9 @@ func TestProvidersAtOneURLShareALimit(t *testing.T) {
 		"a": {API: "openai", URL: url, Concurrency: 8}, "b": {API: "openai", URL: url + "/", Concurrency: 2}, "c": {API: "openai", URL: url + "/c"},
 	})
 	for name, want := range map[string]int{"a": 2, "b": 2, "c": 32, "ollama": 4} {
-		if p, _ := r.provider(name); r.concurrency(p) != want {
-			t.Errorf("%s: %d calls at once, want %d", name, r.concurrency(p), want)
+		p, _ := r.provider(name)
+		if got, _ := r.limits(p); got != want {
+			t.Errorf("%s: %d calls at once, want %d", name, got, want)
 		}
-	}
-	if _, err := r.Model([]string{"a/x", "a/y", "b/x", "c/x"}); err != nil || len(r.limits) != 2 {
-		t.Errorf("got %d limits, %v; want 2", len(r.limits), err)
-	}
-}
-
-func TestReachable(t *testing.T) {
-	var status atomic.Int64
-	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
-			t.Error("the probe has the key")
-		}
-		w.WriteHeader(int(status.Load()))
-	}))
-	defer s.Close()
-	r := registry(t, "", providers{"gpu": {API: "openai", URL: s.URL, Key: "a-key"}})
-	for code, want := range map[int64]string{200: "<nil>", 401: "<nil>", 503: "OPENAI_API_KEY is not set; put the key in the environment or in .env\ngpu/m: HTTP 503"} {
-		status.Store(code)
-		has(t, fmt.Sprint(r.Reachable(t.Context(), []string{"openai/m", "gpu/m"})), want)
 	}
 }

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -53,6 +55,10 @@ type Presence struct {
 	Started time.Time `json:"started"`
 	Pools   []Slots   `json:"pools"`
 	Paused  string    `json:"paused,omitempty"`
+	// Waiting is what some of its runs are kept waiting for.
+	Waiting string `json:"waiting,omitempty"`
+	// Lacks says, by what an agent needs, why the process can't supply that.
+	Lacks map[string]string `json:"lacks,omitempty"`
 }
 
 // Serves reports whether a pool is one of the process's.
@@ -70,11 +76,54 @@ type Slots struct {
 // Announce answers [Store.Present] until stop is called.
 func (s *Store) Announce(presence func() Presence) (stop func(), err error) {
 	sub, err := s.nc.Subscribe(workersSubject, func(msg *nats.Msg) {
+		if msg.Reply == "" {
+			return
+		}
 		if data, err := json.Marshal(presence()); err == nil {
 			_ = msg.Respond(data)
 		}
 	})
 	return func() { _ = sub.Unsubscribe() }, err
+}
+
+// Gossip passes what other processes tell to hear, until stop is called. It shares the subject of
+// [Store.Present], which every process that serves may use.
+func (s *Store) Gossip(hear func([]byte)) (tell func([]byte), stop func(), err error) {
+	sub, err := s.nc.Subscribe(workersSubject, func(msg *nats.Msg) {
+		if from, news, ok := bytes.Cut(msg.Data, []byte(" ")); ok && string(from) != s.writer {
+			hear(news)
+		}
+	})
+	return func(news []byte) {
+		if s.nc.IsConnected() { // old news is of no use
+			_ = s.nc.Publish(workersSubject, append([]byte(s.writer+" "), news...))
+		}
+	}, func() { _ = sub.Unsubscribe() }, err
+}
+
+// rollLife is how long an answer to [Store.RecentlyPresent] is used again.
+const rollLife = time.Second
+
+// roll is who was last found alive.
+type roll struct {
+	mu      sync.Mutex
+	taken   time.Time
+	present []Presence
+}
+
+// RecentlyPresent is [Store.Present] for those who ask often. If nobody can be asked, nobody is there.
+func (s *Store) RecentlyPresent(ctx context.Context) []Presence {
+	r := &s.roll
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.taken) > rollLife {
+		present, err := s.Present(ctx)
+		if err != nil {
+			return nil
+		}
+		r.present, r.taken = present, time.Now()
+	}
+	return r.present
 }
 
 // presenceTimeout is how long processes have to answer.

@@ -71,7 +71,7 @@ func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
 	j.opening.Lock()
 	defer j.opening.Unlock()
 	s := j.store
-	j.Spec = spec
+	j.Spec, spec.History = spec, spec.History[spec.Past:]
 	if err := errors.Join(j.subscribe(s, j.Key), s.put(ctx, j.subject("spec"), spec)); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (j *Job) Create(ctx context.Context, spec Spec, digest string) error {
 // start sends the first message before it writes the ledger, so that no ledger lacks one.
 func (j *Job) start(ctx context.Context) error {
 	l := j.newLedger()
-	if err := j.dispatcher().seats(ctx, l, 0); err != nil {
+	if err := j.dispatcher().seats(ctx, l, func(ledger.Seat) bool { return true }); err != nil {
 		return err
 	}
 	seq, err := j.store.append(ctx, j.store.ledgers, ledgerPrefix+j.Key, 0, l)
@@ -156,6 +156,7 @@ func (s *Store) sweep(ctx context.Context, key string) error {
 		s.purge(ctx, s.ledgers, ledgerPrefix+key),
 		s.purge(ctx, s.work, workPrefix+"*."+key),
 		s.purge(ctx, s.journal, jobPrefix+key+".>"),
+		s.releasePast(ctx, key),
 		s.purge(ctx, s.ledgers, draftPrefix+key),
 	)
 	j := s.handle(key)

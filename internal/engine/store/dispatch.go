@@ -24,8 +24,8 @@ type Resume struct {
 	Limits team.Limits `json:"limits,omitzero"`
 }
 
-// Apply is a command as a [Change].
-func (w Work) Apply(l *ledger.Ledger) bool {
+// apply is a command as a [Change].
+func (w Work) apply(l *ledger.Ledger) bool {
 	return w.Decision != nil && l.Decide(*w.Decision) || w.Resume != nil && l.Resume(w.Resume.Epoch, w.Resume.Limits)
 }
 
@@ -44,11 +44,12 @@ func (j *Job) dispatcher() dispatcher {
 	return d
 }
 
-// seats sends a message for each seat after a turn.
-func (d dispatcher) seats(ctx context.Context, l *ledger.Ledger, after int) error {
+// seats sends a message for each of some seats.
+func (d dispatcher) seats(ctx context.Context, l *ledger.Ledger, chosen func(ledger.Seat) bool) error {
 	var g errgroup.Group
 	for _, seat := range l.Seats {
-		if seat.Turn > after {
+		if chosen(seat) {
+			seat.Queued, seat.Allowance = false, ledger.Allowance{} // these change, so a worker looks in the ledger
 			g.Go(func() error { return d.send(ctx, seat.Pool, Work{Seat: &seat}) })
 		}
 	}

@@ -49,7 +49,7 @@ func (j *Job) open(ctx context.Context) error {
 	if l, err := j.Ledger(); l != nil {
 		return err
 	}
-	if _, err := j.store.load(ctx, j.store.journal, j.subject("spec"), &j.Spec); err != nil {
+	if err := j.loadSpec(ctx); err != nil {
 		return err
 	}
 	if err := j.subscribe(j.store, j.Key); err != nil {
@@ -61,19 +61,38 @@ func (j *Job) open(ctx context.Context) error {
 	return j.finishCreating(ctx)
 }
 
+func (j *Job) loadSpec(ctx context.Context) error {
+	j.Spec = Spec{}
+	m, err := j.store.load(ctx, j.store.journal, j.subject("spec"), &j.Spec)
+	if err != nil {
+		return err
+	} else if j.Spec.Team == nil {
+		return m.damaged(errors.New("it has no team"))
+	}
+	return j.loadPast(ctx)
+}
+
 func (j *Job) subject(rest string) string { return jobPrefix + j.Key + "." + rest }
 
 // Refresh reads the ledger from the store.
 func (j *Job) Refresh(ctx context.Context) (*ledger.Ledger, error) {
 	known, _ := j.Ledger()
-	var l ledger.Ledger
-	m, err := j.store.load(ctx, j.store.ledgers, ledgerPrefix+j.Key, &l)
-	if known != nil && (errors.Is(err, ErrNotFound) || errors.Is(err, ErrNewer)) {
+	l, seq, err := j.store.loadLedger(ctx, j.Key)
+	if known != nil && (errors.Is(err, ErrNotFound) || errors.Is(err, ErrNewer) || errors.Is(err, ErrDamaged)) {
 		j.markGone(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	j.set(&l, m.seq)
+	j.set(l, seq)
 	return j.Ledger()
+}
+
+func (s *Store) loadLedger(ctx context.Context, key string) (*ledger.Ledger, uint64, error) {
+	m, err := s.confirmMissing(ctx, s.ledgers, func() (message, error) { return s.last(ctx, s.ledgers, ledgerPrefix+key) })
+	if err != nil {
+		return nil, 0, err
+	}
+	l, err := m.ledger()
+	return l, m.seq, err
 }

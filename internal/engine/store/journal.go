@@ -20,10 +20,14 @@ type Record struct {
 	Run  string    `json:"-"`
 	Seq  uint64    `json:"-"`
 	Time time.Time `json:"-"`
+	// Damage is why the record can't be read. It then has nothing else.
+	Damage error `json:"-"`
 
 	Agent   string        `json:"agent"`
 	Claim   *Claim        `json:"claim,omitempty"`
 	Entries []agent.Entry `json:"entries,omitempty"`
+	// Past says that the entries are stored without the job's past, which comes before them.
+	Past bool `json:"past,omitempty"`
 	// Files are the run's own, as they are after these entries, if they have changed.
 	Files *trees.Version `json:"files,omitempty"`
 	Close *Close         `json:"close,omitempty"`
@@ -173,6 +177,14 @@ func (j *Journal) Turn(turn int) (*Claim, *Close) {
 	return nil, nil
 }
 
+// Damage returns the error of a record that can't be read, if there is one.
+func (j *Journal) Damage() error {
+	if i := slices.IndexFunc(j.Records, func(r Record) bool { return r.Damage != nil }); i >= 0 {
+		return j.Records[i].Damage
+	}
+	return nil
+}
+
 // Takeovers counts those since the run last made progress.
 func (j *Journal) Takeovers() (n int) {
 	for _, r := range slices.Backward(j.Records) {
@@ -197,8 +209,11 @@ func (j *Journal) Read(ctx context.Context) error {
 
 // Append adds a record, or returns ErrFenced if another process has written one that this has not read.
 func (j *Journal) Append(ctx context.Context, r Record) (Record, error) {
-	s := j.job.store
-	seq, err := s.append(ctx, s.journal, j.job.runSubject(j.run), j.Seq(), r)
+	s, stored := j.job.store, r
+	if past := j.job.Spec.Past; past > 0 && j.run == ledger.Root && len(j.Records) == 0 {
+		stored.Entries, stored.Past = r.Entries[past:], true
+	}
+	seq, err := s.append(ctx, s.journal, j.job.runSubject(j.run), j.Seq(), stored)
 	if err != nil {
 		return r, err
 	}
@@ -216,7 +231,7 @@ func (j *Journal) add(r Record) {
 func (j *Job) Records(ctx context.Context, run string, after uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for {
-			r, err := record(j.store.next(ctx, j.store.journal, j.runSubject(run), after))
+			r, err := j.record(j.store.next(ctx, j.store.journal, j.runSubject(run), after))
 			if errors.Is(err, ErrNotFound) || !yield(r, err) || err != nil {
 				return
 			}
@@ -230,17 +245,31 @@ func (j *Job) Last(ctx context.Context, run string) (Record, error) {
 	if r, ok := j.cache.end(run); ok {
 		return r, nil
 	}
-	return record(j.store.last(ctx, j.store.journal, j.runSubject(run)))
+	r, err := j.record(j.store.last(ctx, j.store.journal, j.runSubject(run)))
+	if r.Damage != nil { // the run's outcome is lost, and its siblings' are not
+		r.Close = &Close{State: ledger.Failed, Error: r.Damage.Error()}
+	}
+	return r, err
 }
 
 func (j *Job) runSubject(run string) string { return j.subject("run." + cmp.Or(run, "*")) }
 
-func record(m message, err error) (r Record, _ error) {
+func (j *Job) record(m message, err error) (r Record, _ error) {
 	if err != nil {
 		return r, err
 	}
+	err = m.decode(&r)
+	if err == nil && slices.ContainsFunc(r.Entries, func(e agent.Entry) bool { return e.Kind == agent.KindReply && e.Message == nil }) {
+		err = m.damaged(errors.New("a reply has no message"))
+	}
+	if errors.Is(err, ErrDamaged) {
+		r, err = Record{Damage: err}, nil
+	}
+	if r.Past {
+		r.Entries = slices.Concat(j.Spec.History[:j.Spec.Past], r.Entries)
+	}
 	r.Run, r.Seq, r.Time = m.subject[strings.LastIndexByte(m.subject, '.')+1:], m.seq, m.time
-	return r, m.decode(&r)
+	return r, err
 }
 
 // Begun reports whether some process has claimed a job's first run.

@@ -14,8 +14,15 @@ import (
 	"github.com/usho/usho/internal/engine/ledger"
 )
 
+// Listed is a job in a list.
+type Listed struct {
+	*ledger.Ledger
+	// Damage is why the job can't be read. The ledger may then have no more than its names and times.
+	Damage error
+}
+
 // Ledgers returns every job's ledger, in no order.
-func (s *Store) Ledgers(ctx context.Context) ([]*ledger.Ledger, error) {
+func (s *Store) Ledgers(ctx context.Context) ([]Listed, error) {
 	latest := map[string]message{}
 	// Each attempt goes on after the last message that the one before it got.
 	var after uint64
@@ -40,7 +47,7 @@ func (s *Store) Ledgers(ctx context.Context) ([]*ledger.Ledger, error) {
 					return err
 				}
 				after, pending = meta.Sequence.Stream, meta.NumPending
-				latest[msg.Subject()] = message{subject: msg.Subject(), header: msg.Headers(), data: msg.Data()}
+				latest[msg.Subject()] = message{subject: msg.Subject(), seq: after, time: meta.Timestamp, header: msg.Headers(), data: msg.Data()}
 			}
 			if err := errors.Join(batch.Error(), ctx.Err()); err != nil || after == from {
 				return err
@@ -51,21 +58,65 @@ func (s *Store) Ledgers(ctx context.Context) ([]*ledger.Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledgers := make([]*ledger.Ledger, 0, len(latest))
+	messages := slices.Collect(maps.Values(latest))
+	listed := make([]Listed, len(messages))
 	var g errgroup.Group
-	for chunk := range slices.Chunk(slices.Collect(maps.Values(latest)), 512) {
-		decoded := make([]ledger.Ledger, len(chunk))
-		for i := range decoded {
-			ledgers = append(ledgers, &decoded[i])
-		}
+	for from := 0; from < len(messages); from += 512 {
 		g.Go(func() (err error) {
-			for i := 0; i < len(chunk) && err == nil; i++ {
-				err = chunk[i].decode(&decoded[i])
+			for i := from; i < min(from+512, len(messages)) && err == nil; i++ {
+				listed[i], err = s.listed(ctx, messages[i])
 			}
 			return err
 		})
 	}
-	return ledgers, g.Wait()
+	return listed, g.Wait()
+}
+
+// listed makes up for a ledger that can't be read with what else is known of its job.
+func (s *Store) listed(ctx context.Context, m message) (Listed, error) {
+	l, damage := m.ledger()
+	if damage == nil {
+		return Listed{Ledger: l}, nil
+	}
+	key, spec := strings.TrimPrefix(m.subject, ledgerPrefix), Spec{Created: m.time}
+	_, err := s.load(ctx, s.journal, jobPrefix+key+".spec", &spec)
+	if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewer) {
+		return Listed{}, err
+	}
+	l = &ledger.Ledger{Key: key, ID: spec.ID, Team: spec.TeamName, Task: ledger.Short(spec.Task), Created: spec.Created, Updated: m.time}
+	if errors.Is(damage, ErrNewer) {
+		l.Updated = time.Now() // it may be going, so it is never taken for old
+	}
+	if l.ID == "" {
+		l.ID, err = s.idOfKey(ctx, key)
+		return Listed{l, damage}, err
+	}
+	return Listed{l, damage}, nil
+}
+
+// idOfKey reads every alias, so it is only for a job that has lost its id.
+func (s *Store) idOfKey(ctx context.Context, key string) (string, error) {
+	for after := uint64(0); ; {
+		m, err := s.next(ctx, s.ledgers, aliasPrefix+"*", after)
+		if errors.Is(err, ErrNotFound) {
+			return key, nil
+		} else if err != nil {
+			return "", err
+		}
+		if a := new(Alias); m.decode(a) == nil && a.Key == key {
+			return idOf(m.subject), nil
+		}
+		after = m.seq
+	}
+}
+
+// List returns one job as [Store.Ledgers] would.
+func (s *Store) List(ctx context.Context, key string) (Listed, error) {
+	m, err := s.last(ctx, s.ledgers, ledgerPrefix+key)
+	if err != nil {
+		return Listed{}, err
+	}
+	return s.listed(ctx, m)
 }
 
 // IDs returns the ids that start with a prefix.
@@ -128,7 +179,7 @@ func (s *Store) Pools(ctx context.Context) ([]Pool, error) {
 	}
 	var pools []Pool
 	for _, name := range slices.Sorted(maps.Keys(messages)) {
-		if strings.HasPrefix(name, privatePrefix) {
+		if strings.HasPrefix(name, privatePrefix) || name == asidePool {
 			continue
 		}
 		c := consumers[name]

@@ -5,19 +5,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/usho/usho/internal/engine/ledger"
 )
 
 // A payload has the oldest format that can hold it. One of a later format than the latest is refused.
 const (
-	firstFormat   = 1
-	checkedFormat = 2 // the spec of a job with checks or isolation
-	latestFormat  = checkedFormat
+	firstFormat  = 1
+	secondFormat = 2 // a spec that uses what the first release would ignore, such as a check
+	latestFormat = secondFormat
 )
 
 const (
@@ -44,9 +47,25 @@ func (m message) decode(v any) error {
 		return nil
 	}
 	if err := json.Unmarshal(m.data, v); err != nil {
-		return fmt.Errorf("%s is damaged: %w", m.subject, err)
+		return m.damaged(err)
 	}
 	return nil
+}
+
+func (m message) damaged(cause error) error {
+	return fmt.Errorf("the stored message %d (%s) is %w: %w", m.seq, m.subject, ErrDamaged, cause)
+}
+
+// ledger refuses JSON that is not a ledger.
+func (m message) ledger() (*ledger.Ledger, error) {
+	l := new(ledger.Ledger)
+	if err := m.decode(l); err != nil {
+		return nil, err
+	}
+	if ledgerPrefix+l.Key != m.subject || slices.ContainsFunc(l.Plans, func(p ledger.Plan) bool { return len(p.Spans) == 0 }) {
+		return nil, m.damaged(errors.New("it is not this job's ledger"))
+	}
+	return l, nil
 }
 
 // encode makes a message of bytes as they are, or of anything else as JSON.

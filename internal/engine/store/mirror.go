@@ -39,10 +39,9 @@ func (m *mirror) subscribe(s *Store, key string) (err error) {
 		if strings.HasPrefix(msg.Header.Get(writerHeader), s.writer) {
 			return
 		}
-		var l ledger.Ledger
 		seq, err := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
-		if err == nil && (message{header: msg.Header, data: msg.Data}).decode(&l) == nil {
-			m.set(&l, seq)
+		if l, bad := (message{subject: ledgerPrefix + key, header: msg.Header, data: msg.Data}).ledger(); err == nil && bad == nil {
+			m.set(l, seq)
 		}
 	})
 	return err

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/usho/usho/internal/engine/ledger"
 )
 
 const (
@@ -17,6 +19,8 @@ const (
 
 	// No pool of a team's has a "=" in its name.
 	privatePrefix = "job="
+	// asidePool has the messages that nobody could act on, until their jobs are removed.
+	asidePool = "damaged="
 )
 
 // PrivatePool names the pool of one job, which only one process at a time may serve.
@@ -32,6 +36,14 @@ type Delivery struct {
 
 // Touch renews the lease. Like an ack, it may be lost.
 func (d Delivery) Touch() { _ = d.msg.InProgress() }
+
+// HandBack lets any process have the message after a delay.
+func (d Delivery) HandBack(delay time.Duration) { _ = d.msg.NakWithDelay(delay) }
+
+// SetAside keeps a copy of a message where no process takes it.
+func (s *Store) SetAside(ctx context.Context, d Delivery) error {
+	return s.put(ctx, workPrefix+asidePool+"."+d.Key, d.msg.Data())
+}
 
 // Ack deletes the message, whoever holds it by now.
 func (d Delivery) Ack() { _ = d.msg.Ack() }
@@ -102,9 +114,7 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	if err == nil {
 		for msg := range batch.Messages() {
 			if meta, err := msg.Metadata(); err == nil {
-				d := Delivery{Seq: meta.Sequence.Stream, msg: msg}
-				d.Err = message{subject: msg.Subject(), header: msg.Headers(), data: msg.Data()}.decode(&d.Work)
-				take(d)
+				take(delivery(msg, meta.Sequence.Stream))
 			}
 		}
 		err = batch.Error()
@@ -114,6 +124,16 @@ func (q *Queue) Fetch(ctx context.Context, n int, take func(Delivery)) error {
 	}
 	time.Sleep(50 * time.Millisecond)
 	return q.join(ctx) // the consumer may be gone, or between leaders
+}
+
+func delivery(msg jetstream.Msg, seq uint64) Delivery {
+	d, m := Delivery{Seq: seq, msg: msg}, message{subject: msg.Subject(), seq: seq, header: msg.Headers(), data: msg.Data()}
+	key := m.subject[strings.LastIndexByte(m.subject, '.')+1:]
+	if d.Err = m.decode(&d.Work); d.Err == nil && (d.Key != key || d.Seat != nil && !ledger.ValidRun(d.Seat.Run)) {
+		d.Err = m.damaged(errors.New("it is not this job's work"))
+	}
+	d.Key = key
+	return d
 }
 
 // Leave removes a private pool's consumer, and keeps its messages. A shared pool's stays for the others.

@@ -19,13 +19,15 @@ const (
 
 // The server's error codes that nats.go has no name for.
 const (
-	codeAccountFull   = 10002
-	codeNoPeers       = 10005
-	codeNoResources   = 10023
-	codeStorageFull   = 10047
-	codeStoreFailed   = 10077
-	codeWriteInFlight = 10164
-	codeIngestFull    = 10167
+	codeAccountFull      = 10002
+	codeNoPeers          = 10005
+	codeNoResources      = 10023
+	codeMaxStreams       = 10027
+	codeStorageFull      = 10047
+	codeStoreFailed      = 10077
+	codeMaxBytesRequired = 10113
+	codeWriteInFlight    = 10164
+	codeIngestFull       = 10167
 )
 
 // Retry is a policy for operations that fail for a reason that may pass.
@@ -42,23 +44,37 @@ const (
 // taken effect all the same.
 func (s *Store) do(ctx context.Context, op func(context.Context) error) error {
 	forever, start, timeout := s.retry == RetryForever, time.Now(), attemptTimeout
+	var noted error
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := s.attempt(ctx, timeout, op)
 		if err == nil {
 			return nil
 		}
 		full, transient := classify(err)
+		var why error
+		if full {
+			why = fmt.Errorf("%w (%w)", ErrFull, err)
+		} else if transient {
+			why = s.diskFull()
+		}
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case full && !forever:
-			return fmt.Errorf("%w (%w)", ErrFull, err)
+		case why != nil && !forever:
+			return why
 		case !full && !transient:
 			return err
 		case !forever && time.Since(start) > retryLimit:
 			return fmt.Errorf("the store did not answer for %v: %w", retryLimit, err)
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout = min(2*timeout, 4*attemptTimeout)
+		}
+		if why == nil && time.Since(start) > silentFor {
+			why = errSilent
+		}
+		if why != nil && (noted == nil || full && !errors.Is(noted, ErrFull)) {
+			noted = why
+			defer s.noteStuck(why)()
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):

@@ -33,20 +33,24 @@ type Spec struct {
 	Merges ledger.Merges `json:"merges,omitzero"`
 	// History is how the first run's journal begins.
 	History []agent.Entry `json:"history,omitempty"`
+	// Past is how many entries at the start of History are shared with the conversation's other turns.
+	// They are stored apart, and not in the spec.
+	Past int `json:"past,omitempty"`
 	// Plan, if there is one, is the first run's first plan, made before the job.
 	Plan *Plan `json:"plan,omitempty"`
 	// Each says that there is nothing but that plan, and no coordinator.
 	Each bool `json:"each,omitempty"`
 }
 
-// format keeps a job with checks, or with a file's text in its task, from the releases that would ignore them.
+// format keeps a job from the releases that would ignore a part of it.
 func (s Spec) format() int {
-	if s.Each && strings.Contains(s.Task, TextPlaceholder) && s.Plan != nil && slices.Equal(s.Plan.Groups[0].Columns, []string{"file"}) {
-		return checkedFormat
+	inlinesText := s.Each && strings.Contains(s.Task, TextPlaceholder) && s.Plan != nil && slices.Equal(s.Plan.Groups[0].Columns, []string{"file"})
+	if s.Past > 0 || inlinesText {
+		return secondFormat
 	}
 	for _, name := range s.Team.Names() {
 		if a, _ := s.Team.Agent(name); a.Isolate || a.Cite || len(a.Check)+len(a.CheckFuncs) > 0 {
-			return checkedFormat
+			return secondFormat
 		}
 	}
 	return firstFormat

@@ -2,9 +2,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +26,8 @@ var (
 	ErrBehind = errors.New("the store's answer was out of date")
 	ErrFull   = errors.New("the store is full: free some space with usho rm")
 	ErrNewer  = errors.New("it was written by a newer usho: upgrade this one")
+	// ErrDamaged says that what is stored is not what usho writes.
+	ErrDamaged = errors.New("damaged")
 )
 
 // The subjects. What is stored under jobPrefix+KEY never changes.
@@ -53,6 +57,10 @@ type connection struct {
 	js                     jetstream.JetStream
 	journal, ledgers, work jetstream.Stream
 	jobs                   registry
+	Options
+	trouble trouble
+	roll    roll
+	opened  atomic.Bool // the streams are set
 
 	writer string // with writes, tells this process's messages from all others
 	writes atomic.Uint64
@@ -65,17 +73,25 @@ type connection struct {
 	stopped chan struct{}
 }
 
+// Options are optional.
+type Options struct {
+	Log *slog.Logger
+	// DiskFull returns an error while the server is stopped for want of space.
+	DiskFull func() error
+}
+
 // With returns the same store with another retry policy.
 func (s *Store) With(retry Retry) *Store { return &Store{s.connection, retry} }
 
 // Open makes the streams if they are missing. The connection stays the caller's.
-func Open(ctx context.Context, nc *nats.Conn, retry Retry) (*Store, error) {
+func Open(ctx context.Context, nc *nats.Conn, retry Retry, o Options) (*Store, error) {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{retry: retry, connection: &connection{
-		nc: nc, js: js, jobs: registry{open: map[string]*registered{}}, writer: uuid.NewString()[:13], stopped: make(chan struct{}),
+		Options: o, nc: nc, js: js, jobs: registry{open: map[string]*registered{}}, writer: uuid.NewString()[:13], stopped: make(chan struct{}),
 	}}
 	s.link, s.unlink = context.WithCancel(context.Background())
 	life, stop := context.WithCancel(context.Background())
@@ -100,6 +116,7 @@ func Open(ctx context.Context, nc *nats.Conn, retry Retry) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	s.opened.Store(true)
 	return s, nil
 }
 
@@ -114,28 +131,36 @@ func (s *Store) ensure(ctx context.Context, stream *jetstream.Stream, cfg jetstr
 			if s.nc.ConnectedClusterName() != "" {
 				cfg.Replicas = 3
 			}
-			*stream, err = s.js.CreateStream(ctx, cfg)
+			if *stream, err = s.js.CreateStream(ctx, cfg); hasCode(err, jetstream.JSErrCodeMaximumConsumersLimit) {
+				cfg.MaxConsumers = -1 // the account has a lower limit, which then holds
+				*stream, err = s.js.CreateStream(ctx, cfg)
+			}
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("open the stream %s (NATS needs JetStream, and one node or at least three): %w", cfg.Name, err)
+			return fmt.Errorf("open the stream %s: %w; %s", cfg.Name, err, setupFix(err))
 		}
 		return nil
 	}
+}
+
+// setupFix says what to do about a stream that can't be made.
+func setupFix(err error) string {
+	switch {
+	case hasCode(err, codeMaxBytesRequired):
+		return "the NATS account sets max_bytes_required, and usho's streams have no size of their own: turn that off, and bound the account with max_file"
+	case hasCode(err, codeMaxStreams):
+		return "usho needs three streams: raise the NATS account's max_streams"
+	case errors.Is(err, ErrFull):
+		return "or raise the NATS account's max_file"
+	}
+	return "NATS needs JetStream, and one node or at least three"
 }
 
 // Close stops the store's own goroutine.
 func (s *Store) Close() {
 	s.stop()
 	<-s.stopped
-}
-
-// Ping checks that the store answers.
-func (s *Store) Ping(ctx context.Context) error {
-	if _, err := s.last(ctx, s.ledgers, todoSubject); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	return nil
 }
 
 // monitor makes up for what a connection can lose. After a reconnect it aborts the requests in
@@ -146,6 +171,7 @@ func (s *Store) monitor(ctx context.Context, connected chan nats.Status) {
 	var polls errgroup.Group
 	polls.SetLimit(1)
 	defer polls.Wait() //nolint:errcheck // a poll has no error
+	var node nodeWatch
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for {
@@ -160,13 +186,17 @@ func (s *Store) monitor(ctx context.Context, connected chan nats.Status) {
 		case <-tick.C:
 		}
 		polls.TryGo(func() error {
-			s.poll(ctx)
+			if s.opened.Load() && node.works(ctx, s) {
+				s.poll(ctx)
+			}
 			return nil
 		})
 	}
 }
 
 func (s *Store) poll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout) // or a node that is cut off would go unnoticed
+	defer cancel()
 	for _, open := range s.jobs.sweep() {
 		if l, _ := open.Ledger(); l != nil {
 			_, _ = (&Job{open, s}).Refresh(ctx) // the next poll tries again

@@ -26,7 +26,7 @@ func connect(t *testing.T, url string) *Store {
 	nc, err := nats.Connect(url)
 	check(t, err)
 	t.Cleanup(nc.Close)
-	s, err := Open(t.Context(), nc, RetryForever)
+	s, err := Open(t.Context(), nc, RetryForever, Options{})
 	check(t, err)
 	t.Cleanup(s.Close)
 	return s

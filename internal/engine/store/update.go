@@ -33,7 +33,7 @@ func (j *Job) compareAndSwap(ctx context.Context, batch []Change) (*ledger.Ledge
 		seq, err := j.store.append(ctx, j.store.ledgers, ledgerPrefix+j.Key, after, l)
 		if err == nil {
 			j.set(l, seq)
-			return l, j.dispatcher().seats(ctx, l, dispatched)
+			return l, j.dispatcher().seats(ctx, l, func(seat ledger.Seat) bool { return seat.Turn > dispatched })
 		}
 		if !errors.Is(err, ErrFenced) {
 			return nil, err
@@ -53,5 +53,22 @@ func (j *Job) Command(ctx context.Context, pool string, w Work) (*ledger.Ledger,
 	if err := j.dispatcher().send(ctx, pool, w); err != nil {
 		return nil, err
 	}
-	return j.Update(ctx, w.Apply)
+	return j.Update(ctx, func(l *ledger.Ledger) bool {
+		w.apply(l)
+		return true // if it is not, whoever gets the message sees to the dispatching
+	})
+}
+
+// Obey applies a command that has come from a pool. If its sender was first, it may have died
+// before dispatching, so the seats that the command can have filled are sent again.
+func (j *Job) Obey(ctx context.Context, w Work) error {
+	var fresh bool
+	l, err := j.Update(ctx, func(l *ledger.Ledger) bool {
+		fresh = w.apply(l)
+		return true
+	})
+	if fresh || err != nil {
+		return err
+	}
+	return j.dispatcher().seats(ctx, l, func(seat ledger.Seat) bool { return w.Decision == nil || w.Decision.MayWake(seat.Run) })
 }

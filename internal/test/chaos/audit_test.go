@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -172,12 +173,30 @@ func (c *cluster) strays(ctx context.Context, tasks []task) (n int) {
 	return len(specs)
 }
 
+// onlySetAside says what work is left, other than the damaged messages.
+func (c *cluster) onlySetAside(ctx context.Context) error {
+	work, err := c.js.Stream(ctx, workStream)
+	if err != nil {
+		return err
+	}
+	info, err := work.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return err
+	}
+	for subject := range info.State.Subjects {
+		if !strings.HasPrefix(subject, "usho.work.damaged=.") {
+			return fmt.Errorf("%w: work on %s", errLeftOver, subject)
+		}
+	}
+	return nil
+}
+
 // clear checks that finished jobs leave no work behind, and that removed ones leave nothing at all.
 func (c *cluster) clear(ctx context.Context, tasks []task) error {
 	empty := func(stream string) error {
 		return eventually(ctx, func(ctx context.Context) error { return c.empty(ctx, stream) })
 	}
-	if err := empty(workStream); err != nil {
+	if err := eventually(ctx, c.onlySetAside); err != nil {
 		return err
 	}
 	if err := each(tasks, func(t task) error { return c.client.Remove(ctx, t.Name) }); err != nil {

@@ -17,10 +17,11 @@ import (
 const stepTime = 20 * time.Millisecond
 
 var (
-	seed   = flag.Uint64("seed", 1, "decides the jobs, and the order, kind and length of the faults")
-	jobs   = flag.Int("jobs", 30, "how many jobs to run")
-	faults = flag.Int("faults", len(deck), "how many faults to deal")
-	timed  = flag.Int("timed", 0, "how many takeovers to hold to the lease plus a second, which needs an idle machine")
+	seed      = flag.Uint64("seed", 1, "decides the jobs, and the order, kind and length of the faults")
+	jobs      = flag.Int("jobs", 30, "how many jobs to run")
+	faults    = flag.Int("faults", len(deck), "how many faults to deal")
+	slowEvery = flag.Int("slow-every", 1, "deal the slow faults, which hit no usho process, only in every nth round")
+	timed     = flag.Int("timed", 0, "how many takeovers to hold to the lease plus a second, which needs an idle machine")
 )
 
 func TestChaos(t *testing.T) {
@@ -42,7 +43,7 @@ func TestChaos(t *testing.T) {
 		t.Logf("%4d × %s", kinds[name], name)
 	}
 
-	c := start(t, shape{nodes: 3, coordinators: 2, workers: 4, slots: 4, step: stepTime})
+	c := start(t, shape{nodes: 3, coordinators: 2, workers: 4, slots: 4, step: stepTime, lacking: true})
 	s := &storm{load: c.newLoad()}
 	if err := s.run(dealt); err != nil {
 		t.Fatal(err)

@@ -40,9 +40,11 @@ var (
 // shape says what a cluster is made of.
 type shape struct {
 	nodes, coordinators, workers, slots int
+	rate                                int           // that the workers are told the limited provider has
 	step                                time.Duration // of a model or a tool
 	edit                                edit          // of what those processes publish
 	merging                             bool
+	lacking                             bool // one more worker has no tools
 }
 
 // cluster is NATS nodes and usho processes, a client of theirs, and the world that they act on.
@@ -52,6 +54,7 @@ type cluster struct {
 	nodes     []*process
 	addresses []string // the nodes', for clients
 	routes    []string
+	between   [][]*proxy // from each node to each, itself included
 	servers   []*process
 	world     *world
 
@@ -72,12 +75,21 @@ func start(t testing.TB, s shape) *cluster {
 	for range s.nodes {
 		c.addresses, c.routes = append(c.addresses, freeAddress()), append(c.routes, freeAddress())
 	}
+	for range s.nodes {
+		var from []*proxy
+		for _, route := range c.routes {
+			from = append(from, newProxy(t, []string{route}, 0, nil))
+		}
+		c.between = append(c.between, from)
+	}
 	for i := range s.nodes {
+		c.between[i][i].sever()
 		c.nodes = append(c.nodes, spawn(t, c.dir, role{Name: fmt.Sprint("nats", i), Config: c.configure(i, quota)}))
 	}
-	for i := range s.coordinators + s.workers {
+	able := s.coordinators + s.workers
+	for i := 0; i < able || i == able && s.lacking; i++ {
 		link := newProxy(t, c.addresses, i, s.edit)
-		r := role{Pool: team.DefaultPool, Server: link.address(), World: c.world.url, Slots: s.slots, Merging: s.merging}
+		r := role{Pool: team.DefaultPool, Server: link.address(), World: c.world.url, Slots: s.slots, Merging: s.merging, Lacking: i == able, Rate: s.rate}
 		if i < s.coordinators {
 			r.Pool, r.Slots = team.Coordinator, 16
 		}
@@ -101,7 +113,7 @@ func (c *cluster) connect() {
 	nc := must(nats.Connect(strings.Join(c.addresses, ","), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1),
 		nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second)))
 	t.Cleanup(nc.Close)
-	c.js, c.store = must(jetstream.New(nc)), must(store.Open(ctx, nc, store.RetryForever))
+	c.js, c.store = must(jetstream.New(nc)), must(store.Open(ctx, nc, store.RetryForever, store.Options{}))
 	t.Cleanup(c.store.Close)
 	check(eventually(ctx, c.whole))
 	check(eventually(ctx, c.idle))
@@ -130,13 +142,35 @@ func (c *cluster) configure(node int, quota string) (path string) {
 		accounts { usho { jetstream { max_file: %[3]s }, users: [{user: usho}] } }
 		no_auth_user: usho
 	`, node, c.addresses[node], quota)
-	if len(c.routes) > 1 { // a client that heard of the nodes would go round its proxy
-		text += fmt.Sprintf(`cluster { name: chaos, listen: %q, no_advertise: true, routes: ["nats://%s"] }`,
-			c.routes[node], strings.Join(c.routes, `", "nats://`))
+	// A client that heard of the nodes would go round its proxy. So would a node, were it not told of a closed way.
+	if len(c.routes) > 1 {
+		var routes []string
+		for to, p := range c.between[node] {
+			if to != node {
+				routes = append(routes, p.address())
+			}
+		}
+		text += fmt.Sprintf(`cluster { name: chaos, listen: %q, no_advertise: true, advertise: %q, routes: ["nats://%s"] }`,
+			c.routes[node], c.between[node][node].address(), strings.Join(routes, `", "nats://`))
 	}
 	path = filepath.Join(c.dir, fmt.Sprintf("nats%d.conf", node))
 	check(os.WriteFile(path, []byte(text+"\n"), 0o600))
 	return path
+}
+
+// isolate cuts a node off from the other nodes, and not from its clients.
+func (c *cluster) isolate(node *process) (heal func()) {
+	var mends []func()
+	for other, i := 0, slices.Index(c.nodes, node); other < len(c.nodes); other++ {
+		if other != i {
+			mends = append(mends, c.between[i][other].sever(), c.between[other][i].sever())
+		}
+	}
+	return func() {
+		for _, mend := range mends {
+			mend()
+		}
+	}
 }
 
 func (c *cluster) setQuota(quota string) {

@@ -20,6 +20,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/team"
 )
 
 const roleVar = "USHO_CHAOS_ROLE"
@@ -30,8 +31,9 @@ type role struct {
 	Config string // a node's file
 
 	Pool, Server, World string
-	Slots               int
+	Slots, Rate         int
 	Merging             bool // it serves the team that changes files
+	Lacking             bool // its team has no tools
 }
 
 func TestMain(m *testing.M) {
@@ -82,8 +84,13 @@ func (r role) serve() error {
 		return err
 	}
 	t := scripted(r.World, r.Name)
+	limited := t.Providers["limited"]
+	limited.Rate.Requests = r.Rate
+	t.Providers["limited"] = limited
 	if r.Merging {
 		t = merging()
+	} else if r.Lacking {
+		t = &team.Team{Custom: t.Custom}
 	}
 	return c.Serve(ctx, usho.ServeOptions{Team: t, Pools: []string{r.Pool}, Slots: r.Slots, Lease: lease})
 }

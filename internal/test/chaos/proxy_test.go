@@ -18,8 +18,9 @@ type proxy struct {
 	listener net.Listener
 	edit     edit
 
-	mu    sync.Mutex
-	links map[*link]bool
+	mu      sync.Mutex
+	links   map[*link]bool
+	severed bool
 }
 
 // link is one connection through a proxy.
@@ -53,6 +54,11 @@ func (p *proxy) relay(client net.Conn, address string) {
 	}
 	l := &link{client: client, node: node}
 	p.mu.Lock()
+	if p.severed {
+		p.mu.Unlock()
+		node.Close()
+		return
+	}
 	p.links[l] = true
 	p.mu.Unlock()
 	go func() {
@@ -92,6 +98,18 @@ func (p *proxy) deafen() (cut func()) {
 			l.node.Close()
 		}
 	}
+}
+
+// sever ends every connection, and lets no new one through until mend.
+func (p *proxy) sever() (mend func()) {
+	set := func(severed bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.severed = severed
+	}
+	set(true)
+	p.deafen()()
+	return func() { set(false) }
 }
 
 // edit changes a message that a client publishes, headers included, and keeps its length.

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -101,9 +102,11 @@ func scripted(world, process string) *team.Team {
 		Model:       team.Models{"test/scripted"},
 		Custom:      map[string]llm.Model{"test/scripted": llmtest.Func(a.think)},
 		Funcs:       []tool.Tool{tool.New("square", "", tool.Read, a.square), tool.New("write", "", tool.Write, write), sign},
+		Providers:   map[string]team.Provider{"limited": {API: "openai", URL: cmp.Or(world, "http://unused.invalid") + limitedPath}},
 		Coordinator: team.Agent{Tools: []string{"write", "sign"}},
 		Workers: map[string]team.Agent{
 			"leaf":   {Tools: []string{"square", "write"}},
+			"rated":  {Model: team.Models{"limited/m"}},
 			"branch": {Tools: []string{"write", "sign"}, Workers: []string{"leaf"}},
 		},
 	}

@@ -23,6 +23,9 @@ type kind struct {
 	play func(*storm, *fault) error
 }
 
+// outside stands for the pool of a fault that hits no process. Those too go one at a time.
+const outside = "outside"
+
 // deck is dealt again and again, shuffled.
 var deck = []kind{
 	{"kill -9 of a worker", team.DefaultPool, (*storm).kill},
@@ -33,7 +36,10 @@ var deck = []kind{
 	{"cut connections of a coordinator and the client", team.Coordinator, (*storm).cut},
 	{"kill -9 of a stream's leader", "", (*storm).kill},
 	{"SIGSTOP of a stream's leader", "", (*storm).stop},
+	{"partition of a stream's leader", "", (*storm).partition},
 	{"full store", "", (*storm).fill},
+	{"provider that limits its rate", outside, (*storm).limit},
+	{"damaged message and ledger", outside, (*storm).damage},
 	{"kill -9 of a worker", team.DefaultPool, (*storm).kill},
 }
 
@@ -48,8 +54,11 @@ type fault struct {
 
 // deal shares the jobs out among the faults.
 func deal(rng *rand.Rand, tasks []task, n int) (faults []*fault) {
-	for len(faults) < n {
-		for _, i := range rng.Perm(len(deck))[:min(len(deck), n-len(faults))] {
+	for round := 0; len(faults) < n; round++ {
+		for _, i := range rng.Perm(len(deck)) {
+			if slow := deck[i].pool == "" || deck[i].pool == outside; len(faults) == n || slow && round%*slowEvery != 0 {
+				continue
+			}
 			share := tasks[len(faults)*len(tasks)/n : (len(faults)+1)*len(tasks)/n]
 			faults = append(faults, &fault{
 				kind: deck[i], stream: streams[rng.IntN(len(streams))],
@@ -65,6 +74,7 @@ func deal(rng *rand.Rand, tasks []task, n int) (faults []*fault) {
 type storm struct {
 	*load
 	nats    sync.Mutex // is held for the length of a fault that hits NATS
+	outside sync.Mutex
 	playing sync.WaitGroup
 }
 
@@ -90,17 +100,20 @@ func (s *storm) strike(f *fault) (err error) {
 		if f.victim, err = s.leader(s.ctx, f.stream); err != nil {
 			return err
 		}
+	} else if f.pool == outside {
+		held, f.victim = &s.outside, &process{role: role{Name: outside}}
+		held.Lock()
 	}
 	busy := s.world.watch(func(v visit) bool {
 		p := named(s.servers, v.Process)
-		return f.pool == "" || p.Pool == f.pool && p.hurt.TryLock()
+		return f.victim != nil || p.Pool == f.pool && p.hurt.TryLock()
 	})
 	s.submit(f.before...)
 	v, err := busy.wait(s.ctx)
 	if err != nil {
 		return err
 	}
-	if f.pool != "" {
+	if f.victim == nil {
 		f.victim = named(s.servers, v.Process)
 		held = &f.victim.hurt
 	}
@@ -152,6 +165,11 @@ func (s *storm) cut(f *fault) error {
 	if f.pool == team.Coordinator {
 		defer s.link.deafen()()
 	}
+	return s.last(f)
+}
+
+func (s *storm) partition(f *fault) error {
+	defer s.isolate(f.victim)()
 	return s.last(f)
 }
 

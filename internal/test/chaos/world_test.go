@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,8 @@ type world struct {
 	visits map[task][]visit
 	total  int
 	traps  []*trap
+
+	limited limited
 }
 
 // trap holds the next visit that matches, until it is released.
@@ -53,7 +56,11 @@ func newWorld(t testing.TB, delay time.Duration) *world {
 	return w
 }
 
-func (w *world) ServeHTTP(_ http.ResponseWriter, req *http.Request) {
+func (w *world) ServeHTTP(resp http.ResponseWriter, req *http.Request) {
+	if strings.HasPrefix(req.URL.Path, limitedPath) {
+		w.limited.serve(resp)
+		return
+	}
 	var v visit
 	if json.NewDecoder(req.Body).Decode(&v) != nil {
 		return // its process was killed before it had asked

@@ -95,6 +95,6 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 	if reply, err := s.script(r.Context(), req); err != nil {
 		refuse(w, err)
 	} else {
-		stream(w, reply)
+		Stream(w, reply)
 	}
 }

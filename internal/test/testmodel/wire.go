@@ -65,8 +65,8 @@ func (r request) neutral() llm.Request {
 	return req
 }
 
-// stream sends a reply a line at a time, and charges ten input and five output tokens.
-func stream(w http.ResponseWriter, reply llm.Message) {
+// Stream sends a reply a line at a time, and charges ten input and five output tokens.
+func Stream(w http.ResponseWriter, reply llm.Message) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(d delta) {
 		data, _ := json.Marshal(d) // it holds only strings and numbers

@@ -3,16 +3,17 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/usho/usho/internal/pace"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/wire"
 )
@@ -31,35 +32,54 @@ const (
 	minAttempts = 3
 	// maxStalls is low because a reply that stalled may be paid for all the same.
 	maxStalls = 3
+	// maxNotes keeps a request that is refused for hours from filling the journal.
+	maxNotes = 20
 	// quietQueue is the time in an endpoint's queue that is not worth an event.
 	quietQueue = 5 * time.Second
 )
 
+// capacity is an endpoint's. A call takes the share of it that its concurrency says, so that
+// callers with different limits can share one.
+const capacity = 1 << 40
+
 // Endpoint is what the models of one server share: a limit on the calls made at once.
 type Endpoint struct {
-	slots    *semaphore.Weighted
-	answered atomic.Bool
+	slots       *semaphore.Weighted
+	concurrency int
+	answered    atomic.Bool
 }
 
 // NewEndpoint allows so many calls at once. Zero means any number.
 func NewEndpoint(concurrency int) *Endpoint {
-	if concurrency <= 0 {
-		concurrency = math.MaxInt
-	}
-	return &Endpoint{slots: semaphore.NewWeighted(int64(concurrency))}
+	return &Endpoint{slots: semaphore.NewWeighted(capacity), concurrency: concurrency}
 }
 
 // Wrap is [Endpoint.Wrap] for a model with an endpoint to itself, and no limit.
 func Wrap(m llm.Model) llm.Model { return NewEndpoint(0).Wrap(m) }
 
 // Wrap returns a model that waits its turn at the endpoint, and repeats a request that meets an
-// outage: for about a minute, or up to five if the server asks for that. Where [Fallback] has
-// another model to try, it gives up within 15 seconds. A request holds no slot between attempts.
-func (e *Endpoint) Wrap(m llm.Model) llm.Model { return &retrying{model: m, endpoint: e} }
+// outage: for about a minute, or up to five if the server asks for that. Under a rate limit it
+// slows down, and goes on as long as any request gets through. Where [Fallback] has another model
+// to try, it gives up within 15 seconds. A request holds no slot between attempts.
+func (e *Endpoint) Wrap(m llm.Model) llm.Model {
+	return e.WrapPaced(m, e.concurrency, new(pace.Board).Gate("", "", pace.Rate{}))
+}
+
+// WrapPaced is [Endpoint.Wrap] with a concurrency of the model's own, and a gate that other
+// processes share. Only package usho has one.
+func (e *Endpoint) WrapPaced(m llm.Model, concurrency int, gate *pace.Gate) llm.Model {
+	r := &retrying{model: m, endpoint: e, share: 1, gate: gate}
+	if concurrency > 0 {
+		r.share = max(capacity/int64(concurrency), 1)
+	}
+	return r
+}
 
 type retrying struct {
 	model    llm.Model
 	endpoint *Endpoint
+	share    int64
+	gate     *pace.Gate
 }
 
 func (r *retrying) Info(ctx context.Context) (llm.Info, error) {
@@ -79,15 +99,26 @@ func (r *retrying) Info(ctx context.Context) (llm.Info, error) {
 
 func (r *retrying) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	var total llm.Reply
-	b := backoff{endpoint: r.endpoint}
+	var last error
+	b, began := backoff{endpoint: r.endpoint}, time.Now()
 	for {
-		took, err := r.inTurn(ctx, req, &total)
+		took, err := r.inTurn(ctx, req, began, &total)
+		if errors.Is(err, pace.ErrClosed) {
+			return total, cmp.Or[error](last, &llm.Error{Fault: llm.FaultOutage, Message: err.Error()})
+		}
 		delay, again := b.next(ctx, err, took)
-		if !again {
+		kind := ""
+		if refusal, limited := wire.RateLimited(err); limited && !wire.HasFallback(ctx) && refusal.RetryAfter <= retryTimeIfAsked {
+			// It is the gate that gives up, since it knows whether other requests get through.
+			b.spent, again, kind = 0, true, pace.Waiting+": "
+		}
+		if last = err; !again {
 			return total, err
 		}
-		why := fmt.Sprintf("%v; trying again in %v", err, delay.Round(100*time.Millisecond))
-		total.Notes = append(total.Notes, llm.Note{Kind: llm.NoteRetry, Text: why})
+		why := fmt.Sprintf("%s%v; trying again in %v", kind, err, delay.Round(100*time.Millisecond))
+		if len(total.Notes) < maxNotes {
+			total.Notes = append(total.Notes, llm.Note{Kind: llm.NoteRetry, Text: why})
+		}
 		req.Emit(llm.EventWait, why)
 		if err := sleep(ctx, delay); err != nil {
 			return total, err
@@ -95,31 +126,64 @@ func (r *retrying) Generate(ctx context.Context, req llm.Request) (llm.Reply, er
 	}
 }
 
-// inTurn makes one attempt, and says how long it took without its time in the queue.
-func (r *retrying) inTurn(ctx context.Context, req llm.Request, total *llm.Reply) (time.Duration, error) {
-	if err := r.endpoint.acquire(ctx, req); err != nil {
+// inTurn makes one attempt, and says how long it took without its time in the queues.
+func (r *retrying) inTurn(ctx context.Context, req llm.Request, began time.Time, total *llm.Reply) (time.Duration, error) {
+	stop := tellIfSlow(req, "waiting for a turn: the provider is at its limit of concurrent calls")
+	err := r.endpoint.slots.Acquire(ctx, r.share)
+	if stop(); err != nil {
 		return 0, err
 	}
-	defer r.endpoint.slots.Release(1)
-	start := time.Now()
-	err := attempt(ctx, r.model, req, total)
+	defer r.endpoint.slots.Release(r.share)
+	patience := retryTimeIfAsked
+	if wire.HasFallback(ctx) {
+		patience = retryTimeIfFallback
+	}
+	stop = tellIfSlow(req, pace.Waiting)
+	pass, err := r.gate.Wait(ctx, inputTokens(req), began, patience)
+	if stop(); err != nil {
+		return 0, err
+	}
+
+	start, calls := time.Now(), len(total.Usage)
+	err = attempt(ctx, r.model, req, total)
+	if refusal, limited := wire.RateLimited(err); limited {
+		refusal.RetryAfter = min(refusal.RetryAfter, retryTimeIfAsked/2) // so that a job that is resumed gets a try
+		pass.Refused(refusal)
+	} else if len(total.Usage) > calls {
+		pass.Done(total.Usage[calls].Input, total.Usage[calls].Output)
+	} else {
+		pass.Done(0, 0)
+	}
 	if ctx.Err() == nil && llm.FaultOf(err) != llm.FaultUnreachable {
 		r.endpoint.answered.Store(true)
 	}
 	return time.Since(start), err
 }
 
-func (e *Endpoint) acquire(ctx context.Context, req llm.Request) error {
+// tellIfSlow emits why a request is held up, unless stop is called soon.
+func tellIfSlow(req llm.Request, why string) (stop func()) {
 	told := make(chan struct{})
 	tell := time.AfterFunc(quietQueue, func() {
 		defer close(told)
-		req.Emit(llm.EventWait, "waiting for a turn: the provider is at its limit of concurrent calls")
+		req.Emit(llm.EventWait, why)
 	})
-	err := e.slots.Acquire(ctx, 1)
-	if !tell.Stop() {
-		<-told // a request's events never overlap
+	return func() {
+		if !tell.Stop() {
+			<-told // a request's events never overlap
+		}
 	}
-	return err
+}
+
+// inputTokens is a guess, which the reply's count puts right.
+func inputTokens(req llm.Request) int {
+	bytes := len(req.System)
+	for _, m := range req.Messages {
+		bytes += len(m.Text)
+	}
+	for _, t := range req.Tools {
+		bytes += len(t.Description) + len(t.Parameters)
+	}
+	return bytes / 4
 }
 
 // attempt asks m once, and adds the outcome to total. It voids the text of a reply that fails.

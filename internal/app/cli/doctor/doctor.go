@@ -14,6 +14,7 @@ import (
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/local"
+	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/internal/tools/mcp"
 	"github.com/usho/usho/internal/tools/proc"
@@ -88,7 +89,7 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		report(Check{".env", Warning, problem.Error()})
 	}
 	home, _ := local.FindHome("") // the broker's check has reported a failure
-	k, err := grants.New(t, env, nil, string(home))
+	k, err := grants.New(t, env, new(models.Endpoints), nil, string(home))
 	if err != nil {
 		report(outcome("tools", "", err))
 		return

@@ -36,6 +36,7 @@ type Display struct {
 	tokens   int
 	failures int
 	lastWait usho.Event
+	lastHold string
 	warned   map[string]bool
 	reported time.Time
 	queue    []string // lines that are yet to be written
@@ -117,6 +118,11 @@ func (d *Display) state(job usho.Job, now time.Time) {
 		first, _, _ := strings.Cut(c.FailedAtStart, "\n")
 		d.queue = append(d.queue, d.out.Paint(term.Yellow, "before any change, ")+term.Line(strings.TrimSuffix(first, ":"), maxLine)+
 			". The job goes on, and a change lands only if it makes that pass.")
+	}
+	// What a run waits for has been told as it happened, unless the job is too wide for that.
+	if why := job.WaitingFor; why != "" && why != d.lastHold && (d.lastWait.Stream == nil || now.Sub(d.lastWait.Time) > reportEvery) {
+		d.lastHold, d.lastWait = why, usho.Event{Time: now, Stream: &llm.Event{Text: why}}
+		d.queue = append(d.queue, d.out.Paint(term.Yellow, "held up: ")+term.Line(why, maxLine))
 	}
 	d.job = job
 	d.meter.update(now, job.Counts)

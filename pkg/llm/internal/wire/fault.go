@@ -54,6 +54,7 @@ type refusal struct {
 	err    *llm.Error
 	status int
 	said   string // in lower case
+	header http.Header
 }
 
 func (r *refusal) Error() string { return r.err.Message }
@@ -122,7 +123,7 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 		err = t.Errorf(llm.FaultOutage, "%s", what)
 		err.RetryAfter = cmp.Or(retryAfter(header), report.retryDelay())
 	}
-	return &refusal{err: err, status: status, said: said}
+	return &refusal{err: err, status: status, said: said, header: header}
 }
 
 func mayPass(status int) bool {

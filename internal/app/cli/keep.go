@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/usho/usho"
+)
+
+// removeOld does as rm --older-than, again and again, until the context ends.
+func (a *app) removeOld(ctx context.Context, c *usho.Client, age time.Duration) {
+	for tick := time.Tick(min(max(age/10, time.Second), time.Hour)); ; {
+		ids, err := olderThan(ctx, c, time.Now().Add(-age))
+		for _, id := range ids {
+			// It may have been resumed since it was listed, or removed by another server.
+			job, failed := c.Job(ctx, id)
+			if failed == nil && job.ID == id && time.Since(job.Updated) > age {
+				if failed = c.Remove(ctx, id); failed == nil {
+					a.log.Info("removed an old job", "job", id)
+				}
+			}
+			if !errors.Is(failed, usho.ErrNotFound) {
+				err = errors.Join(err, failed)
+			}
+		}
+		if err != nil && ctx.Err() == nil {
+			a.log.Warn("could not remove old jobs", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package grants
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+
+	"github.com/usho/usho/internal/tools/proc"
+	"github.com/usho/usho/internal/tools/workspace"
+	"github.com/usho/usho/pkg/team"
+)
+
+// errOnlyFiles stands in for a workspace, where the question is only whether all else is there.
+var errOnlyFiles = errors.New("no workspace was opened")
+
+// Lacks returns what this process can't supply to an agent, or nil. It calls no model and opens
+// no files, but it does start the agent's MCP servers.
+func (g *Grants) Lacks(ctx context.Context, spec team.Agent) error {
+	if !g.anyCustom(spec.Model) {
+		if err := g.models.Usable(spec.Model); err != nil {
+			return err
+		}
+	}
+	if _, err := g.Runner(spec); err != nil {
+		return err
+	}
+	run := Run{Workspace: func(context.Context) (*workspace.Workspace, error) { return nil, errOnlyFiles }}
+	for _, name := range spec.Tools {
+		if _, err := g.grant(ctx, []string{name}, run); err != nil && !errors.Is(err, errOnlyFiles) {
+			return err
+		}
+		if c, ok := g.team.Tools[name]; ok {
+			if err := g.lacksProgram(c); err != nil {
+				return fmt.Errorf("the tool %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Grants) lacksProgram(c team.Command) error {
+	cmd, err := proc.Command(c.Command, g.team.Dir, nil)
+	if err == nil {
+		_, err = exec.LookPath(cmd.Path)
+	}
+	if err == nil {
+		_, err = g.env.ExpandAll(c.Env)
+	}
+	return err
+}

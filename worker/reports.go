@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+)
+
+// quietTurn is how long a turn may last without telling the ledger that it has begun.
+const quietTurn = 100 * time.Millisecond
+
+// reports is what a turn tells the ledger while it lasts. No step waits for them, but the close does.
+type reports struct {
+	writing context.Context
+	pending sync.WaitGroup
+	failed  atomic.Pointer[error]
+	taken   *time.Timer
+	hold    atomic.Pointer[string] // what the run waits for
+}
+
+// report makes a change, which pending has counted.
+func (t *turn) report(change store.Change) {
+	defer t.reports.pending.Done()
+	if _, err := t.job.Update(t.reports.writing, change); err != nil {
+		t.reports.failed.Store(&err)
+	}
+}
+
+// reportTaken makes room in the pool's queue: at once if the job has a use for that, and else only
+// if the turn lasts. After a takeover, it also sends whatever the last holder's report had seated.
+func (t *turn) reportTaken(l *ledger.Ledger, takeover bool) {
+	if l.Local || !takeover && !l.Queued(t.seat.Turn) {
+		return
+	}
+	delay := quietTurn
+	if takeover || l.HoldsBack() {
+		delay = 0
+	}
+	t.reports.pending.Add(1)
+	take := func() { t.report(func(l *ledger.Ledger) bool { return l.Take(t.seat.Turn) }) }
+	if delay == 0 {
+		go take()
+	} else {
+		t.reports.taken = time.AfterFunc(delay, take)
+	}
+}
+
+// reportHold tells what the run waits for, or with "" that it goes on.
+func (t *turn) reportHold(why string) {
+	if why == "" && t.reports.hold.Load() == nil {
+		return
+	} else if why == "" {
+		t.reports.hold.Store(nil)
+		t.holds.Delete(t)
+	} else {
+		why = t.Grants.Redact(why)
+		t.reports.hold.Store(&why)
+		t.holds.Store(t, why)
+	}
+	if l, err := t.job.Ledger(); err != nil || l.Hold != nil && l.Hold.Turn != t.seat.Turn {
+		return
+	}
+	t.reports.pending.Add(1)
+	go t.report(func(l *ledger.Ledger) bool {
+		now := "" // reports may overtake each other, so each writes the latest
+		if why := t.reports.hold.Load(); why != nil {
+			now = *why
+		}
+		l.SetHold(t.seat.Turn, now, time.Now())
+		return true
+	})
+}
+
+// finishReports returns once every report is stored and dispatched.
+func (t *turn) finishReports() error {
+	if t.reports.taken != nil && t.reports.taken.Stop() {
+		t.reports.pending.Done()
+	}
+	t.holds.Delete(t)
+	t.reports.pending.Wait()
+	if err := t.reports.failed.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
