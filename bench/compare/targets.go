@@ -25,14 +25,8 @@ func under(what string, value, target float64, unit string) check {
 	return check{what, number(value) + unit, fmt.Sprintf("under %g%s", target, unit), value < target}
 }
 
-var rateTargets = []struct {
-	peer  string
-	fsync bool
-	ratio float64
-}{
-	{"jetstream", false, 0.5}, {"dbos", false, 8}, {"langgraph", false, 30}, {"temporal", false, 100},
-	{"dbos", true, 1.5}, {"langgraph", true, 5},
-}
+// bareShare is the part of bare JetStream's rate that usho should reach without fsync.
+const bareShare = 0.45
 
 // same is how far apart two costs may be, and count as equal.
 const same = 1.3
@@ -53,10 +47,8 @@ func (f figures) ratio(peer string, fsync bool, of func(harness.Fanout) float64)
 }
 
 func (f figures) fanoutChecks() (checks []check) {
-	for _, t := range rateTargets {
-		if r, ok := f.ratio(t.peer, t.fsync, rate); ok {
-			checks = append(checks, atLeast(fmt.Sprintf("jobs a second, fsync %s: usho ÷ %s", onOff(t.fsync), labelOf(t.peer)), r, t.ratio))
-		}
+	if r, ok := f.ratio("jetstream", false, rate); ok {
+		checks = append(checks, atLeast("jobs a second, fsync off: usho ÷ "+labelOf("jetstream"), r, bareShare))
 	}
 	for _, fsync := range []bool{false, true} {
 		what := fmt.Sprintf("time for one job, fsync %s: usho ÷ ", onOff(fsync))

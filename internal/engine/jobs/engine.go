@@ -62,7 +62,6 @@ type Engine struct {
 	grants   grants.Cache
 
 	gossiping sync.Once
-	hush      func()
 }
 
 // New returns an engine on a store, which stays the caller's. OnRecord may be nil.
@@ -78,19 +77,13 @@ func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)
 }
 
 // Close stops the MCP servers.
-func (e *Engine) Close() {
-	e.grants.Close()
-	if e.gossiping.Do(func() {}); e.hush != nil {
-		e.hush()
-	}
-}
+func (e *Engine) Close() { e.grants.Close() }
 
 // shareRates paces this process's model calls together with the others'.
 func (e *Engine) shareRates() {
 	rates := &e.grants.Endpoints.Rates
-	if tell, stop, err := e.store.Gossip(rates.Hear); err == nil { // or the connection is closed, and nothing will run
+	if tell, err := e.store.Gossip(rates.Hear); err == nil { // or the connection is closed, and nothing will run
 		rates.Connect(tell)
-		e.hush = stop
 	}
 }
 

@@ -1,13 +1,7 @@
 package store
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
-	"errors"
-	"slices"
-	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -46,112 +40,4 @@ func (j *Job) Deltas() (deltas <-chan Delta, stop func(), err error) {
 		}
 	})
 	return ch, func() { _ = sub.Unsubscribe() }, err
-}
-
-// Presence is what a process that serves pools says of itself.
-type Presence struct {
-	Name    string    `json:"name"`
-	Version string    `json:"version"`
-	Started time.Time `json:"started"`
-	Pools   []Slots   `json:"pools"`
-	Paused  string    `json:"paused,omitempty"`
-	// Waiting is what some of its runs are kept waiting for.
-	Waiting string `json:"waiting,omitempty"`
-	// Lacks says, by what an agent needs, why the process can't supply that.
-	Lacks map[string]string `json:"lacks,omitempty"`
-}
-
-// Serves reports whether a pool is one of the process's.
-func (p Presence) Serves(pool string) bool {
-	return slices.ContainsFunc(p.Pools, func(s Slots) bool { return s.Pool == pool })
-}
-
-// Slots is a process's capacity in one pool.
-type Slots struct {
-	Pool  string `json:"pool"`
-	Slots int    `json:"slots"`
-	Busy  int    `json:"busy"`
-}
-
-// Announce answers [Store.Present] until stop is called.
-func (s *Store) Announce(presence func() Presence) (stop func(), err error) {
-	sub, err := s.nc.Subscribe(workersSubject, func(msg *nats.Msg) {
-		if msg.Reply == "" {
-			return
-		}
-		if data, err := json.Marshal(presence()); err == nil {
-			_ = msg.Respond(data)
-		}
-	})
-	return func() { _ = sub.Unsubscribe() }, err
-}
-
-// Gossip passes what other processes tell to hear, until stop is called. It shares the subject of
-// [Store.Present], which every process that serves may use.
-func (s *Store) Gossip(hear func([]byte)) (tell func([]byte), stop func(), err error) {
-	sub, err := s.nc.Subscribe(workersSubject, func(msg *nats.Msg) {
-		if from, news, ok := bytes.Cut(msg.Data, []byte(" ")); ok && string(from) != s.writer {
-			hear(news)
-		}
-	})
-	return func(news []byte) {
-		if s.nc.IsConnected() { // old news is of no use
-			_ = s.nc.Publish(workersSubject, append([]byte(s.writer+" "), news...))
-		}
-	}, func() { _ = sub.Unsubscribe() }, err
-}
-
-// rollLife is how long an answer to [Store.RecentlyPresent] is used again.
-const rollLife = time.Second
-
-// roll is who was last found alive.
-type roll struct {
-	mu      sync.Mutex
-	taken   time.Time
-	present []Presence
-}
-
-// RecentlyPresent is [Store.Present] for those who ask often. If nobody can be asked, nobody is there.
-func (s *Store) RecentlyPresent(ctx context.Context) []Presence {
-	r := &s.roll
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.taken) > rollLife {
-		present, err := s.Present(ctx)
-		if err != nil {
-			return nil
-		}
-		r.present, r.taken = present, time.Now()
-	}
-	return r.present
-}
-
-// presenceTimeout is how long processes have to answer.
-const presenceTimeout = 250 * time.Millisecond
-
-// Present asks who is alive.
-func (s *Store) Present(ctx context.Context) (all []Presence, err error) {
-	inbox := s.nc.NewInbox()
-	sub, err := s.nc.SubscribeSync(inbox)
-	if err != nil {
-		return nil, err
-	}
-	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
-	if err := s.nc.PublishRequest(workersSubject, inbox, nil); err != nil {
-		return nil, err
-	}
-	wait, cancel := context.WithTimeout(ctx, presenceTimeout)
-	defer cancel()
-	for {
-		msg, err := sub.NextMsgWithContext(wait)
-		if errors.Is(err, nats.ErrNoResponders) || wait.Err() != nil {
-			return all, ctx.Err()
-		} else if err != nil {
-			return nil, err
-		}
-		var p Presence
-		if json.Unmarshal(msg.Data, &p) == nil {
-			all = append(all, p)
-		}
-	}
 }

@@ -58,9 +58,10 @@ type connection struct {
 	journal, ledgers, work jetstream.Stream
 	jobs                   registry
 	Options
-	trouble trouble
-	roll    roll
-	opened  atomic.Bool // the streams are set
+	trouble   trouble
+	listeners listeners
+	roll      roll
+	opened    atomic.Bool // the streams are set
 
 	writer string // with writes, tells this process's messages from all others
 	writes atomic.Uint64
