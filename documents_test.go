@@ -85,7 +85,7 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 			{true, "Use those results for the task: How much notice?", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
 			{true, "The nearest words there are: 1.2 Either side may end it with ninety", citing("90 days", "./contract.docx", 1, "End it with  ninety days of notice.")},
 			{false, `[reader: done] {"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"}]}`, citing("90 days", "nosuch.md", 9999, quote)},
-			{false, "nosuch.md: no such file", llmtest.Say(`{"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"},` +
+			{false, "the quote is not in nosuch.md, but in contract.docx", llmtest.Say(`{"answer":"90 days","citations":[{"file":"contract.docx","quote":"` + quote + `"},` +
 				`{"file":"prices.xlsx","page":null,"quote":"浮き輪 7"},{"file":"a.md","quote":"see [this](x)"}]}`)},
 		} {
 			if req.Subtask == step.subtask && strings.Contains(news(req), step.heard) {
@@ -119,6 +119,7 @@ func TestAnAnswerWithoutATrueSource(t *testing.T) {
 		want   string
 	}{
 		{citing("Never.", "contract.docx", 0, "It never ends."), 0, usho.Failed, 3, "the quote is not in contract.docx"},
+		{citing("Never.", "nosuch.md", 9999, "It never ends."), 1, usho.Failed, 1, "nosuch.md: no such file"},
 		{llmtest.Say(`{"answer":"No source found. Ask the harbour.","citations":[]}`), 0, usho.Done, 1, "No source found. Ask the harbour."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 2, "No source found. Never."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 1, usho.Done, 1, "No source found. Never."},

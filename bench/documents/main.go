@@ -33,14 +33,15 @@ func main() {
 	data := flag.String("xquad", "xquad.en.json", "a file of XQuAD")
 	model := flag.String("model", "ollama/smollm3", "PROVIDER/MODEL")
 	count := flag.Int("n", 30, "how many questions")
+	skip := flag.Int("skip", 0, "how many questions to pass over first")
 	develop := flag.Bool("develop", false, "ask about the articles that are not held out")
 	flag.Parse()
-	if err := run(context.Background(), *data, *model, *count, *develop); err != nil {
+	if err := run(context.Background(), *data, *model, *skip, *count, *develop); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, data, model string, count int, develop bool) error {
+func run(ctx context.Context, data, model string, skip, count int, develop bool) error {
 	scratch, err := os.MkdirTemp("", "usho-documents-")
 	if err != nil {
 		return err
@@ -67,7 +68,8 @@ func run(ctx context.Context, data, model string, count int, develop bool) error
 	defer client.Close()
 
 	var total tally
-	for _, q := range questions[:min(count, len(questions))] {
+	questions = questions[min(max(skip, 0), len(questions)):]
+	for _, q := range questions[:min(max(count, 0), len(questions))] {
 		began := time.Now()
 		job, err := client.Run(ctx, usho.Request{Team: crew, Model: model, Task: q.Question, Dir: scratch})
 		if err != nil {

@@ -48,7 +48,7 @@ func For(a team.Agent, run Run) (checks []agent.Check) {
 		checks = append(checks, findings(run))
 	}
 	if a.Cite {
-		checks = append(checks, cite(run))
+		checks = append(checks, cite(a, run))
 	}
 	if len(a.Check)+len(a.CheckFuncs) > 0 {
 		checks = append(checks, func(ctx context.Context, answer *agent.Answer) error {

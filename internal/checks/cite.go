@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/internal/tools/documents"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
 )
 
 // noSource is an exact value, and so says the same whatever the language of the rest.
@@ -43,7 +45,7 @@ type citation struct {
 }
 
 // cite is the check of an answer with sources. A person gets Markdown as its text, and an agent gets the JSON.
-func cite(run Run) agent.Check {
+func cite(a team.Agent, run Run) agent.Check {
 	return func(ctx context.Context, answer *agent.Answer) error {
 		var c cited
 		if err := json.Unmarshal(answer.Output, &c); err != nil {
@@ -52,7 +54,7 @@ func cite(run Run) agent.Check {
 		if strings.TrimSpace(c.Answer) == "" && len(c.Citations) > 0 {
 			return &agent.Objection{Reason: "it has citations, but the answer itself is empty"}
 		}
-		if err := c.verify(ctx, run); err != nil {
+		if err := c.verify(ctx, run, slices.Contains(a.Tools, documents.SearchTool)); err != nil {
 			return err
 		}
 		var reminder error
@@ -71,7 +73,8 @@ func cite(run Run) agent.Check {
 }
 
 // verify objects to false citations. It gives each true one the path, the page and the words that its file has.
-func (c *cited) verify(ctx context.Context, run Run) error {
+// If the files are indexed anyway, it looks for a false one in the others.
+func (c *cited) verify(ctx context.Context, run Run, indexed bool) error {
 	if len(c.Citations) > maxCitations {
 		return &agent.Objection{Reason: fmt.Sprintf("it has %d citations, and the limit is %d", len(c.Citations), maxCitations)}
 	}
@@ -88,6 +91,11 @@ func (c *cited) verify(ctx context.Context, run Run) error {
 		}
 		if file != nil {
 			err = one.verify(file)
+		}
+		if err != nil && indexed && (file == nil || !file.Has(one.Quote)) {
+			if place := run.Library.Locate(ctx, ws, one.Quote); place != "" {
+				err = fmt.Errorf("the quote is not in %s, but in %s", text.Shorten(one.File, 200), place)
+			}
 		}
 		if err != nil {
 			faults = append(faults, fmt.Sprintf("Citation %d (%q): %v", i+1, text.Shorten(one.Quote, 60), err))

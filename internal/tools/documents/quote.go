@@ -41,6 +41,12 @@ func (f *File) Quote(words string, page int) (quote string, on int, err error) {
 	return quote, on, nil
 }
 
+// Has reports whether a quote is on any page.
+func (f *File) Has(words string) bool {
+	_, _, err := f.Quote(words, 0)
+	return err == nil
+}
+
 func (f *File) notQuoted(words string, page int) error {
 	name, within := workspace.QuotePath(f.Name), f.Text()
 	if page != 0 && f.Pages[page-1].Picture || !f.HasText() {

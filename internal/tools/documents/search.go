@@ -39,13 +39,7 @@ func (l *Library) search(ctx context.Context, ws *workspace.Workspace, args sear
 	if err != nil {
 		return "", err
 	}
-	var files []rank.File
-	var searched []*entry
-	for _, e := range entries {
-		if e.Skipped == "" {
-			files, searched = append(files, rank.File{Index: e.Index, Name: e.name}), append(searched, e)
-		}
-	}
+	files, searched := searchable(entries)
 	perFile := maxPerFile
 	if len(files) == 1 {
 		perFile = maxHits
@@ -56,6 +50,40 @@ func (l *Library) search(ctx context.Context, ws *workspace.Workspace, args sear
 		return fmt.Sprintf("No passage has any of these words. Files searched: %d.\n%s", len(files), notes), nil
 	}
 	return l.present(ctx, ws, searched, hits, args.Query, caller.From(ctx).Room-len(notes)) + notes, ctx.Err()
+}
+
+func searchable(entries []*entry) (files []rank.File, searched []*entry) {
+	for _, e := range entries {
+		if e.Skipped == "" {
+			files, searched = append(files, rank.File{Index: e.Index, Name: e.name}), append(searched, e)
+		}
+	}
+	return files, searched
+}
+
+// Locate returns the file and page that have a quote, as a search result names them, or "" if it finds none.
+func (l *Library) Locate(ctx context.Context, ws *workspace.Workspace, quote string) string {
+	entries, _, err := l.entriesAt(ctx, ws, "")
+	if err != nil {
+		return ""
+	}
+	files, searched := searchable(entries)
+	hits := rank.Search(files, quote[:text.Boundary(quote, maxQuery)], 1)
+	for _, hit := range hits[:min(len(hits), minHits)] {
+		if f, err := l.Read(ctx, ws, searched[hit.File].path); err == nil {
+			if _, page, err := f.Quote(quote, 0); err == nil {
+				return f.place(page)
+			}
+		}
+	}
+	return ""
+}
+
+func (f *File) place(page int) string {
+	if f.Paged {
+		return fmt.Sprintf("%s, page %d", workspace.QuotePath(f.Name), page)
+	}
+	return workspace.QuotePath(f.Name)
 }
 
 // entriesAt indexes a directory, a file or what a glob matches.
@@ -113,11 +141,7 @@ func (l *Library) present(ctx context.Context, ws *workspace.Workspace, entries 
 		if !strong {
 			passage = cmp.Or(rank.Nearest(passage, query), passage)
 		}
-		place := workspace.QuotePath(e.path)
-		if f.Paged {
-			place += fmt.Sprintf(", page %d", at.Page+1)
-		}
-		fmt.Fprintf(&out, "[%s]\n%s\n\n", place, passage)
+		fmt.Fprintf(&out, "[%s]\n%s\n\n", f.place(int(at.Page)+1), passage)
 	}
 	if len(unshown) > 0 {
 		fmt.Fprintf(&out, "[Not shown: %d more of the %d files match nearly as well. Narrow the query or the path, or have each file read.]\n", len(unshown), len(entries))

@@ -188,8 +188,10 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestBadFilesSayWhy(t *testing.T) {
-	var locked, bomb bytes.Buffer
-	if err := excelize.NewFile().Write(&locked, excelize.Options{Password: "open"}); err != nil {
+	var locked, bomb, cell bytes.Buffer
+	book := excelize.NewFile()
+	book.Pkg.Store("xl/sharedStrings.xml", []byte("<sst><si><t>"+strings.Repeat("a", maxCell)+"</t></si></sst>"))
+	if err := errors.Join(book.Write(&cell), excelize.NewFile().Write(&locked, excelize.Options{Password: "open"})); err != nil {
 		t.Fatal(err)
 	}
 	archive := zip.NewWriter(&bomb)
@@ -206,6 +208,7 @@ func TestBadFilesSayWhy(t *testing.T) {
 		{"bomb.docx", bomb.Bytes(), "unpacks to more than the limit of 256 MiB"},
 		{"cut.docx", sample(t, "contract.docx")[:3000], "it is damaged"},
 		{"cut.xlsx", zipped(t, "xl/workbook.xml", "<workbook><sheets>"), "it is damaged"},
+		{"cell.xlsx", cell.Bytes(), "a cell has more"},
 		{"open.docx", wordFile(t, "<p>", numbering), "it is damaged (document.xml: XML syntax error"},
 		{"deep.docx", wordFile(t, strings.Repeat("<p>", 100_000), numbering), "200 levels"},
 		{"deep.html", bytes.Repeat([]byte("<div>"), 100_000), "it is damaged"},

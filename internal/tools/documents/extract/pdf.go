@@ -78,7 +78,7 @@ func (p *pdf) read(index int) (page Page, _ error) {
 
 func pageError(index int, err error) error {
 	cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is a stack
-	return damaged(fmt.Sprintf("page %d is broken, or needs more than 1 GiB: %s", index+1, cause))
+	return damaged(fmt.Sprintf("page %d is broken, or needs more than 512 MiB: %s", index+1, cause))
 }
 
 // text is in the order in which the page is written, which is how word processors, browsers and TeX order their columns.

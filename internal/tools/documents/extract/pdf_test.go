@@ -8,6 +8,7 @@ import (
 	"image/jpeg"
 	"strings"
 	"testing"
+	"time"
 )
 
 func words(s string) string {
@@ -82,18 +83,27 @@ func TestPDFPagesAreDrawn(t *testing.T) {
 	}
 }
 
-func TestAStoppedPDFLeavesTheEngineSound(t *testing.T) {
+// endlessPDF has a page that draws a group twenty times, which draws another twenty times, and so on.
+func endlessPDF() []byte {
+	content, groups := strings.Repeat("/X Do ", 20), ""
+	for i := 5; i < 20; i++ {
+		groups += fmt.Sprintf("%d 0 obj <</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X %d 0 R>>>>/Length %d>> stream\n%s\nendstream endobj\n", i, i+1, len(content), content)
+	}
+	return []byte(strings.NewReplacer("/Contents", "/Resources<</XObject<</X 5 0 R>>>>/Contents", "trailer", groups+"trailer").Replace(string(plainPDF(1, content))))
+}
+
+func TestAnEndlessPDFCanBeStopped(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	stopped := make(chan error)
-	_, err := withPDF(ctx, plainPDF(1, ""), Options{}, func(p *pdf) (_ string, err error) {
-		for cancel(); err == nil; {
-			_, err = p.text(0)
-		}
+	_, err := withPDF(ctx, endlessPDF(), Options{}, func(p *pdf) (string, error) {
+		time.AfterFunc(50*time.Millisecond, cancel) // most likely while PDFium is at work
+		_, err := p.text(0)
 		stopped <- err
 		return "", err
 	})
-	if <-stopped; !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+	if inner := <-stopped; !errors.Is(err, context.Canceled) || !strings.Contains(fmt.Sprint(inner), "closed") {
+		t.Errorf("got %v, and PDFium ended with %v", err, inner)
 	}
 	equal(t, words(read(t, "stamped.pdf", sample(t, "stamped.pdf"), Options{})), "Scanned(picture)")
 }

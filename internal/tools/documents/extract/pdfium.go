@@ -19,7 +19,7 @@ import (
 )
 
 // maxMemory is what PDFium may use for one document, in WebAssembly's pages of 64 KiB.
-const maxMemory = 1 << 30 >> 16
+const maxMemory = 512 << 20 >> 16
 
 // ErrEngine says that a PDF was not read for a reason that is not its own.
 var ErrEngine = errors.New("the PDF engine did not start")
@@ -63,12 +63,32 @@ func compile(cacheDir string) (pdfium.Pool, error) {
 		}
 		config = config.WithCompilationCache(cache)
 	}
+	ctx := experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(func(_, limit uint64) experimental.LinearMemory {
+		return &memory{limit: limit}
+	}))
 	return webassembly.Init(webassembly.Config{
-		Context:       experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
+		Context:       experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)),
 		RuntimeConfig: config, MaxTotal: -1, Stdout: io.Discard, Stderr: io.Discard,
 		FSConfig: wazero.NewFSConfig(), // no files: the default would mount the whole disk
 	})
 }
+
+// memory is an instance's. It grows by doubling, where append would leave four times its size as garbage.
+type memory struct {
+	data  []byte
+	limit uint64
+}
+
+func (m *memory) Reallocate(size uint64) []byte {
+	if size > uint64(cap(m.data)) {
+		m.data = append(make([]byte, 0, min(max(size, 2*uint64(cap(m.data))), m.limit)), m.data...)
+	}
+	m.data = m.data[:size]
+	return m.data
+}
+
+// Free leaves it to the collector, since a killed instance may run a little longer.
+func (*memory) Free() {}
 
 // withPDF opens a document in an instance of PDFium that serves no other.
 func withPDF[T any](ctx context.Context, data []byte, o Options, use func(*pdf) (T, error)) (none T, _ error) {

@@ -11,6 +11,9 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// maxCell is in bytes of XML, and far above Excel's 32,767 characters.
+const maxCell = 256 << 10
+
 // parseWorkbook makes a page of each sheet, with the cells as Excel shows them.
 func parseWorkbook(ctx context.Context, data []byte) (Document, error) {
 	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{
@@ -21,6 +24,13 @@ func parseWorkbook(ctx context.Context, data []byte) (Document, error) {
 		return Document{}, damaged(err)
 	}
 	defer book.Close()
+	shared, _ := book.Pkg.Load("xl/sharedStrings.xml")
+	data, _ = shared.([]byte)
+	for item := range bytes.SplitSeq(data, []byte("si>")) { // each is copied for every cell that shows it
+		if len(item) > maxCell {
+			return Document{}, fmt.Errorf("a cell has more than the limit of %d KiB: shorten it", maxCell>>10)
+		}
+	}
 	names := book.GetSheetList()
 	if len(names) > maxPages {
 		return Document{}, fmt.Errorf("it has %d sheets, and the limit is %d: split it", len(names), maxPages)
@@ -73,11 +83,14 @@ func sheet(ctx context.Context, book *excelize.File, name string, room int, form
 				}
 			}
 		}
-		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
-			table.WriteString(tableRow(cells))
+		size := 0
+		for _, cell := range cells {
+			size += len(cell)
 		}
-		if table.Len() > room {
+		if table.Len()+size > room {
 			return "", errLongText
+		} else if size > 0 {
+			table.WriteString(tableRow(cells))
 		}
 	}
 	if err := cmp.Or(rows.Error(), ctx.Err()); err != nil {
