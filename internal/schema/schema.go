@@ -28,15 +28,18 @@ func Check(raw json.RawMessage) error {
 // Validate says, in words for a model or a person, why doc does not match the schema.
 // An empty schema matches any JSON.
 func Validate(raw json.RawMessage, doc []byte) error {
+	var v *validator
+	var err error
+	if len(raw) > 0 {
+		if v, err = cached(raw); err == nil && v.passed.has(doc) {
+			return nil
+		}
+	}
 	var value any
 	if err := json.Unmarshal(doc, &value); err != nil {
 		return fmt.Errorf("not JSON: %w", err)
 	}
-	if len(raw) == 0 {
-		return nil
-	}
-	v, err := cached(raw)
-	if err != nil {
+	if v == nil || err != nil {
 		return err
 	}
 	depth, _, values := measure(value)
@@ -44,10 +47,12 @@ func Validate(raw json.RawMessage, doc []byte) error {
 		return fmt.Errorf("it is nested more than %d deep", maxDepth)
 	}
 	mismatch, err := v.validate(value, values)
-	if mismatch == nil {
-		return err
+	if mismatch != nil {
+		return errors.New(describe(mismatch, value))
+	} else if err == nil {
+		v.passed.add(doc)
 	}
-	return errors.New(describe(mismatch, value))
+	return err
 }
 
 // maxCached bounds the cache in a process that sees ever new schemas.

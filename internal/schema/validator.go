@@ -43,6 +43,7 @@ type validator struct {
 	mu     sync.Mutex
 	schema *jsonschema.Schema
 	steps  int // left in the present check
+	passed recent
 }
 
 func compile(raw json.RawMessage) (*validator, error) {

@@ -54,6 +54,13 @@ func NewHistory(job, run string, journal Journal, entries ...Entry) *History {
 	}
 	h := &History{job: job, run: run, journal: journal, results: map[string]Entry{}, unsure: map[string]bool{}, seen: map[string]string{}}
 	for _, e := range entries {
+		if e.Kind == KindReply && len(e.Message.Calls) > 0 { // the arguments are to be as they were before they were stored
+			e.Message = new(*e.Message)
+			e.Message.Calls = slices.Clone(e.Message.Calls)
+			for i, call := range e.Message.Calls {
+				e.Message.Calls[i].Arguments = object(call.Arguments)
+			}
+		}
 		h.apply(e)
 	}
 	return h
@@ -159,10 +166,8 @@ func (h *History) abandon() {
 func (h *History) applyReply(msg llm.Message) {
 	h.replies++
 	h.steps++
-	msg.Calls = slices.Clone(msg.Calls)
-	for i := range msg.Calls {
-		msg.Calls[i].Arguments = object(msg.Calls[i].Arguments)
-		h.open = append(h.open, &progress{call: msg.Calls[i]})
+	for _, call := range msg.Calls {
+		h.open = append(h.open, &progress{call: call})
 	}
 	h.add(msg)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/maphash"
 	"slices"
+	"sync"
 
 	"github.com/usho/usho/pkg/llm"
 )
@@ -15,24 +16,39 @@ const maxCycle = 3
 // cycleDetector notices a run that repeats itself.
 type cycleDetector struct {
 	seed   maphash.Seed
-	steps  []uint64 // a digest of each step's calls and results
+	steps  []stepDigest // the latest
 	warned bool
 }
+
+// stepDigest stands for a step's calls and results. Most steps differ in their results, so the
+// digest that needs the arguments parsed is made only when the results are the same.
+type stepDigest struct {
+	results uint64
+	whole   func() uint64
+}
+
+func (a stepDigest) equal(b stepDigest) bool { return a.results == b.results && a.whole() == b.whole() }
 
 func (c *cycleDetector) add(calls []*progress, results map[string]Entry) {
 	if c.steps == nil {
 		c.seed = maphash.MakeSeed()
 	}
-	var digest uint64
-	for _, p := range calls {
-		text := signature(p.call)
+	var digest stepDigest
+	seed, texts := c.seed, make([]string, len(calls))
+	for i, p := range calls {
 		// Another agent words its answer anew each time, so there the same request is enough.
 		if e := results[p.call.ID]; !e.Resolved {
-			text += e.Text
+			texts[i] = e.Text
 		}
-		digest += maphash.String(c.seed, text)
+		digest.results += maphash.String(seed, texts[i])
 	}
-	c.steps = append(c.steps, digest)
+	digest.whole = sync.OnceValue(func() (sum uint64) {
+		for i, p := range calls {
+			sum += maphash.String(seed, signature(p.call)+texts[i])
+		}
+		return sum
+	})
+	c.steps = append(c.steps[max(len(c.steps)-3*maxCycle, 0):], digest)
 	c.warned = c.warned && c.repeats() > 1
 }
 
@@ -42,7 +58,7 @@ func (c *cycleDetector) repeats() int {
 	for cycle := 1; cycle <= maxCycle; cycle++ {
 		repeats := 1
 		for repeats < 3 && (repeats+1)*cycle <= n &&
-			slices.Equal(c.steps[n-cycle:], c.steps[n-(repeats+1)*cycle:n-repeats*cycle]) {
+			slices.EqualFunc(c.steps[n-cycle:], c.steps[n-(repeats+1)*cycle:n-repeats*cycle], stepDigest.equal) {
 			repeats++
 		}
 		most = max(most, repeats)

@@ -115,6 +115,9 @@ func object(arguments json.RawMessage) json.RawMessage {
 	}
 	var compact bytes.Buffer
 	if arguments[0] == '{' && json.Compact(&compact, arguments) == nil {
+		if !bytes.Contains(compact.Bytes(), []byte(`\u`)) {
+			return compact.Bytes()
+		}
 		return json.RawMessage(unescape.Replace(compact.String()))
 	}
 	wrapped, _ := json.Marshal(map[string]string{unparsed: string(arguments)}) // strings always marshal

@@ -24,7 +24,7 @@ func (g *guide) tryNative(ctx context.Context) (final bool, err error) {
 		g.note("switched to guided calls: the last %d replies held no valid call", maxInvalid)
 		return false, nil
 	}
-	m, opening := g.model, len(g.asides) == 0 && g.req.CanCall() && !slices.ContainsFunc(g.done, func(r result) bool { return g.valid(r.Call) })
+	m, opening := g.model, len(g.asides) == 0 && g.req.CanCall() && !slices.ContainsFunc(g.done, func(r result) bool { return !r.failed || g.valid(r.Call) })
 	if r, ok := m.(repairer); ok && opening {
 		m = r.KeepingUnclear()
 	}

@@ -2,6 +2,7 @@
 package salvage
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,6 +100,9 @@ func mend(call llm.Call, tools []llm.Tool) (_ llm.Call, repairs []string, err er
 		repairs = append(repairs, fmt.Sprintf("read the name %.80q as %s", call.Name, tool.Name))
 		call.Name = tool.Name
 	}
+	if known && isSound(call.Arguments, tool) {
+		return call, repairs, nil
+	}
 	args, ok := loose.AsObject(call.Arguments)
 	if !ok {
 		if args, err = object(string(call.Arguments)); err != nil {
@@ -116,6 +120,12 @@ func mend(call llm.Call, tools []llm.Tool) (_ llm.Call, repairs []string, err er
 		repairs = append(repairs, "fitted the arguments of "+call.Name+" to its schema")
 	}
 	return call, repairs, nil
+}
+
+// isSound is the quick test that nearly every call passes: a valid object with no sign of a wrapper.
+func isSound(args []byte, tool llm.Tool) bool {
+	has := func(key string) bool { return bytes.Contains(args, []byte(key+`"`)) }
+	return bytes.HasPrefix(args, []byte("{")) && !has(tool.Name) && !slices.ContainsFunc(argumentKeys, has) && schema.Validate(tool.Parameters, args) == nil
 }
 
 // resolve finds the one tool that a name means, despite its case, punctuation, namespace or suffix.
