@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/test/brokertest"
@@ -253,9 +255,12 @@ func TestTheLimitsOfANATSAccount(t *testing.T) {
 	for named, limits := range map[string]server.JetStreamAccountLimits{
 		"":                   {MaxMemory: -1, MaxStore: -1, MaxStreams: -1, MaxConsumers: 10},
 		"max_bytes_required": {MaxMemory: -1, MaxStore: -1, MaxStreams: -1, MaxConsumers: -1, MaxBytesRequired: true},
-		"max_streams":        {MaxMemory: -1, MaxStore: -1, MaxStreams: 2, MaxConsumers: -1},
+		"max_streams":        {MaxMemory: -1, MaxStore: -1, MaxStreams: 1, MaxConsumers: -1},
 	} {
 		ctx, s := deadline(t), brokertest.Start(t, &server.Options{})
+		nc := must(nats.Connect(s.ClientURL()))
+		must(must(jetstream.New(nc)).CreateStream(ctx, jetstream.StreamConfig{Name: "OTHER"}))
+		nc.Close()
 		must(0, s.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits}))
 		c, err := usho.Open(ctx, usho.Config{Home: t.TempDir(), Server: s.ClientURL()})
 		if named == "" {

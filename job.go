@@ -50,6 +50,8 @@ type Job struct {
 	Counts    Counts     `json:"counts"`
 	Usage     Usage      `json:"usage"`
 	Approvals []Approval `json:"approvals"`
+	// Estimate is set for a sample, once some of its items have been run.
+	Estimate *Estimate `json:"estimate,omitempty"`
 	// Changes is set if any of the job's agents isolates.
 	Changes *Changes `json:"changes,omitempty"`
 	// Active names the runs that are going, or queued for a process.
@@ -71,6 +73,18 @@ type Counts struct {
 	Done   int `json:"done"`
 	Failed int `json:"failed"`
 	Total  int `json:"total"` // planned so far
+	// Reused are among the done, and took an older job's answers. Escalated are those that went to a stronger model.
+	Reused    int `json:"reused"`
+	Escalated int `json:"escalated"`
+}
+
+// Estimate is what the whole input would take, going by a sample of it.
+type Estimate struct {
+	Items        int     `json:"items"`
+	InputTokens  int     `json:"input_tokens"`
+	OutputTokens int     `json:"output_tokens"`
+	Seconds      float64 `json:"seconds"`
+	Cost         float64 `json:"cost,omitempty"`
 }
 
 // Usage is what a job or a run has used. A job's takes in a run's when that ends or parks.
@@ -94,6 +108,8 @@ type ModelUsage struct {
 	ModelCalls   int     `json:"model_calls"`
 	Cost         float64 `json:"cost,omitempty"`
 	CachedTokens int     `json:"cached_tokens"`
+	// Answers counts the subtasks whose answer is this model's.
+	Answers int `json:"answers,omitempty"`
 }
 
 // Approval is a call that waits for a person.
@@ -130,6 +146,9 @@ type Run struct {
 	// Attempt counts from 1 among the attempts at its parent's task. Follows is the run that this one is a follow-up to.
 	Attempt int    `json:"attempt,omitempty"`
 	Follows string `json:"follows,omitempty"`
+	// Escalation marks a run that does its parent's task again, on a stronger model. Reused marks one that took an older job's answer.
+	Escalation bool `json:"escalation,omitempty"`
+	Reused     bool `json:"reused,omitempty"`
 	// Why says what a queued run is waiting for.
 	Why string `json:"why,omitempty"`
 	// Fold marks a run that summarises its siblings' results.
@@ -166,4 +185,9 @@ type Result struct {
 	Answer  string          `json:"answer"`
 	Output  json.RawMessage `json:"output,omitempty"`
 	Error   string          `json:"error,omitempty"`
+	// Model is the one that answered.
+	Model string `json:"model,omitempty"`
+	// Confidence is the answer's share of a vote, or else the probability that the model gave to its enums, booleans and numbers.
+	Confidence *float64 `json:"confidence,omitempty"`
+	Reused     bool     `json:"reused,omitempty"`
 }

@@ -3,6 +3,7 @@ package usho
 import (
 	"context"
 	"encoding/json"
+	"io"
 
 	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/pkg/llm"
@@ -35,6 +36,14 @@ type Request struct {
 	// Yes approves every call. With Submit it counts only where [ServeOptions].Yes is set too.
 	Yes  bool
 	Each Each
+	// Stdin has the rows, if Each.Rows is "-".
+	Stdin io.Reader
+	// Sheet is the one to read, if the rows are in a workbook that has several.
+	Sheet string
+	// Sample, with Each, runs only so many items, drawn evenly, and gives the job an [Estimate].
+	Sample int
+	// Reuse is a job whose subtasks' answers are taken, where their agents, tasks and the results of their reads are unchanged.
+	Reuse string
 	// After is a job whose conversation this one continues, however that ended.
 	After string
 	// History is an earlier conversation of plain user and assistant messages.
@@ -44,7 +53,7 @@ type Request struct {
 
 // Each makes one subtask for each row or file, with no coordinator.
 type Each struct {
-	Worker string // may be empty if the team has just one
+	Worker string // may be empty if the team has just one, or is the default
 	Rows   string // the path of a file, which may be outside the workspace
 	Files  string // a glob in the workspace
 }
@@ -53,6 +62,7 @@ func requestOf(r Request) jobs.Request {
 	return jobs.Request{
 		ID: r.ID, Task: r.Task, Team: r.Team, Model: r.Model, Limits: r.Limits, Output: r.Output, Dir: r.Dir, Yes: r.Yes,
 		Check: r.Check, Setup: r.Setup, Each: jobs.Each(r.Each), After: r.After, History: r.History, Encoding: r.Encoding,
+		Stdin: r.Stdin, Sheet: r.Sheet, Sample: r.Sample, Reuse: r.Reuse,
 	}
 }
 
@@ -88,13 +98,15 @@ func (c *Client) Resume(ctx context.Context, id string, o ResumeOptions) (Job, e
 	return jobOf(c.engine.Resume(ctx, id, r, observerOf(o.Observer)))
 }
 
-// ForkOptions are optional. With none of Step, Failed and Message, the job starts again.
+// ForkOptions are optional. With none of Step, Failed, Where and Message, the job starts again.
 type ForkOptions struct {
 	ID string
 	// Step keeps the coordinator's first Step replies, and their results.
 	Step int
 	// Failed redoes the subtasks that are not done, in the last plan that has any.
 	Failed bool
+	// Where redoes those that meet every condition, as "label=bug". A field is one of the answer's, or a column of the row.
+	Where []string
 	// Message is added to what is kept or, in a plan that is redone, to each task. There its
 	// placeholders are filled in from the task's row.
 	Message string
@@ -111,7 +123,7 @@ type ForkOptions struct {
 // model call, and is copied, so that either job can be removed.
 func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error) {
 	f := jobs.Fork{
-		ID: o.ID, Step: o.Step, Failed: o.Failed, Message: o.Message,
+		ID: o.ID, Step: o.Step, Failed: o.Failed, Where: o.Where, Message: o.Message,
 		Team: o.Team, Model: o.Model, Limits: o.Limits, Dir: o.Dir, Yes: o.Yes,
 	}
 	return jobOf(c.engine.Fork(ctx, id, f, observerOf(o.Observer)))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 
 	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/internal/engine/ledger"
@@ -46,6 +47,7 @@ func stateOf(s jobs.State) Job {
 			job.Limit = l.Halt.Limit
 		}
 	}
+	job.Estimate = estimateOf(l)
 	if m := l.Merges; m.Head != "" {
 		job.Changes = &Changes{Landed: m.Landed, Tests: m.Tests, FailedAtStart: *cmp.Or(m.Baseline, new(string))}
 		for _, c := range m.Queue {
@@ -60,6 +62,19 @@ func stateOf(s jobs.State) Job {
 		}
 	}
 	return job
+}
+
+// estimateOf scales what the items that were really run have used.
+func estimateOf(l *ledger.Ledger) *Estimate {
+	total, run := l.Usage.Total(), l.Counts.Done+l.Counts.Failed-l.Counts.Reused
+	if l.SampleOf == 0 || run == 0 {
+		return nil
+	}
+	scale := float64(l.SampleOf) / float64(run)
+	return &Estimate{
+		Items: l.SampleOf, InputTokens: int(math.Round(float64(total.InputTokens) * scale)), OutputTokens: int(math.Round(float64(total.OutputTokens) * scale)),
+		Seconds: l.Elapsed(l.Updated).Seconds() * scale, Cost: total.Cost * scale,
+	}
 }
 
 func approvalOf(a jobs.Ask) Approval {
@@ -84,11 +99,11 @@ func usageOf(u ledger.Usage) Usage {
 func runOf(r jobs.Run) Run {
 	run := Run{
 		ID: r.ID, Parent: ledger.Parent(r.ID), Agent: r.Worker, Task: r.Task, Status: Status(r.Status), Why: r.Why,
-		Fold: r.Fold, Attempt: r.Attempt, Follows: r.Follows, Subtasks: r.Subtasks, Usage: usageOf(r.Usage), Started: r.Started, Ended: r.Ended,
+		Fold: r.Fold, Escalation: r.Escalated, Attempt: r.Attempt, Follows: r.Follows, Subtasks: r.Subtasks, Usage: usageOf(r.Usage), Started: r.Started, Ended: r.Ended,
 	}
 	if r.End != nil {
 		run.Answer, run.Error, run.Limit = r.End.Answer, r.End.Error, r.End.Limit
-		run.Landed, run.Unchanged = r.End.Landed, r.End.Unchanged
+		run.Landed, run.Unchanged, run.Reused = r.End.Landed, r.End.Unchanged, r.End.Reused
 	}
 	for _, t := range r.Turns {
 		run.Turns = append(run.Turns, turnOf(t))
@@ -104,6 +119,7 @@ func resultOf(r jobs.Result) Result {
 	return Result{
 		Run: r.Run, Worker: r.Worker, Task: r.Task, Columns: r.Columns, Values: r.Values,
 		Status: Status(r.Status), Answer: r.End.Answer, Output: r.End.Output, Error: r.End.Error,
+		Model: r.End.Model, Confidence: r.End.Confidence, Reused: r.End.Reused,
 	}
 }
 

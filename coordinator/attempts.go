@@ -16,8 +16,13 @@ func (t *Turn) Race(ctx context.Context, item store.Item, attempts int, last *st
 	}
 	p := t.Job.NewPlan(t.Claim, t.Seat.Run, 0, 0)
 	p.Race = true
+	return t.attempt(ctx, p, item, 1, attempts)
+}
+
+// attempt parks the run for the attempts from one number to another.
+func (t *Turn) attempt(ctx context.Context, p *store.Planner, item store.Item, first, last int) (store.Close, error) {
 	p.Begin(store.Group{Worker: item.Worker, Pool: t.Seat.Pool})
-	for item.Attempt = 1; item.Attempt <= attempts; item.Attempt++ {
+	for item.Attempt = first; item.Attempt <= last; item.Attempt++ {
 		if err := p.Add(ctx, item); err != nil {
 			return store.Close{}, err
 		}
@@ -45,4 +50,28 @@ func (t *Turn) best(ctx context.Context, plan *store.Plan) (best store.Close, _ 
 		best.Error = fmt.Sprintf("all %d attempts failed. In the first, %s", plan.Size, best.Error)
 	}
 	return best, nil
+}
+
+// Escalate parks a run that has failed, for its task to start afresh on a stronger model. The step
+// must be one that the run has made no plan for.
+func (t *Turn) Escalate(ctx context.Context, item store.Item, step int, why string) (store.Close, error) {
+	p := t.Job.NewPlan(t.Claim, t.Seat.Run, step, 0)
+	p.Escalation, item.Escalated = ledger.Short(why), true
+	return t.attempt(ctx, p, item, 0, 0)
+}
+
+// Escalated ends a run as its escalation did.
+func (t *Turn) Escalated(ctx context.Context, plan *store.Plan) (store.Close, error) {
+	run := ledger.Child(plan.Prefix, 0)
+	last, err := t.Job.Last(ctx, run)
+	if err != nil {
+		return store.Close{}, err
+	} else if !last.Close.Ended() {
+		return store.Close{}, store.ErrBehind
+	}
+	end := *last.Close
+	if end.Attempt, end.Escalated = run, true; end.State == ledger.Failed {
+		end.Error = fmt.Sprintf("%s (and before it was escalated: %s)", end.Error, plan.Escalation)
+	}
+	return end, nil
 }

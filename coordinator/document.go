@@ -88,7 +88,7 @@ func (t *Turn) Divide(ctx context.Context, item store.Item, parts []documents.Pa
 	for i, part := range parts {
 		heading := fmt.Sprintf("(Part %d of %d of %s.)\n", i+1, len(parts), workspace.QuotePath(item.Document.Path))
 		document := &store.Document{Path: item.Document.Path, Part: true, Pictures: part.Pictures}
-		if err := p.Add(ctx, store.Item{Worker: item.Worker, Task: item.WithText(heading + part.Text), Document: document}); err != nil {
+		if err := p.Add(ctx, store.Item{Worker: item.Worker, Task: item.WithText(heading + part.Text), Document: document, Escalated: item.Escalated}); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/labels"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -33,7 +34,7 @@ func (t *tally) add(team *team.Team, r store.Result) {
 	}
 	fields, ok := t.fields[r.Worker]
 	if !ok {
-		fields = countable(team.Workers[r.Worker].Output)
+		fields = labels.Countable(team.Workers[r.Worker].Output)
 		t.fields[r.Worker] = fields
 	}
 	if len(fields) == 0 || len(r.Last.Close.Output) == 0 {
@@ -41,7 +42,7 @@ func (t *tally) add(team *team.Team, r store.Result) {
 	}
 	var output map[string]json.RawMessage
 	if json.Unmarshal(r.Last.Close.Output, &output) != nil {
-		output = map[string]json.RawMessage{wholeAnswer: r.Last.Close.Output}
+		output = map[string]json.RawMessage{labels.Whole: r.Last.Close.Output}
 	}
 	for _, field := range fields {
 		value := string(output[field])
@@ -51,49 +52,6 @@ func (t *tally) add(team *team.Team, r store.Result) {
 		}
 		t.values[field][cmp.Or(value, "(none)")]++
 	}
-}
-
-// wholeAnswer is the field of an answer that is not an object.
-const wholeAnswer = "answer"
-
-type shape struct {
-	Type       json.RawMessage            `json:"type"`
-	Enum       []json.RawMessage          `json:"enum"`
-	Properties map[string]json.RawMessage `json:"properties"`
-	AnyOf      []json.RawMessage          `json:"anyOf"`
-	Ref        string                     `json:"$ref"`
-	Defs       map[string]json.RawMessage `json:"$defs"`
-}
-
-// countable lists a schema's enum and boolean fields.
-func countable(schema json.RawMessage) (fields []string) {
-	var s shape
-	if json.Unmarshal(schema, &s) != nil {
-		return nil
-	}
-	if len(s.Enum) > 0 || string(s.Type) == `"boolean"` {
-		return []string{wholeAnswer}
-	}
-	for name, property := range s.Properties {
-		if hasFewValues(property, s.Defs) {
-			fields = append(fields, name)
-		}
-	}
-	return fields
-}
-
-// hasFewValues also knows how generators write an enum: under $defs, and in anyOf if it is optional.
-func hasFewValues(schema json.RawMessage, defs map[string]json.RawMessage) bool {
-	var s shape
-	if json.Unmarshal(schema, &s) != nil {
-		return false
-	}
-	if s.Ref != "" {
-		return hasFewValues(defs[strings.TrimPrefix(s.Ref, "#/$defs/")], nil)
-	}
-	hasMany := func(choice json.RawMessage) bool { return !hasFewValues(choice, defs) }
-	return len(s.Enum) > 0 || strings.Contains(string(s.Type), `"boolean"`) || string(s.Type) == `"null"` ||
-		len(s.AnyOf) > 0 && !slices.ContainsFunc(s.AnyOf, hasMany)
 }
 
 func (t *tally) String() string {

@@ -19,9 +19,6 @@ import (
 	"github.com/usho/usho/pkg/tool"
 )
 
-// attemptTemperature keeps the attempts at a subtask from all being the same.
-const attemptTemperature = 0.7
-
 func rowOf(item store.Item) rows.Row { return rows.Row{Columns: item.Columns, Values: item.Values} }
 
 // suite is checks to run on one commit, each once, grouped by the setup that they need.
@@ -159,7 +156,7 @@ func (t *turn) permitLines(l *ledger.Ledger, agents []team.Agent) (*store.Wait, 
 }
 
 // briefOnChecks tells an agent what its work, or that of its workers, is held to.
-func (t *turn) briefOnChecks(ctx context.Context, a *agent.Agent) error {
+func (t *turn) briefOnChecks(a *agent.Agent) {
 	spec, agents := t.spec(), []team.Agent{t.spec()}
 	if len(spec.Workers) > 0 && t.job.Spec.Base != "" {
 		agents = append(agents, t.isolating()...)
@@ -178,13 +175,4 @@ func (t *turn) briefOnChecks(ctx context.Context, a *agent.Agent) error {
 			a.Instructions += " That failed before any change, so the first change must make all of it pass."
 		}
 	}
-	if t.item.Attempt < 2 {
-		return nil
-	}
-	a.Instructions += fmt.Sprintf("\n\nThis is attempt %d of %d, which are independent.", t.item.Attempt, spec.BestOf)
-	info, err := a.Model.Info(ctx)
-	if temperature := a.Settings.Temperature; temperature == nil && info.Small || temperature != nil && *temperature == 0 {
-		a.Settings.Temperature = new(attemptTemperature)
-	}
-	return err
 }

@@ -73,7 +73,7 @@ func (f *files) open(ctx context.Context) (_ *workspace.Workspace, err error) {
 // checkout makes the run's own copy, if it needs one, as its journal last had it.
 func (f *files) checkout(ctx context.Context) error {
 	spec := f.spec()
-	if onlyReads := !spec.Isolate && !f.Grants.MayWrite(spec) && len(spec.Check)+len(spec.CheckFuncs) == 0; f.head == "" || onlyReads {
+	if onlyReads := !spec.Isolate && !f.Grants.MayWrite(spec) && len(spec.Check)+len(spec.CheckFuncs) == 0; f.head == "" || onlyReads || f.copy != nil {
 		return nil
 	}
 	v, err := f.version(ctx)

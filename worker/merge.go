@@ -31,7 +31,7 @@ func landed(l *ledger.Ledger, proposal *store.Close) bool {
 func conclude(l *ledger.Ledger, proposal *store.Close) store.Close {
 	return store.Close{
 		State: ledger.Done, Answer: proposal.Answer, Output: proposal.Output, Limit: proposal.Limit,
-		Landed: l.Change(proposal.Change.Commit).Verdict.Summary,
+		Model: proposal.Model, Confidence: proposal.Confidence, Landed: l.Change(proposal.Change.Commit).Verdict.Summary,
 	}
 }
 

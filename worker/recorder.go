@@ -25,8 +25,15 @@ type recorder struct {
 	files   *trees.Version // which the next entries bring about
 	usage   ledger.Usage   // since the last close
 	broken  error          // why the journal takes no more from this process
-	draft   draft
-	offset  int // bytes broadcast of the reply that is being written
+	given   string         // goes with the next record
+
+	// Of the latest reply.
+	replies    int
+	model      string
+	confidence *float64
+
+	draft  draft
+	offset int // bytes broadcast of the reply that is being written
 }
 
 // replay returns the run's history, and counts what earlier holders of this turn used.
@@ -39,7 +46,8 @@ func (r *recorder) replay() *agent.History {
 			settled = len(entries)
 		}
 	}
-	r.usage = r.job.Spec.Usage(entries[settled:])
+	r.usage, r.replies = r.job.Spec.Usage(entries[settled:]), 0
+	r.noteReplies(entries)
 	return agent.NewHistory(r.job.Key, r.run, r, entries...)
 }
 
@@ -55,6 +63,7 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 		}
 	}
 	r.usage.Add(r.job.Spec.Usage(entries))
+	r.noteReplies(entries)
 	r.offset, r.draft = 0, draft{}
 	if e := entries[0]; len(entries) == 1 && e.Kind == agent.KindReply && len(e.Message.Calls) == 0 {
 		r.answer = append(r.answer, e)
@@ -63,6 +72,17 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 	files := r.files
 	r.files = nil
 	return r.write(store.Record{Entries: entries, Files: files})
+}
+
+func (r *recorder) noteReplies(entries []agent.Entry) {
+	for _, e := range entries {
+		if e.Kind != agent.KindReply {
+			continue
+		}
+		if r.replies, r.confidence = r.replies+1, e.Confidence; len(e.Usage) > 0 {
+			r.model = e.Usage[len(e.Usage)-1].Model
+		}
+	}
 }
 
 // setFiles has a version of the run's files journalled along with the next entries. So the result
@@ -88,6 +108,7 @@ func (r *recorder) write(record store.Record) error {
 		return r.broken
 	}
 	record.Agent, record.Entries, r.answer = r.agent, append(r.answer, record.Entries...), nil
+	record.Given, r.given = r.given, ""
 	if record, r.broken = r.journal.Append(r.writing, record); r.broken == nil && r.OnRecord != nil {
 		r.OnRecord(r.job, record)
 	}

@@ -36,6 +36,7 @@ type turn struct {
 	// These are set by the claim.
 	item     store.Item
 	recorder *recorder
+	claimed  uint64 // its sequence
 
 	interrupt context.CancelCauseFunc // ends the loop
 	reports   reports
@@ -120,7 +121,7 @@ func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err 
 	} else if takeover {
 		t.Log.Info("took over a run", "job", t.job.Spec.ID, "run", t.seat.Run)
 	}
-	t.reports.writing = ctx
+	t.claimed, t.reports.writing = t.journal.Seq(), ctx
 	t.reportTaken(l, takeover)
 	return nil
 }
@@ -143,6 +144,9 @@ func (t *turn) run() (*store.Close, error) {
 	}
 
 	end, err := t.advance(ctx, l, t.recorder.replay())
+	if err == nil {
+		end, err = t.holdToConfidence(end)
+	}
 	if failed := t.finishReports(); failed != nil || isStoreError(err) {
 		return nil, cmp.Or(failed, err)
 	} else if err != nil && t.recorder.broken == nil {
@@ -150,6 +154,9 @@ func (t *turn) run() (*store.Close, error) {
 	}
 	if err == nil && t.Shared && len(t.recorder.used().Models) > 0 {
 		t.abilities.disprove(t.spec())
+	}
+	if end, err = t.escalate(end); err != nil {
+		return nil, err
 	}
 	end.Usage, end.Started = t.recorder.used(), t.journal.Records[0].Time
 	if err := t.recorder.write(store.Record{Close: &end}); err != nil {
@@ -183,23 +190,33 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	job, root, spec := &t.job.Spec, t.seat.Run == ledger.Root, t.spec()
 	files := &files{turn: t, head: l.Merges.Head}
 	defer files.release()
-	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.journal.Seq(), Workspace: files.open}
+	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Agent: t.item.Worker, Claim: t.claimed, Workspace: files.open}
 	proposal, plan := t.journal.Proposal(), t.journal.LastPlan()
 	switch kept := t.item.Kept; {
 	case t.journal.Damage() != nil:
 		return store.Close{}, t.journal.Damage()
 	case kept != nil:
-		return store.Close{State: ledger.Done, Answer: kept.Answer, Output: kept.Output}, nil
+		return kept.Close(), nil
 	case root && job.Each && plan != nil:
 		return store.Close{State: ledger.Done, Answer: coordinator.Counts(l.Counts.Done, l.Counts.Failed)}, nil
-	case spec.BestOf > 1 && t.item.Attempt == 0:
-		return delegation.Race(ctx, t.item, spec.BestOf, plan)
+	case plan != nil && plan.Escalation != "":
+		return delegation.Escalated(ctx, plan)
 	case landed(l, proposal):
 		return conclude(l, proposal), nil
 	case l.Lost(t.seat):
 		return store.Close{}, errLost
 	case t.MaxTakeovers > 0 && proposal == nil && t.journal.Takeovers() >= t.MaxTakeovers:
 		return store.Close{}, fmt.Errorf("the run lost its process %d times in a row without progress: it may be what crashes them", t.MaxTakeovers)
+	}
+	if plan == nil && h.Step() == 0 {
+		if end, err := t.reuse(ctx, l, files, delegation); err != nil {
+			return store.Close{}, err
+		} else if end != nil {
+			return *end, nil
+		}
+	}
+	if spec.BestOf > 1 && t.item.Attempt == 0 {
+		return t.attempts(ctx, delegation)
 	}
 	if err := t.proceed(); err != nil {
 		return store.Close{}, err
@@ -228,6 +245,9 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	if err != nil {
 		return store.Close{}, err
 	}
+	if plan == nil && h.Step() == 0 {
+		t.recorder.given = t.given(ctx, a, files)
+	}
 	switch doc := t.item.Document; {
 	case doc.Inline() && len(t.journal.Entries()) == 0:
 		if parts, err := t.fillText(ctx, a, files, delegation); err != nil {
@@ -246,6 +266,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	if end.Limit = cmp.Or(end.Limit, delegation.Limit); err != nil || end.State != ledger.Done {
 		return end, err
 	}
+	end.Model, end.Confidence = t.recorder.model, t.recorder.confidence
 	return files.propose(ctx, end)
 }
 
@@ -284,7 +305,9 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delega
 	if err != nil {
 		return nil, nil, t.lacks(err)
 	}
-	if err := cmp.Or(t.Grants.Brief(ctx, a, spec, run), t.briefOnChecks(ctx, a)); err != nil {
+	err = t.Grants.Brief(ctx, a, spec, run)
+	t.briefOnChecks(a)
+	if err := cmp.Or(err, t.vary(ctx, a)); err != nil {
 		return nil, nil, err
 	}
 	delegate := delegation.Tools(spec, t.item.Task, t.Grants.Describe)
@@ -312,6 +335,9 @@ func (t *turn) lacks(err error) error {
 
 func (t *turn) spec() team.Agent {
 	spec, _ := t.job.Spec.Team.Agent(t.item.Worker)
+	if t.item.Escalated { // the stronger model's one answer stands, however sure
+		spec.Model, spec.Escalate, spec.BestOf, spec.MinConfidence = team.Models{spec.Escalate}, "", 0, 0
+	}
 	switch doc := t.item.Document; {
 	case t.item.Fold:
 		return coordinator.Folder(spec, ledger.Short(t.job.Spec.Task))

@@ -27,7 +27,7 @@ func TestEachRowThenResultsThenFork(t *testing.T) {
 	u.writeTeam("workers: {w: {description: Measures., output: {type: object}}}")
 	u.write("rows.csv", "\ufeffid;text\r\n1;牛乳\r\n2;bad\r\n-3;\"a;b\"\r\n")
 	u.start("run", "--team", "team.yaml", "--id", "rows", "--each-row", "rows.csv", "{text}").exits(1).says("usho fork rows --failed")
-	u.run("results", "rows").shows(`"output":{"text":"=牛乳","size":6},"input":{"id":"1","text":"牛乳"}}`+"\n", `"status":"failed"`)
+	u.run("results", "rows").shows(`"output":{"text":"=牛乳","size":6},"model":"openai/scripted","input":{"id":"1","text":"牛乳"}}`+"\n", `"status":"failed"`)
 	u.run("results", "rows", "--csv").shows("\n2,bad,,,failed,")
 
 	mended.Store(true)

@@ -53,7 +53,7 @@ func (t *Template) Replace(r Row) (_ string, err error) {
 		value := p.text
 		if p.isPlaceholder() {
 			var ok bool
-			if value, ok = follow(r.value(p.column), p.path); ok {
+			if value, ok = follow(r.Value(p.column), p.path); ok {
 				t.found[p.text] = true
 			}
 		}
@@ -79,8 +79,8 @@ func (t *Template) Finish() error {
 
 func (p part) isPlaceholder() bool { return p.column >= 0 }
 
-// value is empty for a column that only later rows have.
-func (r Row) value(column int) string {
+// Value is empty for a column that only later rows have.
+func (r Row) Value(column int) string {
 	if column < len(r.Values) {
 		return r.Values[column]
 	}

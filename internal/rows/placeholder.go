@@ -59,20 +59,20 @@ func namesColumns(task string, columns []string) bool {
 
 // resolve finds the column that a name is, or else the longest one that a path follows.
 func resolve(name string, columns []string) part {
-	if column := findColumn(name, columns); column >= 0 || len(name) > maxPath {
+	if column := FindColumn(name, columns); column >= 0 || len(name) > maxPath {
 		return part{text: name, column: column}
 	}
 	for rest := name; strings.ContainsAny(rest, ".["); {
 		rest = rest[:strings.LastIndexAny(rest, ".[")]
-		if column, path := findColumn(rest, columns), parsePath(name[len(rest):]); column >= 0 && path != nil {
+		if column, path := FindColumn(rest, columns), parsePath(name[len(rest):]); column >= 0 && path != nil {
 			return part{name, column, path}
 		}
 	}
 	return part{column: -1}
 }
 
-// findColumn finds a name as it is, or else without regard to case and surrounding spaces.
-func findColumn(name string, columns []string) int {
+// FindColumn finds a name as it is, or else without regard to case and surrounding spaces.
+func FindColumn(name string, columns []string) int {
 	if name == "" {
 		return -1
 	}

@@ -1,4 +1,4 @@
-// Package rows reads the items of a fan-out from CSV, TSV, JSON or plain lines, as people save
+// Package rows reads the items of a fan-out from CSV, TSV, XLSX, JSON or plain lines, as people save
 // them. Where a file could be read in two ways, it refuses the file or says which way it took.
 package rows
 
@@ -37,13 +37,16 @@ type Options struct {
 	Encoding text.Encoding
 	// Task is what the rows are for. The columns that it names tell the header from other lines.
 	Task string
+	// Sheet is the one to read of a workbook. It is needed only if several have cells.
+	Sheet string
 	// Warn is told of each kind of assumption about the file, once.
 	Warn func(message string)
 }
 
 // Read streams the rows of a file, and ends at the first error. The name's extension gives the
 // format: .csv and .tsv have a header, .jsonl, .ndjson and .json hold objects, and .txt has an item
-// on each line. Anything else is JSON if it starts like JSON, and otherwise lines.
+// on each line. A workbook is known by its content. Anything else is JSON if it starts like JSON,
+// a table if the task names other columns than line, and otherwise lines.
 func (o Options) Read(name string, r io.Reader) iter.Seq2[Row, error] {
 	if o.Warn == nil {
 		o.Warn = func(string) {}
@@ -73,8 +76,13 @@ func (f *file) warn(format string, args ...any) {
 
 func (f *file) read(r io.Reader) error {
 	raw := bufio.NewReader(r)
-	if magic, _ := raw.Peek(4); string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0" {
-		return errors.New("a spreadsheet or an archive, not text: save the sheet as CSV UTF-8")
+	switch magic, _ := raw.Peek(4); {
+	case string(magic) == "PK\x03\x04":
+		return f.readWorkbook(raw)
+	case string(magic) == "\xd0\xcf\x11\xe0":
+		return errors.New("an old or encrypted spreadsheet: save it as XLSX with no password, or the sheet as CSV UTF-8")
+	case f.Sheet != "":
+		return errors.New("it is not a workbook, so it has no sheets: leave out --sheet")
 	}
 	decoded, err := f.Encoding.Exact().NewReader(raw)
 	if errors.Is(err, text.ErrBinary) {
@@ -102,6 +110,12 @@ func (f *file) read(r io.Reader) error {
 	}
 	if ext != ".txt" && startsLikeJSON(in) {
 		return readJSON(in, true, f.emit)
+	}
+	if _, err := parse(f.Task, []string{lineColumn}); ext != ".txt" && err != nil {
+		return f.readTable(newLines(in), ",")
+	}
+	if head, _ := in.Peek(1024); ext == "" && !namesColumns(f.Task, []string{lineColumn}) && bytes.ContainsAny(head[:max(bytes.IndexByte(head, '\n'), 0)], ",;\t") {
+		f.warn("each line is taken for an item; if the first is a header, use one of its names in the task")
 	}
 	return readLines(newLines(in), f.emit)
 }

@@ -91,7 +91,7 @@ func TestRead(t *testing.T) {
 
 func TestReadRefuses(t *testing.T) {
 	for _, c := range []struct{ name, data, want string }{
-		{"book.xlsx", "PK\x03\x04\x14\x00", "book.xlsx: a spreadsheet"},
+		{"book.xlsx", "PK\x03\x04\x14\x00", "book.xlsx: an archive, but no workbook"},
 		{"image.csv", "\x89PNG\x00\x00\x00\x01", "binary"},
 		{"gbk.csv", "a\n\xd0\xd5\xc3\xfb\n", "line 2 is not UTF-8"},
 		{"gbk.dat", "a\n" + strings.Repeat("é\n", 40_000) + "\xd0\xd5\n", "line 40002"},

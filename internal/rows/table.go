@@ -17,23 +17,28 @@ func (f *file) readTable(in *lines, usual string) error {
 	records := &scanner{in: in, sep: sep, tsv: usual == "\t"}
 	sample := records.sample()
 	records.warn = f.warn
-	header, err := f.readHeader(records, sample)
+	header, err := f.readHeader(records.next, sample)
 	if err != nil {
 		return unlessEOF(err)
 	}
 	records.width = header.width
+	return f.readBody(records.next, header, sample, fmt.Sprintf("quote values that hold %q, ", sep))
+}
+
+// readBody emits the records below a header. Advice is what else may mend a row that is too long.
+func (f *file) readBody(read func() (record, error), header record, sample []record, advice string) error {
 	names, named := header.names(), len(header.cells)
 	width := f.firstWidth(header, sample)
-	r, err := records.next()
+	r, err := read()
 	for first := true; err == nil; first = false {
 		var next record
-		next, err = records.next()
+		next, err = read()
 		switch {
 		case named > 1 && slices.Equal(r.cells, header.cells): // files were joined
 			f.warn("line %d repeats the header, so it and any more such lines were skipped", r.line)
 		case len(r.cells) > named && (r.width > header.width || len(r.cells) > len(names)):
-			return fmt.Errorf("line %d has %d values, but the header on line %d names %d; quote values that hold %q, name every column, or delete any title above the header",
-				r.line, len(r.cells), header.line, named, sep)
+			return fmt.Errorf("line %d has %d values, but the header on line %d names %d; %sname every column, or delete any title above the header",
+				r.line, len(r.cells), header.line, named, advice)
 		case r.width == 1 && (named > 2 || named == 2 && r.cells[0] == "```"):
 			return fmt.Errorf("line %d has one value, %s, but the header names %d; delete it if it is a note, or quote the value that it continues",
 				r.line, quote(r.cells[0]), named)
@@ -53,13 +58,13 @@ func (f *file) readTable(in *lines, usual string) error {
 }
 
 // readHeader skips any titles, and returns the record that names the columns.
-func (f *file) readHeader(records *scanner, sample []record) (header record, err error) {
+func (f *file) readHeader(read func() (record, error), sample []record) (header record, err error) {
 	titles, err := findHeader(sample, f.Task)
 	if err != nil {
 		return header, err
 	}
 	for range titles + 1 {
-		if header, err = records.next(); err != nil {
+		if header, err = read(); err != nil {
 			return header, err
 		}
 	}

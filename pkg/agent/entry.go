@@ -19,7 +19,7 @@ type Kind string
 // The kinds of entry, and the fields that each uses.
 const (
 	KindTask     Kind = "task"     // Text, Parts: a message from the user
-	KindReply    Kind = "reply"    // Message, Usage, Notes
+	KindReply    Kind = "reply"    // Message, Usage, Notes, Confidence
 	KindAsk      Kind = "ask"      // Call, Ask: a call waits for a person
 	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason)
 	KindStart    Kind = "start"    // Call: a write is about to run
@@ -50,6 +50,8 @@ type Entry struct {
 	// Limit makes the next reply the last. It is "output" when only the answer's form is at fault.
 	// With "tries", a check has refused the answer, and the model may use its tools again.
 	Limit string `json:"limit,omitempty"`
+	// Confidence is the probability that the model gave to the enums, booleans and numbers of its answer.
+	Confidence *float64 `json:"confidence,omitempty"`
 	// Keep counts the latest messages, which the summary leaves as they are.
 	Keep  int         `json:"keep,omitempty"`
 	Usage []llm.Usage `json:"usage,omitempty"`

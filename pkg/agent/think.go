@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usho/usho/internal/labels"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -52,7 +53,11 @@ func (r *run) think(ctx context.Context) error {
 	if reply.Truncated && len(msg.Calls) == 0 && len(r.Output) == 0 {
 		msg.Text += cutShort
 	}
-	return r.h.record(ctx, Entry{Kind: KindReply, Message: &msg, Usage: reply.Usage, Notes: reply.Notes})
+	e := Entry{Kind: KindReply, Message: &msg, Usage: reply.Usage, Notes: reply.Notes}
+	if len(reply.Tokens) > 0 && len(msg.Calls) == 0 {
+		e.Confidence = labels.Probability(r.Output, findJSON(strings.TrimSpace(msg.Text)), reply.Tokens)
+	}
+	return r.h.record(ctx, e)
 }
 
 // own returns the calls of the next reply as the history keeps them.
@@ -84,7 +89,7 @@ func (r *run) warning() (Entry, bool) {
 func (r *run) request() llm.Request {
 	req := llm.Request{
 		System: systemPrompt(r.Agent), Messages: slices.Clip(r.h.messages), NoCalls: r.h.answering,
-		Output: r.Output, Subtask: r.Subtask, Settings: r.Settings, OnEvent: r.OnEvent,
+		Output: r.Output, Subtask: r.Subtask, Logprobs: r.Subtask && labels.Any(r.Output), Settings: r.Settings, OnEvent: r.OnEvent,
 	}
 	for _, t := range r.tools(0) {
 		req.Tools = append(req.Tools, t.Describe())

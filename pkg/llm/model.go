@@ -35,7 +35,9 @@ type Request struct {
 	// Output is a JSON Schema for the answer. It constrains only a request that can make no call.
 	Output json.RawMessage
 	// Subtask says that another agent, not a person, will read the answer.
-	Subtask  bool
+	Subtask bool
+	// Logprobs asks for the reply's [Token]s, where the provider gives them.
+	Logprobs bool `json:",omitempty"`
 	Settings Settings
 	// OnEvent, if set, hears of progress while the request lasts.
 	OnEvent func(Event)
@@ -102,6 +104,14 @@ type Reply struct {
 	Usage []Usage
 	// Notes tell of retries, fallbacks and repairs, for the journal.
 	Notes []Note
+	// Tokens spell the message, if the request asked for them.
+	Tokens []Token `json:",omitempty"`
+}
+
+// Token is a piece of a reply, and the natural logarithm of the probability that the model gave it.
+type Token struct {
+	Text    string
+	Logprob float64
 }
 
 // Usage counts the tokens of one model call.

@@ -25,10 +25,28 @@ func (c *checker) checks(at string, a Agent) {
 	if a.Tries < 0 || a.Tries > maxTries {
 		c.add(child(at, "tries"), "must be from 1 to %d", maxTries)
 	}
+	c.escalation(at, a)
 	switch at := child(at, "best_of"); {
 	case a.BestOf < 0 || a.BestOf > maxAttempts:
 		c.add(at, "must be from 1 to %d", maxAttempts)
 	case a.BestOf > 1 && (strings.HasPrefix(at, Coordinator) || len(a.Workers) > 0):
 		c.add(at, "is for a worker that does not delegate")
+	}
+}
+
+func (c *checker) escalation(at string, a Agent) {
+	coordinator := strings.HasPrefix(at, Coordinator)
+	switch at := child(at, "min_confidence"); {
+	case !(0 <= a.MinConfidence && a.MinConfidence <= 1):
+		c.add(at, "must be from 0 to 1, as 0.8")
+	case a.MinConfidence > 0 && (coordinator || a.Isolate):
+		c.add(at, "is for a worker that does not isolate")
+	}
+	switch at := child(at, "escalate"); {
+	case a.Escalate == "":
+	case coordinator:
+		c.add(at, "is for a worker")
+	default:
+		c.model(at, a.Escalate)
 	}
 }

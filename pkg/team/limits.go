@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/usho/usho/internal/catalog"
 )
@@ -83,10 +84,10 @@ func (c *checker) priced() {
 	reported := map[string]bool{}
 	for _, name := range c.Names() {
 		a, _ := c.Agent(name)
-		for _, model := range a.Model {
+		for _, model := range append(slices.Clip(a.Model), a.Escalate) {
 			_, own := c.Prices[model]
 			// A team that prices some of its models in Go may leave the others free.
-			if own || catalog.Priced(model) || c.Custom[model] != nil && len(c.Prices) > 0 || reported[model] {
+			if model == "" || own || catalog.Priced(model) || c.Custom[model] != nil && len(c.Prices) > 0 || reported[model] {
 				continue
 			}
 			reported[model] = true

@@ -74,8 +74,13 @@ type Agent struct {
 	Isolate bool `json:"isolate,omitempty" yaml:"isolate"`
 	// Setup has shell lines that prepare a copy. What they write to ignored paths is kept.
 	Setup Lines `json:"setup,omitempty" yaml:"setup"`
-	// BestOf is how many attempts a worker makes at each subtask, side by side. The first to pass its checks wins.
+	// BestOf is how many attempts a worker makes at each subtask, and the first to pass its checks wins.
+	// Without a check, they vote on the enums, booleans and numbers of the answer.
 	BestOf int `json:"best_of,omitempty" yaml:"best_of"`
+	// MinConfidence fails an answer with less: its share of the vote, or else the probability of those fields' tokens.
+	MinConfidence float64 `json:"min_confidence,omitempty" yaml:"min_confidence"`
+	// Escalate is the model on which a subtask that has failed starts afresh.
+	Escalate string `json:"escalate,omitempty" yaml:"escalate"`
 }
 
 // Lines are lines for the shell. A file may give just one in place of a list.

@@ -121,7 +121,7 @@ func (a *app) listConcerns(ctx context.Context, c *usho.Client, job usho.Job) er
 	}
 	list := func(heading string, concerns func(usho.Run) bool) {
 		runs := slices.DeleteFunc(slices.Clone(tree.Runs), func(r usho.Run) bool {
-			return r.Parent == "" || r.Attempt > 0 || followed[r.ID] || !concerns(r)
+			return r.Parent == "" || r.Attempt > 0 || r.Escalation || followed[r.ID] || !concerns(r)
 		})
 		if len(runs) > 0 {
 			a.say("%s", heading)

@@ -24,6 +24,7 @@ type app struct {
 	keyboard *term.Keyboard
 	signals  *signals
 
+	args   []string // the command line
 	server string
 	json   bool
 
@@ -36,7 +37,7 @@ type app struct {
 
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
-	a := &app{stdout: term.NewOutput(os.Stdout), stderr: term.NewOutput(os.Stderr)}
+	a := &app{args: args, stdout: term.NewOutput(os.Stdout), stderr: term.NewOutput(os.Stderr)}
 	if term.IsTerminal(os.Stdin) && term.IsTerminal(os.Stderr) {
 		a.keyboard = term.NewKeyboard(os.Stdin)
 	}
@@ -64,7 +65,7 @@ func (a *app) root() *cobra.Command {
 			"Every step is kept, so a job goes on from where it was after any crash.",
 		Example: `  usho run "What is 12345 times 6789?"
   usho run --team review --llm anthropic
-  usho run --each-row reviews.csv --worker files "Is this praise? {text}"
+  usho run --each-row reviews.csv "Is this praise? {text}"
   usho doctor`,
 		Version:       version.String(),
 		SilenceUsage:  true,
@@ -81,7 +82,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Start a job:", a.runCommand(), a.chatCommand(), a.submitCommand(), a.forkCommand())
-	group("Look at jobs:", a.jobsCommand(), a.showCommand(), a.logsCommand(), a.waitCommand(), a.resultsCommand(), a.diffCommand())
+	group("Look at jobs:", a.jobsCommand(), a.showCommand(), a.logsCommand(), a.waitCommand(), a.resultsCommand(), a.scoreCommand(), a.diffCommand())
 	group("Steer a job:", a.approveCommand(), a.denyCommand(), a.cancelCommand(), a.resumeCommand(), a.applyCommand(), a.rmCommand())
 	group("Serve:", a.serveCommand(), a.poolCommand("coordinator", team.Coordinator), a.poolCommand("worker", team.DefaultPool),
 		a.mcpCommand(), a.workersCommand(), a.healthCommand())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,14 +19,15 @@ const defaultTeam = "default"
 
 // jobFlags are the flags that describe a job. Each command adds those that it takes.
 type jobFlags struct {
-	team, model, llm string
-	id, dir, schema  string
-	encoding         string
-	check, setup     []string
-	yes              bool
-	limits           limitsFlag
-	each             usho.Each
-	stderr           io.Writer // for warnings about the files that the flags name
+	team, model, llm       string
+	id, dir, schema        string
+	encoding, sheet, reuse string
+	sample                 sampleFlag
+	check, setup           []string
+	yes                    bool
+	limits                 limitsFlag
+	each                   usho.Each
+	stderr                 io.Writer // for warnings about the files that the flags name
 }
 
 func (f *jobFlags) addTeam(cmd *cobra.Command) {
@@ -82,16 +84,20 @@ func (f *jobFlags) addTask(cmd *cobra.Command) {
 	f.addID(cmd)
 	cmd.Flags().StringVar(&f.schema, "output-schema", "", "a `FILE` with the JSON Schema that the answer must match")
 	f.addChecks(cmd)
-	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, JSON Lines or text `FILE`")
+	cmd.Flags().StringVar(&f.each.Rows, "each-row", "", "make a subtask of each row of a CSV, TSV, XLSX, JSON Lines or text `FILE`, or with - of stdin")
+	cmd.Flags().StringVar(&f.sheet, "sheet", "", "the `NAME` of the sheet, if the workbook of --each-row has several")
 	cmd.Flags().StringVar(&f.each.Files, "each-file", "", "make a subtask of each file of the workspace that matches a `GLOB`; {file} and {text} in the task are filled in")
 	cmd.Flags().StringVar(&f.each.Worker, "worker", "", "the `NAME` of the worker for --each-row or --each-file")
 	completeFlag(cmd, "worker", f.completeWorker)
+	cmd.Flags().Var(&f.sample, "sample", "run only `N` of the rows or files, drawn evenly, and estimate the whole")
+	cmd.Flags().StringVar(&f.reuse, "reuse", "", "take the answers of `JOB` for the subtasks that have not changed")
 	f.addEncoding(cmd)
 }
 
 // request is what the flags say.
 func (f *jobFlags) request() (req usho.Request, err error) {
 	req = usho.Request{ID: f.id, Dir: f.dir, Yes: f.yes, Limits: f.limits.Limits, Check: f.check, Setup: f.setup, Each: f.each, Encoding: f.encoding}
+	req.Sheet, req.Sample, req.Reuse = f.sheet, int(f.sample), f.reuse
 	if _, err := text.LookupEncoding(f.encoding); err != nil {
 		return req, usagef("--encoding: %w", err)
 	}
@@ -137,4 +143,17 @@ func (l *limitsFlag) Set(s string) error {
 		return errors.New("write KEY=VALUE, as steps=40")
 	}
 	return l.Limits.Set(strings.TrimSpace(key), strings.TrimSpace(value))
+}
+
+type sampleFlag int
+
+func (*sampleFlag) String() string { return "" }
+func (*sampleFlag) Type() string   { return "number" }
+
+func (f *sampleFlag) Set(s string) error {
+	n, err := strconv.Atoi(s)
+	if *f = sampleFlag(n); err != nil || n < 1 {
+		return errors.New("write a number of items above 0, as 100")
+	}
+	return nil
 }

@@ -114,9 +114,11 @@ func (a *app) explainDone(job usho.Job) error {
 	} else if job.Limit != "" {
 		a.warn("the job reached its %s limit, so the answer may be incomplete; raise it with --limit %[1]s=VALUE", job.Limit)
 	}
+	a.explainSources(job)
 	if !job.Each {
 		return nil
 	}
+	a.explainEstimate(job)
 	a.say("For each item's result: %s", a.jobCommand("results", job, "--csv"))
 	if job.Counts.Failed == 0 {
 		return nil

@@ -41,7 +41,12 @@ func (f *jobFlags) taskRequest(ctx context.Context, args []string) (usho.Request
 	} else if !dash {
 		req.Task = req.Team.Task
 	}
-	if dash || len(args) == 0 && req.Task == "" && !term.IsTerminal(os.Stdin) {
+	if req.Each.Rows == "-" {
+		if dash || req.Task == "" {
+			return req, usagef("stdin has the rows, so give the task as an argument")
+		}
+		req.Stdin = interruptible(ctx, os.Stdin)
+	} else if dash || len(args) == 0 && req.Task == "" && !term.IsTerminal(os.Stdin) {
 		piped, err := f.readStdin(ctx)
 		if err != nil {
 			return req, err
@@ -55,22 +60,22 @@ func (f *jobFlags) taskRequest(ctx context.Context, args []string) (usho.Request
 }
 
 func (f *jobFlags) readStdin(ctx context.Context) (string, error) {
-	var s string
-	read := make(chan error, 1)
-	go func() { // a read can't be interrupted, so it is left behind
-		var err error
-		s, err = f.readText("stdin", os.Stdin)
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-read:
-		if err != nil {
-			return "", usagef("stdin: %w", err)
-		}
-		return s, nil
+	s, err := f.readText("stdin", interruptible(ctx, os.Stdin))
+	if err != nil && ctx.Err() == nil {
+		return "", usagef("stdin: %w", err)
 	}
+	return s, err
+}
+
+// interruptible returns a reader that ends with the context. A read of r can't be interrupted, so it is left behind.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
 }
 
 var plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -4,6 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,36 +17,86 @@ import (
 	"github.com/usho/usho/internal/app/results"
 )
 
+// resultsFlags choose the form of a job's results.
+type resultsFlags struct {
+	csv, bom, raw bool
+	out           string
+}
+
+type resultsWriter func(io.Writer, iter.Seq2[usho.Result, error]) error
+
 func (a *app) resultsCommand() *cobra.Command {
-	var asCSV, bom, raw bool
+	var f resultsFlags
 	cmd := &cobra.Command{
 		Use:   "results JOB",
 		Short: "Print a record for each subtask, in input order",
-		Long: "Print a record for each of the coordinator's subtasks, in input order, as JSON Lines or CSV.\n" +
-			"It works while the job runs.",
-		Example: "  usho results labels | jq .output\n  usho results labels --csv --bom > labelled.csv",
+		Long: "Print a record for each of the coordinator's subtasks, in input order, as JSON Lines or CSV,\n" +
+			"or write them to a file. It works while the job runs.",
+		Example: "  usho results labels | jq .output\n  usho results labels --out labelled.xlsx\n  usho results labels --csv --bom > labelled.csv",
 	}
-	cmd.Flags().BoolVar(&asCSV, "csv", false, "write the input's columns and the answer's fields, safe to open in a spreadsheet")
-	cmd.Flags().BoolVar(&bom, "bom", false, "start the CSV with a byte-order mark, which Excel needs to read UTF-8")
-	cmd.Flags().BoolVar(&raw, "raw", false, "leave the CSV's cells as they are, even those that a spreadsheet would run as formulas")
+	cmd.Flags().StringVar(&f.out, "out", "", "write a `FILE` whose name ends in .csv, .jsonl or .xlsx")
+	cmd.Flags().BoolVar(&f.csv, "csv", false, "write the input's columns and the answer's fields, safe to open in a spreadsheet")
+	cmd.Flags().BoolVar(&f.bom, "bom", false, "start the CSV with a byte-order mark, which Excel needs to read UTF-8")
+	cmd.Flags().BoolVar(&f.raw, "raw", false, "leave the CSV's cells as they are, even those that a spreadsheet would run as formulas")
 	return a.onJob(cmd, func(ctx context.Context, c *usho.Client, job usho.Job) error {
-		write := results.JSONLines
-		switch {
-		case asCSV && a.json:
-			return usagef("give --csv or --json, not both")
-		case bom && !asCSV:
-			return usagef("--bom goes with --csv")
-		case asCSV && raw && a.stdout.Terminal:
-			write = results.TerminalCSV
-		case asCSV && raw:
-			write = results.RawCSV
-		case asCSV:
-			write = results.CSV
+		format, err := a.resultsFormat(f)
+		if err != nil {
+			return err
 		}
-		out := bufio.NewWriter(a.stdout)
-		if bom {
-			_, _ = out.WriteRune('\ufeff') // Flush has the error
+		write := func(w io.Writer) error {
+			out := bufio.NewWriter(w)
+			if f.bom {
+				_, _ = out.WriteRune('\ufeff') // Flush has the error
+			}
+			return cmp.Or(format(out, c.Results(ctx, job.ID)), out.Flush())
 		}
-		return cmp.Or(write(out, c.Results(ctx, job.ID)), out.Flush())
+		if f.out == "" {
+			return write(a.stdout)
+		}
+		if err := replaceFile(f.out, write); err != nil {
+			return err
+		}
+		a.say("Wrote %s.", f.out)
+		return nil
 	})
+}
+
+func (a *app) resultsFormat(f resultsFlags) (resultsWriter, error) {
+	ext := strings.ToLower(filepath.Ext(f.out))
+	csv := ext == ".csv" || f.csv && f.out == ""
+	switch {
+	case f.out != "" && ext != ".csv" && ext != ".jsonl" && ext != ".xlsx":
+		return nil, usagef("--out takes a file whose name ends in .csv, .jsonl or .xlsx")
+	case f.csv && !csv:
+		return nil, usagef("--csv does not go with a %s file", ext)
+	case f.csv && a.json:
+		return nil, usagef("give --csv or --json, not both")
+	case f.bom && !csv:
+		return nil, usagef("--bom goes with --csv")
+	case ext == ".xlsx":
+		return results.XLSX, nil
+	case !csv:
+		return results.JSONLines, nil
+	case !f.raw:
+		return results.CSV, nil
+	case f.out == "" && a.stdout.Terminal:
+		return results.TerminalCSV, nil
+	}
+	return results.RawCSV, nil
+}
+
+// replaceFile leaves an old file as it is unless the new one is written whole.
+func replaceFile(path string, write func(io.Writer) error) error {
+	partial := path + ".partial"
+	f, err := os.Create(partial)
+	if err != nil {
+		return usagef("--out %s can't be written: %w", path, errors.Unwrap(err))
+	}
+	if err = errors.Join(write(f), f.Close()); err == nil {
+		err = os.Rename(partial, path)
+	}
+	if err != nil {
+		_ = os.Remove(partial) // err is what matters
+	}
+	return err
 }

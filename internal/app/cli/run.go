@@ -18,7 +18,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: `  usho run "What is 12345 times 6789?"
   usho run --team review --llm anthropic
   git log -20 | usho run "Write release notes for these commits" -
-  usho run --id labels --team team.yaml --each-row reviews.csv --worker labeller "Label this: {text}"`,
+  usho run --each-row reviews.xlsx --output-schema label.json --sample 100 "Label this: {text}"`,
 		Args:              taskArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -70,14 +70,16 @@ func (a *app) forkCommand() *cobra.Command {
 		Short: "Start a new job from an old one",
 		Long: "Start a new job from an old one, and print its answer. What is kept costs no model call.\n" +
 			"A MESSAGE is added to the history, or to each subtask that is done again, with any {column} filled in.\n" +
-			"With no MESSAGE, --step or --failed, the job starts again. It keeps the old job's team unless --team is given.",
+			"With no MESSAGE, --step, --failed or --where, the job starts again. It keeps the old job's team unless --team is given.",
 		Example: `  usho fork 3f2a --failed --llm anthropic
+  usho fork 3f2a --where label=other "A question about fees is billing."
   usho fork 3f2a --step 2
   usho fork 3f2a "Now make it shorter"`,
 		Args: jobArgs(2),
 	}
 	cmd.Flags().IntVar(&o.Step, "step", 0, "keep the coordinator's first `N` steps")
 	cmd.Flags().BoolVar(&o.Failed, "failed", false, "do only the failed subtasks again")
+	cmd.Flags().StringArrayVar(&o.Where, "where", nil, "do only the subtasks again whose answer or row has `FIELD=VALUE` (repeatable: all must hold)")
 	f.addCommon(cmd)
 	f.addID(cmd)
 	return a.onJob(cmd, func(ctx context.Context, c *usho.Client, job usho.Job) error {
@@ -89,6 +91,8 @@ func (a *app) forkCommand() *cobra.Command {
 			return usagef("--step can't be negative")
 		case o.Failed && cmd.Flags().Changed("step"):
 			return usagef("give --step or --failed, not both")
+		case len(o.Where) > 0 && cmd.Flags().Changed("step"):
+			return usagef("give --step or --where, not both")
 		}
 		o.ID, o.Message, o.Team, o.Model = req.ID, cmd.Flags().Arg(1), req.Team, req.Model
 		o.Limits, o.Dir, o.Yes = req.Limits, req.Dir, req.Yes

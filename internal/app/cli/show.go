@@ -86,6 +86,9 @@ func (a *app) jobRows(job usho.Job) [][]string {
 	for _, m := range job.Usage.Models {
 		line := fmt.Sprintf("%s: %s, %s tokens in, %s out", term.Line(m.Model, 128), progress.Plural(m.ModelCalls, "call"),
 			progress.Count(m.InputTokens), progress.Count(m.OutputTokens))
+		if job.Counts.Escalated > 0 {
+			line += ", " + progress.Plural(m.Answers, "answer")
+		}
 		if m.Cost > 0 {
 			line += fmt.Sprintf(", cost %.4f", m.Cost)
 		}

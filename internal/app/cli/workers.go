@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -126,7 +127,8 @@ func askHealth(ctx context.Context, addr string) error {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", addr, resp.Status)
+		why, _ := io.ReadAll(io.LimitReader(resp.Body, 200)) // the status is enough
+		return fmt.Errorf("%s answers %s: %s", addr, resp.Status, term.Line(strings.TrimSpace(string(why)), 200))
 	}
 	return nil
 }

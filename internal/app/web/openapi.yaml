@@ -81,7 +81,7 @@ paths:
       summary: Download a record for each subtask, in input order
       parameters:
         - $ref: "#/components/parameters/Job"
-        - {name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}
+        - {name: format, in: query, schema: {enum: [jsonl, csv, xlsx], default: jsonl}}
       responses:
         "200":
           description: The results so far.
@@ -90,6 +90,8 @@ paths:
               schema: {$ref: "#/components/schemas/Result"}
             text/csv:
               schema: {type: string}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema: {type: string, format: binary}
         default: {$ref: "#/components/responses/Error"}
   /api/jobs/{id}/cancel:
     post:
@@ -274,7 +276,11 @@ components:
         models: {type: array, items: {type: string}}
         counts:
           type: object
-          properties: {done: {type: integer}, failed: {type: integer}, total: {type: integer}}
+          properties: {done: {type: integer}, failed: {type: integer}, total: {type: integer}, reused: {type: integer}, escalated: {type: integer}}
+        estimate:
+          type: object
+          description: What the whole input would take, if the job is a sample of it.
+          properties: {items: {type: integer}, input_tokens: {type: integer}, output_tokens: {type: integer}, seconds: {type: number}, cost: {type: number}}
         usage: {$ref: "#/components/schemas/Usage"}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
         changes:
@@ -309,6 +315,7 @@ components:
               output_tokens: {type: integer}
               model_calls: {type: integer}
               cost: {type: number}
+              answers: {type: integer, description: The subtasks that it answered.}
     Approval:
       type: object
       required: [id, run, agent, tool, arguments, preview]
@@ -333,6 +340,8 @@ components:
         answer: {type: string}
         error: {type: string}
         limit: {type: string}
+        escalation: {type: boolean, description: "It does its parent's task again, on a stronger model."}
+        reused: {type: boolean}
         why: {type: string, description: What a queued run waits for.}
         landed: {type: string, description: "What its change did, once that has been merged."}
         unchanged: {type: boolean, description: "It isolates, and is done without having changed a file."}
@@ -374,6 +383,7 @@ components:
             answer: {type: string}
             error: {type: string}
             subtasks: {type: integer}
+            landed: {type: string}
             started: {$ref: "#/components/schemas/Time"}
         stream:
           type: object
@@ -392,6 +402,9 @@ components:
         answer: {type: string}
         output: {description: "The answer parsed, if it has a schema."}
         error: {type: string}
+        model: {type: string}
+        confidence: {type: number}
+        reused: {type: boolean}
     Worker:
       type: object
       properties:

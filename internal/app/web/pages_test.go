@@ -37,7 +37,7 @@ func TestWideJobIsPaged(t *testing.T) {
 func TestTranscript(t *testing.T) {
 	s := newSite(t)
 	s.start("job", "split add; stumble; fail", usho.Done)
-	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">2 &#43; 3 = 5<`, "test/scripted · 10 in, 5 out")
+	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">2 &#43; 3 = 5<`, "test/scripted · 10 in (4 cached), 5 out")
 	contains(t, s.want(200, "GET /jobs/job/runs/r-1-2", "").body, "a scripted retry", "a scripted repair", "a scripted fallback")
 	contains(t, s.want(200, "GET /jobs/job/runs/r-1-3", "").body, "scripted failure")
 }

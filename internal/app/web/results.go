@@ -22,8 +22,10 @@ func (s *server) results(w http.ResponseWriter, r *http.Request) error {
 	case "csv":
 		write, kind = results.CSV, "text/csv; charset=utf-8"
 		_, _ = out.WriteRune('\ufeff') // Excel needs it to read UTF-8
+	case "xlsx":
+		write, kind = results.XLSX, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 	default:
-		return invalid("format must be jsonl or csv")
+		return invalid("format must be jsonl, csv or xlsx")
 	}
 	w.Header().Set("Content-Type", kind)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": job.ID + "." + format}))

@@ -1,14 +1,17 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/internal/engine/trees"
+	"github.com/usho/usho/internal/labels"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -77,9 +80,15 @@ func (e *Engine) prepareChecks(d *draft, first string) error {
 		a, _ := t.Agent(name)
 		checked := len(a.Check)+len(a.CheckFuncs) > 0
 		edits := slices.ContainsFunc(a.Tools, func(tool string) bool { return slices.Contains(editingTools, tool) })
+		votes, labelled := a.BestOf > 1 && !checked, labels.Any(checks.Schema(a))
 		switch {
-		case a.BestOf > 1 && !checked:
-			return fail(ErrInvalid, "%s has best_of, which needs a check to tell the best attempt: add check to it, or give --check", name)
+		case votes && (a.Isolate || !labelled):
+			return fail(ErrInvalid, "%s has best_of, which needs a check to tell the best attempt: add check to it, or give --check. "+
+				"Or for a vote, give it an output schema with an enum, a boolean or a number, and no isolate", name)
+		case a.MinConfidence > 0 && !labelled:
+			return fail(ErrInvalid, "%s has min_confidence, which needs an output schema with an enum, a boolean or a number to be confident of", name)
+		case a.MinConfidence > 0 && !votes && d.lacksLogprobs(a.Model) != "":
+			return fail(ErrInvalid, "%s has min_confidence, but %s gives no token probabilities: add best_of: 3, so that confidence is the share of a vote", name, d.lacksLogprobs(a.Model))
 		case edits && !a.Isolate && (isolates || a.BestOf > 1):
 			return fail(ErrInvalid, "%s edits files, so in this job it needs a copy of its own: add isolate: true to it", name)
 		case len(a.Setup) > 0 && !checked && !isolates:
@@ -101,6 +110,17 @@ func (e *Engine) prepareChecks(d *draft, first string) error {
 		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return e.importFiles(ctx, job, d) })
 	}
 	return nil
+}
+
+// lacksLogprobs returns the first of some models that is known to give none, or "".
+func (d *draft) lacksLogprobs(names []string) string {
+	grants := cmp.Or(d.team, d.spec.Team)
+	for _, name := range names {
+		if grants.Custom[name] == nil && models.LacksLogprobs(grants.Providers, name) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (e *Engine) importFiles(ctx context.Context, job *store.Job, d *draft) error {

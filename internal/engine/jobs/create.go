@@ -21,6 +21,8 @@ const maxID = 128
 
 // create makes a draft's job, or finds that its id has made it already, and then sets d.existed.
 func (e *Engine) create(ctx context.Context, d *draft) (*store.Job, error) {
+	defer d.close()
+	defer func() { d.ready = nil }() // it may be large, and the draft lasts as long as its job
 	if err := e.placement(d.spec.Local).prepare(d); err != nil {
 		return nil, err
 	}

@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"maps"
+	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/usho/usho/coordinator"
 	"github.com/usho/usho/internal/catalog"
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/reuse"
 	"github.com/usho/usho/internal/engine/store"
-	"github.com/usho/usho/internal/rows"
 	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
@@ -44,12 +41,13 @@ type Request struct {
 	Encoding     string
 	Yes          bool
 	Each         Each
+	Stdin        io.Reader
+	Sheet        string
+	Sample       int
+	Reuse        string
 	After        string
 	History      []llm.Message
 }
-
-// Each is usho.Each.
-type Each struct{ Worker, Rows, Files string }
 
 // draft is a job that has yet to be created.
 type draft struct {
@@ -64,6 +62,10 @@ type draft struct {
 	// If an agent isolates, the job's files are commits. A fork may start from one of its parent's.
 	isolates   bool
 	forkedFrom string
+	// rows are those that can't be read again from where they came, and ready the answers that they may reuse.
+	rows     *os.File
+	rowsName string
+	ready    map[reuse.Key]*store.Kept
 
 	// uploads write the job's pages and files to the store. They may complete the spec.
 	uploads []func(context.Context, *store.Job) error
@@ -83,6 +85,10 @@ func (e *Engine) draft(ctx context.Context, req Request, o Observer) (d *draft, 
 		return nil, fail(ErrInvalid, "there is no task: give one, or put one in the team file")
 	case len(task) > maxTask:
 		return nil, fail(ErrInvalid, "the task has %d bytes, and the limit is 16 MiB: put it in a file for the agents to read", len(task))
+	case req.Sample < 0 || req.Sample > 0 && !each:
+		return nil, fail(ErrInvalid, "a sample is 1 or more of the items of --each-row or --each-file")
+	case req.Sheet != "" && req.Each.Rows == "":
+		return nil, fail(ErrInvalid, "--sheet goes with --each-row")
 	}
 	if req.Model != "" {
 		t.Model = team.Models{req.Model}
@@ -122,51 +128,31 @@ func (e *Engine) draft(ctx context.Context, req Request, o Observer) (d *draft, 
 		return nil, err
 	}
 	d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: task})
+	if req.Reuse != "" {
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return e.reuse(ctx, job, d, req.Reuse) })
+	}
 	if each {
 		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error {
-			if err := e.expand(ctx, job, d, first, req.Each); err != nil {
+			if err := e.expand(ctx, job, d, first, req); err != nil {
 				return err
 			}
 			return Invalid(checks.Fillable(a, d.spec.Plan.Groups[0].Columns))
 		})
 	}
+	source := ""
 	if req.Each.Rows != "" {
-		req.Each.Rows, _ = filepath.Abs(req.Each.Rows) // if that fails, so does opening it
+		if source, err = d.openRows(req); err != nil {
+			return nil, err
+		}
 	}
-	d.identity = []any{task, t, req.Each.Worker, req.Each.Rows, req.Each.Files, req.After, req.History}
+	d.identity = []any{task, t, req.Each.Worker, source, req.Each.Files, req.After, req.History}
+	if req.Sample > 0 || req.Sheet != "" {
+		d.identity = append(d.identity, req.Sample, req.Sheet)
+	}
 	if req.Encoding != "" {
 		d.identity = append(d.identity, d.spec.Encoding)
 	}
 	return d, nil
-}
-
-func (each Each) worker(t *team.Team) (string, error) {
-	names := slices.Sorted(maps.Keys(t.Workers))
-	switch {
-	case (each.Rows == "") == (each.Files == ""):
-		return "", fail(ErrInvalid, "give either a file of rows or a glob of files")
-	case len(names) == 0:
-		return "", fail(ErrInvalid, "the team has no worker to give the items to: add one under workers")
-	case each.Worker == "" && len(names) == 1:
-		return names[0], nil
-	case each.Worker == "" && len(isolating(t, names)) == 1:
-		return isolating(t, names)[0], nil
-	case each.Worker == "" && each.Files != "" && len(reading(t, names)) == 1:
-		return reading(t, names)[0], nil
-	case each.Worker == "":
-		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
-	case !slices.Contains(names, each.Worker):
-		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", each.Worker, strings.Join(names, ", "))
-	}
-	return each.Worker, nil
-}
-
-// reading returns those of some workers that can read a file.
-func reading(t *team.Team, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		tools := t.Workers[name].Tools
-		return !slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_document")
-	})
 }
 
 func setOutput(t *team.Team, name string, schema json.RawMessage) {
@@ -239,34 +225,4 @@ func (e *Engine) history(ctx context.Context, d *draft, req Request) (entries []
 		}
 	}
 	return entries, nil
-}
-
-// expand stores the items of a fan-out, before its job exists.
-func (e *Engine) expand(ctx context.Context, job *store.Job, d *draft, worker string, each Each) (err error) {
-	p := job.NewPlan(0, ledger.Root, 1, 0)
-	p.Begin(store.Group{Worker: worker, Pool: d.spec.Pool})
-	if each.Rows != "" {
-		f, err := os.Open(each.Rows)
-		if err != nil {
-			return Invalid(err)
-		}
-		defer f.Close()
-		o := rows.Options{Encoding: d.spec.Encoding, Task: d.spec.Task, Warn: d.observer.warn}
-		d.spec.Plan, err = coordinator.Expand(ctx, p, d.spec.Task, o.Read(each.Rows, f))
-		return invalidInput(err)
-	}
-	ws, err := e.workspace(d.dir)
-	if err != nil {
-		return err
-	}
-	defer ws.Close()
-	d.spec.Plan, err = coordinator.ExpandFiles(ctx, p, d.spec.Task, ws, each.Files)
-	return invalidInput(err)
-}
-
-func invalidInput(err error) error {
-	if _, ok := errors.AsType[coordinator.InputError](err); ok {
-		return Invalid(err)
-	}
-	return err
 }

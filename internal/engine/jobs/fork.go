@@ -12,7 +12,6 @@ import (
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
-	"github.com/usho/usho/internal/rows"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
@@ -22,6 +21,7 @@ type Fork struct {
 	ID      string
 	Step    int
 	Failed  bool
+	Where   []string
 	Message string
 	Team    *team.Team
 	Model   string
@@ -47,13 +47,17 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 	}
 	history := journal.Inherited()
 	var redo *store.Plan
+	again, err := o.selection()
+	if err != nil {
+		return State{}, err
+	}
 	switch steps := replies(history); {
-	case o.Step != 0 && (o.Failed || old.Spec.Each):
-		return State{}, fail(ErrInvalid, "a step is one of a coordinator's, so it goes with neither --failed nor an --each job")
+	case o.Step != 0 && (again != nil || old.Spec.Each):
+		return State{}, fail(ErrInvalid, "a step is one of a coordinator's, so it goes with none of --failed, --where and an --each job")
 	case o.Step < 0 || o.Step > len(steps):
 		return State{}, fail(ErrInvalid, "there is no step %d: the coordinator has taken %d", o.Step, len(steps))
-	case o.Failed:
-		if redo, err = lastWithFailures(ctx, old, journal.Plans()); err != nil {
+	case again != nil:
+		if redo, err = again.lastPlan(ctx, old, journal.Plans()); err != nil {
 			return State{}, err
 		}
 		if !old.Spec.Each {
@@ -71,7 +75,9 @@ func (e *Engine) Fork(ctx context.Context, id string, o Fork, observer Observer)
 		d.spec.History = append(d.spec.History, agent.Entry{Kind: agent.KindTask, Text: o.Message})
 	}
 	if redo != nil {
-		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error { return copyPlan(ctx, old, job, redo, &d.spec, o) })
+		d.uploads = append(d.uploads, func(ctx context.Context, job *store.Job) error {
+			return copyPlan(ctx, old, job, redo, &d.spec, again, o.Message)
+		})
 	}
 	d.forkedAt, d.observer = editsKept(journal, o), observer
 	if o.Team == nil {
@@ -95,9 +101,12 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 	if err := e.placement(old.Spec.Local).restore(old, &d.session); err != nil {
 		return nil, err
 	}
-	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes = o.ID, nil, false, d.yes
+	d.spec.ID, d.spec.Plan, d.spec.Snapshot, d.spec.Yes, d.spec.Candidates = o.ID, nil, false, d.yes, false
 	d.spec.History, d.spec.Past = slices.Clip(d.spec.History), 0
 	t := *cmp.Or(o.Team, old.Spec.Team)
+	if old.Spec.Each && old.Spec.First() == plainWorker && o.Team != nil {
+		standIn(&t)
+	}
 	if o.Model != "" {
 		t.Model = team.Models{o.Model}
 	} else if t.Model == nil {
@@ -121,7 +130,21 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 	first, _ := t.Agent(team.Coordinator)
 	d.spec.Team, d.spec.Pool = &t, first.Pool
 	d.identity = []any{old.Key, t, o.Step, o.Failed, o.Message}
+	if o.Failed || len(o.Where) > 0 {
+		d.spec.SampleOf = 0 // what it uses says nothing of the whole input
+	}
+	if len(o.Where) > 0 {
+		d.identity = append(d.identity, o.Where)
+	}
 	return d, nil
+}
+
+// standIn gives a fork's new team the plain worker of the old: its own one worker, if it has just one.
+func standIn(t *team.Team) {
+	if _, has := t.Workers[plainWorker]; !has && !addPlainWorker(t) && len(t.Workers) == 1 {
+		only := t.Workers[t.Names()[1]]
+		editAgent(t, plainWorker, func(a *team.Agent) { *a = only })
+	}
 }
 
 // warnOfOldTeam says that a fork keeps its parent's team, since people often edit the file and then fork.
@@ -147,7 +170,7 @@ func teamDigest(t *team.Team) string {
 
 // editsKept is the sequence before which a fork keeps the old job's edits to its snapshot.
 func editsKept(journal *store.Journal, o Fork) uint64 {
-	if !o.Failed && o.Step == 0 && o.Message == "" {
+	if !o.Failed && len(o.Where) == 0 && o.Step == 0 && o.Message == "" {
 		return 0
 	}
 	steps := 0
@@ -200,68 +223,4 @@ func beforeJoin(history []agent.Entry, plan *store.Plan) []agent.Entry {
 		history = history[:len(history)-1]
 	}
 	return history
-}
-
-// kept returns an item's answer, if it is done here or in the job that this one was forked from.
-func kept(r store.Result) *store.Kept {
-	if end := r.Last.Close; end != nil && end.State == ledger.Done {
-		return &store.Kept{Answer: end.Answer, Output: end.Output}
-	}
-	return r.Kept
-}
-
-func lastWithFailures(ctx context.Context, job *store.Job, plans []*store.Plan) (*store.Plan, error) {
-	for _, plan := range slices.Backward(plans) {
-		if plan.Level > 0 {
-			continue
-		}
-		for r, err := range job.Results(ctx, plan, 0, plan.Size) {
-			if err != nil || kept(r) == nil {
-				return plan, err
-			}
-		}
-	}
-	return nil, fail(ErrInvalid, "no subtask of the job %q has failed, so there is nothing to redo", job.Spec.ID)
-}
-
-// copyPlan makes an old job's plan the first of a new job.
-func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *store.Spec, o Fork) (err error) {
-	p := job.NewPlan(0, ledger.Root, plan.Step, 0)
-	for _, g := range plan.Groups {
-		worker, ok := spec.Team.Agent(g.Worker)
-		if !ok && g.Size > 0 {
-			return fail(ErrInvalid, "the new team has no worker %q, which the old job's subtasks need", g.Worker)
-		}
-		if g.Pool = worker.Pool; spec.Each {
-			spec.Pool = g.Pool
-		}
-		p.Begin(g)
-		message := rows.NewTemplate(o.Message)
-		for r, err := range old.Results(ctx, plan, p.Size, p.Size+g.Size) {
-			if err != nil {
-				return err
-			}
-			r.Follows, r.Files = "", nil // a change that did not land stays with the old job
-			if r.Kept = kept(r); !o.Failed {
-				r.Kept = nil
-			}
-			if r.Kept == nil && o.Message != "" {
-				filled := o.Message
-				if len(g.Columns) > 0 {
-					if filled, err = message.Replace(rows.Row{Columns: g.Columns, Values: r.Values}); err != nil {
-						return Invalid(err)
-					}
-				}
-				r.Task += "\n\n" + filled
-			}
-			if err := p.Add(ctx, r.Item); err != nil {
-				return err
-			}
-		}
-		if err := message.Finish(); err != nil {
-			return Invalid(err)
-		}
-	}
-	spec.Plan, err = p.Finish(ctx)
-	return err
 }

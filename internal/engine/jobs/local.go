@@ -34,9 +34,8 @@ func (p inProcess) prepare(d *draft) error {
 		return Invalid(err)
 	}
 	defer release()
-	for _, name := range d.spec.Team.Names() {
-		a, _ := d.spec.Team.Agent(name)
-		if _, err := g.Model(a.Model); err != nil {
+	for _, model := range modelsOf(d.spec.Team, d.spec.Team.Names(), true) {
+		if _, err := g.Model([]string{model}); err != nil {
 			return Invalid(err)
 		}
 	}

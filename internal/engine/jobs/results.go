@@ -49,8 +49,6 @@ func (t *tree) result(r store.Result) Result {
 	copy(result.Values, r.Values)
 	if r.Last.Close.Ended() {
 		result.End = *r.Last.Close
-	} else if r.Kept != nil {
-		result.Status, result.End = Done, store.Close{Answer: r.Kept.Answer, Output: r.Kept.Output}
 	}
 	return result
 }

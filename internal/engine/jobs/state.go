@@ -278,10 +278,13 @@ func (v *viewer) ask(ctx context.Context, run, id string) (Ask, error) {
 	return Ask{}, store.ErrBehind
 }
 
-// modelsOf lists the models that some agents ask first and, if asked to, their fallbacks.
+// modelsOf lists the models that some agents ask first and, if asked to, their fallbacks and stronger models.
 func modelsOf(t *team.Team, agents []string, fallbacks bool) (models []string) {
 	for _, name := range agents {
 		a, _ := t.Agent(name)
+		if fallbacks && a.Escalate != "" {
+			a.Model = append(slices.Clip(a.Model), a.Escalate)
+		}
 		for i, model := range a.Model {
 			if (i == 0 || fallbacks) && !slices.Contains(models, model) {
 				models = append(models, model)

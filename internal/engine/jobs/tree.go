@@ -207,7 +207,9 @@ func (t *tree) read(ctx context.Context, run string, item store.Item) (Run, erro
 			n.Turns = append(n.Turns, Turn{Claim: r.Claim, Start: r.Time})
 		}
 	}
-	if last.Damage != nil {
+	if item.Kept != nil && last.Seq == 0 { // it may never get a run
+		last.Close = new(item.Kept.Close())
+	} else if last.Damage != nil {
 		last.Close = &store.Close{State: ledger.Failed, Error: last.Damage.Error()}
 	}
 	if end := last.Close; end.Ended() {

@@ -9,7 +9,7 @@ import (
 
 func wide(limits team.Limits, items int) *Ledger {
 	l := started(limits)
-	l.Settle(1, Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: 1, Prefix: "r-1", Spans: []Span{{"w", items}}, breaker: breaker{Disarmed: true}}}})
+	l.Settle(1, Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: 1, Prefix: "r-1", Spans: []Span{{Pool: "w", Until: items}}, breaker: breaker{Disarmed: true}}}})
 	l.Advance(epoch)
 	return l
 }

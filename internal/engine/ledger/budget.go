@@ -19,7 +19,8 @@ type ModelUsage struct {
 	OutputTokens int     `json:"output"`
 	ModelCalls   int     `json:"calls"`
 	Cost         float64 `json:"cost,omitempty"`
-	CachedTokens int     `json:"cached,omitempty"` // a part of InputTokens
+	CachedTokens int     `json:"cached,omitempty"`  // a part of InputTokens
+	Answers      int     `json:"answers,omitempty"` // of subtasks
 }
 
 // Add adds other to u.
@@ -50,6 +51,7 @@ func (m *ModelUsage) add(other ModelUsage) {
 	m.OutputTokens += other.OutputTokens
 	m.ModelCalls += other.ModelCalls
 	m.Cost += other.Cost
+	m.Answers += other.Answers
 }
 
 // Overspent names the budget that is used up, if any, counting what a run has yet to settle.
@@ -72,8 +74,11 @@ func (l *Ledger) Overspent(unsettled Usage, now time.Time) *Halt {
 
 // TimeLeft is what remains of limits.time, if there is one.
 func (l *Ledger) TimeLeft(now time.Time) (left time.Duration, limited bool) {
-	return l.Limits.Time - l.Spent - l.running(now), l.Limits.Time > 0
+	return l.Limits.Time - l.Elapsed(now), l.Limits.Time > 0
 }
+
+// Elapsed is how long the job has been going, without its waits for a person or a resume.
+func (l *Ledger) Elapsed(now time.Time) time.Duration { return l.Spent + l.running(now) }
 
 func (l *Ledger) running(now time.Time) time.Duration {
 	if l.Since.IsZero() {

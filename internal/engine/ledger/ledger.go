@@ -19,15 +19,16 @@ import (
 // Ledger holds a job's status, limits and totals, and which of its runs are going. Its size
 // depends on limits.parallel and not on the number of subtasks.
 type Ledger struct {
-	Key     string      `json:"key"`
-	ID      string      `json:"id"`
-	Team    string      `json:"team,omitempty"`
-	Task    string      `json:"task"` // shortened
-	Each    bool        `json:"each,omitempty"`
-	Local   bool        `json:"local,omitempty"`
-	Created time.Time   `json:"created"`
-	Updated time.Time   `json:"updated"`
-	Limits  team.Limits `json:"limits"`
+	Key      string      `json:"key"`
+	ID       string      `json:"id"`
+	Team     string      `json:"team,omitempty"`
+	Task     string      `json:"task"` // shortened
+	Each     bool        `json:"each,omitempty"`
+	Local    bool        `json:"local,omitempty"`
+	SampleOf int         `json:"sample_of,omitempty"` // the items of the whole input
+	Created  time.Time   `json:"created"`
+	Updated  time.Time   `json:"updated"`
+	Limits   team.Limits `json:"limits"`
 
 	End   *End   `json:"end,omitempty"`
 	Halt  *Halt  `json:"halt,omitempty"`
@@ -107,6 +108,9 @@ type Counts struct {
 	Done   int `json:"done"`
 	Failed int `json:"failed"`
 	Total  int `json:"total"`
+	// Reused and Escalated are among those that have ended.
+	Reused    int `json:"reused,omitempty"`
+	Escalated int `json:"escalated,omitempty"`
 }
 
 // Root is the id of a job's first run. Each level below adds a step and a position: "r-2-3".

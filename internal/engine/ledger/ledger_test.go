@@ -20,7 +20,7 @@ func started(limits team.Limits) *Ledger {
 }
 
 func delegated(run string, id uint64, size int) Outcome {
-	return Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: id, Prefix: Child(run, int(id)), Spans: []Span{{"a", size / 2}, {"b", size}}}}}
+	return Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: id, Prefix: Child(run, int(id)), Spans: []Span{{Pool: "a", Until: size / 2}, {Pool: "b", Until: size}}}}}
 }
 
 // world plays random turns, and keeps its own account of them.

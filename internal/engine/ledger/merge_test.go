@@ -18,7 +18,7 @@ func TestTheMergeQueueDrainsInAnyOrder(t *testing.T) {
 		l.Start("p")
 		proposed, landings, landed := map[string]string{}, map[string]int{}, 0
 		race := rng.IntN(2) == 0
-		l.Settle(1, Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: 1, Prefix: "r-1", Race: race, Spans: []Span{{"p", 4}, {"q", 8}}}}})
+		l.Settle(1, Outcome{State: Delegated, Wait: Wait{Plan: &Plan{ID: 1, Prefix: "r-1", Race: race, Spans: []Span{{Pool: "p", Until: 4}, {Pool: "q", Until: 8}}}}})
 		var late []func() // what mergers decided, which may be applied at any later time, and twice
 		for l.Advance(time.Now()); l.End == nil; l.Advance(time.Now()) {
 			if len(l.Seats) == 0 {

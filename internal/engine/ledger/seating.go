@@ -75,11 +75,16 @@ func (l *Ledger) next() (Seat, bool) {
 	}
 	for i := len(l.Plans) - 1; i >= 0 && len(l.Asks) < maxAsks && len(l.Merges.Queue) < maxQueue; i-- {
 		p := &l.Plans[i]
-		span := slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until })
+		span := p.span()
+		if span < 0 || p.tripped() {
+			continue
+		}
 		// Items are seated in order, so to hold one back would also hold back those for other pools.
-		if span >= 0 && !p.tripped() && (span < len(p.Spans)-1 || l.mayQueue(p.Spans[span].Pool)) {
+		if pool := p.Spans[span].Pool; pool != p.Spans[len(p.Spans)-1].Pool || l.mayQueue(pool) {
+			seat := Seat{Run: Child(p.Prefix, p.Seated), Pool: pool, Plan: p.ID, New: true}
 			p.Seated++
-			return Seat{Run: Child(p.Prefix, p.Seated-1), Pool: p.Spans[span].Pool, Plan: p.ID, New: true}, true
+			p.skipKept()
+			return seat, true
 		}
 	}
 	return Seat{}, false

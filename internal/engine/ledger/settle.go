@@ -35,6 +35,9 @@ type Outcome struct {
 	Halt  *Halt
 	// Unchanged keeps an attempt that did nothing from stopping those that may yet do something.
 	Unchanged bool
+	// Model is the one that answered.
+	Model             string
+	Reused, Escalated bool
 	Wait
 }
 
@@ -54,6 +57,11 @@ type Plan struct {
 	// Race says that the items are attempts at one subtask. The first that is done is the Winner.
 	Race   bool   `json:"race,omitempty"`
 	Winner string `json:"winner,omitempty"`
+	// Attempts says that they are attempts too, which all run to their ends.
+	Attempts bool `json:"attempts,omitempty"`
+	// Keeps says that some items have their outcomes from another job, and Reuses that those count as reused.
+	Keeps  bool `json:"-"`
+	Reuses bool `json:"-"`
 
 	Parent Seat `json:"parent"`
 	Seated int  `json:"seated"`
@@ -65,6 +73,8 @@ type Plan struct {
 type Span struct {
 	Pool  string `json:"pool"`
 	Until int    `json:"until"`
+	// Kept says that they are done already, and need no seats.
+	Kept bool `json:"kept,omitempty"`
 }
 
 func (p *Plan) size() int { return p.Spans[len(p.Spans)-1].Until }
@@ -109,33 +119,71 @@ func (l *Ledger) Settle(turn int, o Outcome) bool {
 }
 
 func (l *Ledger) addPlan(parent Seat, p Plan) {
-	p.Parent, p.Disarmed = parent, p.Race
-	l.Plans = append(l.Plans, p)
+	p.Parent, p.Disarmed = parent, p.Race || p.Attempts || p.Keeps
+	from := 0
+	for _, span := range p.Spans {
+		if span.Kept {
+			p.Ended += span.Until - from
+		}
+		from = span.Until
+	}
 	if l.counted(&p) {
 		l.Counts.Total += p.size()
+		if l.Counts.Done += p.Ended; p.Reuses {
+			l.Counts.Reused += p.Ended
+		}
 	}
+	if p.Ended == p.size() {
+		l.Ready = append(l.Ready, parent)
+		return
+	}
+	p.skipKept()
+	l.Plans = append(l.Plans, p)
+}
+
+// skipKept counts as seated the next items, if they need no seats.
+func (p *Plan) skipKept() {
+	if span := p.span(); span >= 0 && p.Spans[span].Kept {
+		p.Seated = p.Spans[span].Until
+	}
+}
+
+// span is that of the next item to seat, or -1.
+func (p *Plan) span() int {
+	return slices.IndexFunc(p.Spans, func(s Span) bool { return p.Seated < s.Until })
 }
 
 // counted leaves out folds, attempts, and what the items of a fan-out delegate in turn.
 func (l *Ledger) counted(p *Plan) bool {
-	return !p.Fold && !p.Race && (!l.Each || p.Parent.Run == Root)
+	return !p.Fold && !p.Race && !p.Attempts && (!l.Each || p.Parent.Run == Root)
 }
 
 func (l *Ledger) countDown(plan uint64, o Outcome) {
 	i := slices.IndexFunc(l.Plans, func(p Plan) bool { return p.ID == plan })
 	p := &l.Plans[i]
 	p.Ended++
-	switch {
-	case !l.counted(p):
-	case o.State == Done:
-		l.Counts.Done++
-	default:
-		l.Counts.Failed++
+	if l.counted(p) {
+		l.count(o)
 	}
 	l.Halt = cmp.Or(l.Halt, p.observe(o))
 	if p.Ended == p.size() {
 		l.Ready = append(l.Ready, p.Parent)
 		l.Plans = slices.Delete(l.Plans, i, i+1)
+	}
+}
+
+func (l *Ledger) count(o Outcome) {
+	if o.Escalated {
+		l.Counts.Escalated++
+	}
+	if o.State != Done {
+		l.Counts.Failed++
+		return
+	}
+	if l.Counts.Done++; o.Reused {
+		l.Counts.Reused++
+	} else if o.Model != "" {
+		l.Usage.Add(Usage{Models: []ModelUsage{{Model: o.Model, Answers: 1}}})
 	}
 }
 

@@ -109,3 +109,14 @@ func list(names []string) string {
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
 }
+
+// LacksLogprobs reports whether a model is known to be behind an API that gives no token probabilities.
+func LacksLogprobs(providers map[string]team.Provider, model string) bool {
+	name, _, _ := strings.Cut(model, "/")
+	own, isOwn := providers[name]
+	if !isOwn {
+		own = providers[canonical(name)]
+	}
+	api := cmp.Or(own.API, builtins[canonical(name)].defaultAPI(own.URL))
+	return api != "" && api != "ollama" && api != "openai"
+}

@@ -100,7 +100,7 @@ func (j *Job) newLedger() *ledger.Ledger {
 	spec := &j.Spec
 	l := &ledger.Ledger{
 		Key: j.Key, ID: spec.ID, Team: spec.TeamName, Task: ledger.Short(spec.Task),
-		Each: spec.Each, Local: spec.Local, Created: spec.Created, Limits: spec.Limits, Merges: spec.Merges,
+		SampleOf: spec.SampleOf, Each: spec.Each, Local: spec.Local, Created: spec.Created, Limits: spec.Limits, Merges: spec.Merges,
 	}
 	l.Start(spec.Pool)
 	return l

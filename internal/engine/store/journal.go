@@ -28,6 +28,8 @@ type Record struct {
 	Entries []agent.Entry `json:"entries,omitempty"`
 	// Past says that the entries are stored without the job's past, which comes before them.
 	Past bool `json:"past,omitempty"`
+	// Given is a digest of what the run was given besides its task: its prompt, tools and document.
+	Given string `json:"given,omitempty"`
 	// Files are the run's own, as they are after these entries, if they have changed.
 	Files *trees.Version `json:"files,omitempty"`
 	Close *Close         `json:"close,omitempty"`
@@ -51,6 +53,11 @@ type Close struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  string          `json:"error,omitempty"`
 	Limit  string          `json:"limit,omitempty"`
+	// Model is the one that answered.
+	Model      string   `json:"model,omitempty"`
+	Confidence *float64 `json:"confidence,omitempty"`
+	Reused     bool     `json:"reused,omitempty"`
+	Escalated  bool     `json:"escalated,omitempty"`
 	Wait
 	// Landed says what the run's change did, once it has been merged.
 	Landed string `json:"landed,omitempty"`
@@ -72,7 +79,10 @@ func (c *Close) Ended() bool { return c != nil && (c.State == ledger.Done || c.S
 
 // Outcome is the close as the ledger takes it.
 func (c *Close) Outcome() ledger.Outcome {
-	return ledger.Outcome{State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Unchanged: c.Unchanged, Wait: c.Wait.summary()}
+	return ledger.Outcome{
+		State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Unchanged: c.Unchanged,
+		Model: c.Model, Reused: c.Reused, Escalated: c.Escalated, Wait: c.Wait.summary(),
+	}
 }
 
 // Journal is a run's records, as far as one process knows them. It is not safe for concurrent use.

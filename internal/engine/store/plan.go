@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -30,6 +29,11 @@ type Plan struct {
 	Size   int     `json:"size"`
 	Groups []Group `json:"groups"`
 	Race   bool    `json:"race,omitempty"` // see ledger.Plan
+	// Vote says that the items are one round of attempts at the run's own task.
+	Vote bool `json:"vote,omitempty"`
+	// Escalation is why the run failed. The one item is its task again, on a stronger model.
+	Escalation string `json:"escalation,omitempty"`
+	Keeping
 }
 
 // Group is the next Size items of a plan, which go to one worker and answer one call.
@@ -54,10 +58,12 @@ type Item struct {
 	Document *Document `json:"document,omitempty"`
 	// Fold says that the task is to summarise, with the worker's model and no tools.
 	Fold bool `json:"fold,omitempty"`
-	// Kept is the answer that the item had in the job that this one was forked from.
+	// Kept is the outcome that the item had in another job.
 	Kept *Kept `json:"kept,omitempty"`
 	// Attempt counts from 1 among the attempts at one subtask.
 	Attempt int `json:"attempt,omitempty"`
+	// Escalated says that the item is for its worker's stronger model.
+	Escalated bool `json:"escalated,omitempty"`
 	// Columns name the values, where the item's group does not.
 	Columns []string `json:"columns,omitempty"`
 	// A follow-up goes on from the History and Files of the run that it Follows.
@@ -66,14 +72,13 @@ type Item struct {
 	Files   *trees.Version `json:"files,omitempty"`
 }
 
-// Kept is an answer that needs no model.
-type Kept struct {
-	Answer string          `json:"answer"`
-	Output json.RawMessage `json:"output,omitempty"`
-}
-
 func (p *Plan) summary() ledger.Plan {
 	summary, until := ledger.Plan{ID: p.ID, Prefix: p.Prefix, Fold: p.Level > 0, Race: p.Race}, 0
+	summary.Attempts, summary.Keeps, summary.Reuses = p.Vote || p.Escalation != "", p.Keeps, p.Reuses
+	if len(p.Stretches) > 0 {
+		summary.Spans = p.spans(p.Groups[0].Pool, p.Size)
+		return summary
+	}
 	for _, g := range p.Groups {
 		until += g.Size
 		if n := len(summary.Spans); n > 0 && (g.Size == 0 || summary.Spans[n-1].Pool == g.Pool) {
@@ -90,6 +95,11 @@ type Planner struct {
 	Plan
 	job  *Job
 	page []Item
+	// Skip lets stretches of kept answers go without runs. It is for a plan of one group, which no agent reads.
+	Skip bool
+	// Choose, if set, may change each item or leave it out.
+	Choose func(*Item) bool
+	kept   Stretch // the latest
 }
 
 // NewPlan starts an empty plan for a step of a run.
@@ -112,28 +122,36 @@ func (p *Planner) Group() *Group { return &p.Groups[len(p.Groups)-1] }
 
 // Add adds an item.
 func (p *Planner) Add(ctx context.Context, item Item) error {
+	if p.Choose != nil && !p.Choose(&item) {
+		return nil
+	}
 	p.page = append(p.page, item)
+	p.noteKept(item.Kept)
 	p.Size++
 	p.Group().Size++
 	if len(p.page) < pageSize {
 		return nil
 	}
-	_, err := p.Finish(ctx)
-	return err
+	return p.flush(ctx)
 }
 
 // Finish writes the last page.
 func (p *Planner) Finish(ctx context.Context) (*Plan, error) {
+	p.noteKept(nil)
+	return &p.Plan, p.flush(ctx)
+}
+
+func (p *Planner) flush(ctx context.Context) error {
 	if len(p.page) == 0 {
-		return &p.Plan, nil
+		return nil
 	}
 	subject, page := p.job.pageSubject(p.ID, p.Size-1), p.page
 	if err := p.job.store.put(ctx, subject, page); err != nil {
-		return nil, err
+		return err
 	}
 	p.job.cache.addPage(subject, page)
 	p.page = nil
-	return &p.Plan, nil
+	return nil
 }
 
 func (j *Job) pageSubject(plan uint64, index int) string {
@@ -222,6 +240,10 @@ func (j *Job) readResults(ctx context.Context, p *Plan, from int, results []Resu
 			r.Run = ledger.Child(p.Prefix, from+i)
 			if r.Item, err = j.Item(ctx, p.ID, from+i); err != nil {
 				return err
+			}
+			if r.Kept != nil {
+				r.Last = Record{Run: r.Run, Agent: r.Worker, Close: new(r.Kept.Close())}
+				return nil
 			}
 			if r.Last, err = j.Last(ctx, r.Run); errors.Is(err, ErrNotFound) {
 				return nil

@@ -40,16 +40,20 @@ type Spec struct {
 	Plan *Plan `json:"plan,omitempty"`
 	// Each says that there is nothing but that plan, and no coordinator.
 	Each bool `json:"each,omitempty"`
+	// SampleOf is how many items the input had, if the plan is a sample of them.
+	SampleOf int `json:"sample_of,omitempty"`
+	// Candidates says that the job has some, from a job that it reuses.
+	Candidates bool `json:"candidates,omitempty"`
 }
 
 // format keeps a job from the releases that would ignore a part of it.
 func (s Spec) format() int {
 	inlinesText := s.Each && strings.Contains(s.Task, TextPlaceholder) && s.Plan != nil && slices.Equal(s.Plan.Groups[0].Columns, []string{"file"})
-	if s.Past > 0 || inlinesText {
+	if s.Past > 0 || inlinesText || s.Candidates || s.Plan != nil && s.Plan.Keeps {
 		return secondFormat
 	}
 	for _, name := range s.Team.Names() {
-		if a, _ := s.Team.Agent(name); a.Isolate || a.Cite || len(a.Check)+len(a.CheckFuncs) > 0 {
+		if a, _ := s.Team.Agent(name); a.Isolate || a.Cite || a.BestOf > 1 || a.MinConfidence > 0 || a.Escalate != "" || len(a.Check)+len(a.CheckFuncs) > 0 {
 			return secondFormat
 		}
 	}

@@ -79,7 +79,7 @@ func (g *guide) next(ctx context.Context) (msg llm.Message, err error) {
 func (g *guide) generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	reply, err := g.model.Generate(ctx, req)
 	g.reply.Usage = append(g.reply.Usage, reply.Usage...)
-	g.reply.Notes = append(g.reply.Notes, reply.Notes...)
+	g.reply.Notes, g.reply.Tokens = append(g.reply.Notes, reply.Notes...), reply.Tokens
 	return reply, err
 }
 

@@ -47,6 +47,7 @@ func (m *model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		if traits.Schema {
 			chat.Format = offer.Schema(req)
 		}
+		chat.Logprobs = offer.Logprobs(req)
 		return m.chat(ctx, req, chat, traits.maxOutput(req.Settings))
 	})
 }

@@ -31,8 +31,9 @@ type chunk struct {
 			Function llm.Call `json:"function"`
 		} `json:"tool_calls"`
 	} `json:"message"`
-	Done       bool   `json:"done"`
-	DoneReason string `json:"done_reason"`
+	Done       bool           `json:"done"`
+	DoneReason string         `json:"done_reason"`
+	Logprobs   []wire.Logprob `json:"logprobs"`
 	api.Metrics
 }
 
@@ -98,6 +99,7 @@ func (c chunk) addTo(x *wire.Exchange) {
 	}
 	x.Thinking(c.Message.Thinking)
 	x.Text(c.Message.Content)
+	x.AddTokens(c.Logprobs)
 	for _, call := range c.Message.Calls {
 		call.Function.ID = call.ID
 		x.Output(len(call.Function.Name))

@@ -19,6 +19,9 @@ func (m *model) params(req llm.Request, offer *wire.Offer) sdk.ChatCompletionNew
 	if t := req.Settings.Temperature; t != nil && offer.Try("temperature") {
 		p.Temperature = sdk.Float(*t)
 	}
+	if offer.Logprobs(req) {
+		p.Logprobs = sdk.Bool(true)
+	}
 	if n := int64(req.Settings.MaxOutput); n > 0 {
 		// OpenAI has retired the old name, and some other servers ignore the new one.
 		if !m.official && offer.Try("max_tokens", "'max_completion_tokens' instead") {

@@ -19,8 +19,9 @@ const filtered = "the provider's content filter stopped the reply; reword the ta
 type chunk struct {
 	Error   json.RawMessage `json:"error"`
 	Choices []struct {
-		Delta        delta  `json:"delta"`
-		FinishReason string `json:"finish_reason"`
+		Delta        delta           `json:"delta"`
+		FinishReason string          `json:"finish_reason"`
+		Logprobs     json.RawMessage `json:"logprobs"`
 	} `json:"choices"`
 	Usage struct {
 		Prompt     int         `json:"prompt_tokens"`
@@ -104,6 +105,9 @@ func (a *assembler) add(raw string) error {
 	for _, choice := range c.Choices {
 		if err := a.addDelta(choice.Delta); err != nil {
 			return fmt.Errorf("unreadable call: %w", err)
+		}
+		if present(choice.Logprobs) {
+			a.AddTokens(wire.Decode[struct{ Content []wire.Logprob }](choice.Logprobs).Content)
 		}
 		a.finished(choice.FinishReason)
 	}

@@ -54,7 +54,7 @@ func (m model) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 			if msg.Text != reply.Message.Text {
 				req.Emit(llm.EventDiscard, "")
 			}
-			total.Message, total.Truncated = msg, reply.Truncated
+			total.Message, total.Truncated, total.Tokens = msg, reply.Truncated, reply.Tokens
 			return total, nil
 		}
 		req.Emit(llm.EventDiscard, "")

@@ -35,6 +35,7 @@ type Exchange struct {
 
 	// The provider fills these in as the reply arrives.
 	Calls     []llm.Call
+	Tokens    []llm.Token
 	State     *llm.State
 	Usage     llm.Usage
 	Truncated bool
@@ -174,7 +175,7 @@ func (x *Exchange) End(err error) (llm.Reply, error) {
 	default:
 		return reply, cause
 	}
-	reply.Truncated = x.Truncated
+	reply.Truncated, reply.Tokens = x.Truncated, x.Tokens
 	reply.Message = llm.Message{Role: llm.RoleAssistant, Calls: x.Calls, State: x.State}
 	reply.Message.Text, reply.Message.Thinking = x.finishProse()
 	return reply, nil

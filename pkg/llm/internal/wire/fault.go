@@ -101,6 +101,8 @@ func (t *Target) serverError(status int, header http.Header, body []byte) error 
 	case status == http.StatusUnauthorized || mentions(said, keyTexts):
 		// The server's text is left out: some repeat a part of the key.
 		err = t.Errorf(llm.FaultSetup, "%s did not accept the request; %s", t.address(), t.keyFix())
+	case status == http.StatusForbidden && strings.Contains(said, "logprobs"): // OpenAI's reasoning models
+		err = t.Errorf(llm.FaultRequest, "%s", what)
 	case status == http.StatusForbidden:
 		err = t.Errorf(llm.FaultSetup, "%s; %s", what, t.keyFix())
 	case status == http.StatusRequestEntityTooLarge || mentions(said, overflowTexts):

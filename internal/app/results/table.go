@@ -1,0 +1,149 @@
+package results
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/usho/usho"
+)
+
+// column belongs to one of the parts of a table, which stand in this order.
+type column struct {
+	part int
+	name string
+}
+
+const (
+	inputPart = iota
+	answerPart
+	statusPart
+	modelPart
+	confidencePart
+	reusedPart
+)
+
+// cell is a value. Column counts the columns in the order in which they were first seen.
+type cell struct {
+	Column int
+	Text   string
+	Number bool // it was one in JSON
+}
+
+// table is results as rows. Any row may add a column, so they wait in a file until the last.
+type table struct {
+	spool   *os.File
+	rows    int
+	columns []column
+	index   map[column]int
+	models  map[string]bool
+}
+
+// withTable calls write with the table of some results.
+func withTable(all iter.Seq2[usho.Result, error], write func(*table) error) (err error) {
+	t := &table{index: map[column]int{}, models: map[string]bool{}}
+	if t.spool, err = os.CreateTemp("", "usho-results-"); err != nil {
+		return err
+	}
+	_ = os.Remove(t.spool.Name()) // so that a kill leaves nothing; Windows allows it only later
+	defer func() { _ = errors.Join(t.spool.Close(), os.Remove(t.spool.Name())) }()
+	buffer := bufio.NewWriter(t.spool)
+	encoder := gob.NewEncoder(buffer)
+	for r, err := range all {
+		if err != nil {
+			return err
+		}
+		if err := encoder.Encode(t.cellsOf(r)); err != nil {
+			return err
+		}
+		t.rows++
+	}
+	if err := buffer.Flush(); err != nil {
+		return err
+	}
+	return write(t)
+}
+
+func (t *table) cellsOf(r usho.Result) (row []cell) {
+	add := func(part int, name, text string, number bool) {
+		c := column{part, name}
+		if _, known := t.index[c]; !known {
+			t.index[c], t.columns = len(t.columns), append(t.columns, c)
+		}
+		row = append(row, cell{t.index[c], text, number})
+	}
+	if len(r.Columns) == 0 {
+		r.Columns, r.Values = []string{"worker", "task"}, []string{r.Worker, r.Task}
+	}
+	for i, name := range r.Columns {
+		add(inputPart, name, r.Values[i], false)
+	}
+	if output := gjson.ParseBytes(r.Output); output.IsObject() {
+		for name, value := range output.ForEach {
+			text := value.Raw // a nested value stays JSON
+			if value.Type == gjson.String || value.Type == gjson.Null {
+				text = value.Str
+			}
+			add(answerPart, name.Str, text, value.Type == gjson.Number)
+		}
+	}
+	if len(row) == len(r.Columns) && r.Answer != "" {
+		add(answerPart, "answer", r.Answer, false)
+	}
+	add(statusPart, "status", string(r.Status), false)
+	add(statusPart, "error", r.Error, false)
+	if r.Model != "" {
+		t.models[r.Model] = true
+		add(modelPart, "model", r.Model, false)
+	}
+	if r.Confidence != nil {
+		add(confidencePart, "confidence", strconv.FormatFloat(*r.Confidence, 'f', -1, 64), true)
+	}
+	if r.Reused {
+		add(reusedPart, "reused", "true", false)
+	}
+	return row
+}
+
+// each passes on the header, and then each row. The slice is used again.
+func (t *table) each(write func([]cell) error) error {
+	columns := slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return c.part == modelPart && len(t.models) == 1 })
+	slices.SortStableFunc(columns, func(a, b column) int { return cmp.Compare(a.part, b.part) })
+	position, record := map[int]int{}, make([]cell, len(columns))
+	for i, c := range columns {
+		position[t.index[c]], record[i] = i, cell{Text: c.name}
+		for slices.Contains(record[:i], record[i]) {
+			record[i].Text = "result_" + record[i].Text
+		}
+	}
+	if t.rows == 0 {
+		return nil
+	}
+	_, err := t.spool.Seek(0, io.SeekStart)
+	if err == nil {
+		err = write(record)
+	}
+	decoder := gob.NewDecoder(bufio.NewReader(t.spool))
+	for i := 0; i < t.rows && err == nil; i++ {
+		var row []cell
+		if err := decoder.Decode(&row); err != nil {
+			return err
+		}
+		clear(record)
+		for _, c := range row {
+			if at, shown := position[c.Column]; shown {
+				record[at] = c
+			}
+		}
+		err = write(record)
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package results
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/usho/usho"
+)
+
+// exactDigits is how many a spreadsheet keeps of a number. A longer one is written as text.
+const exactDigits = 15
+
+// XLSX writes the table of [CSV] as a workbook. Text is stored as text, so no cell is a formula and none needs a mark.
+func XLSX(w io.Writer, all iter.Seq2[usho.Result, error]) error {
+	return withTable(all, func(t *table) error {
+		if t.rows >= excelize.TotalRows {
+			return fmt.Errorf("there are %d results, and a sheet holds %d rows with its header: write a .csv or .jsonl file", t.rows, excelize.TotalRows)
+		}
+		book := excelize.NewFile()
+		defer book.Close()
+		sheet, err := book.NewStreamWriter(book.GetSheetName(0))
+		if err != nil {
+			return err
+		}
+		if err := sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}); err != nil {
+			return err
+		}
+		line := 0
+		err = t.each(func(row []cell) error {
+			line++
+			values, err := valuesOf(row)
+			if err != nil {
+				return fmt.Errorf("row %d: %w", line, err)
+			}
+			return sheet.SetRow("A"+strconv.Itoa(line), values)
+		})
+		if err == nil {
+			err = sheet.Flush()
+		}
+		if err != nil {
+			return err
+		}
+		return book.Write(w)
+	})
+}
+
+func valuesOf(row []cell) ([]any, error) {
+	values := make([]any, len(row))
+	for i, c := range row {
+		n, err := strconv.ParseFloat(c.Text, 64)
+		switch {
+		case c.Text == "":
+		case c.Number && err == nil && len(strings.Trim(strings.Replace(c.Text, ".", "", 1), "-")) <= exactDigits:
+			values[i] = n
+		case len(c.Text) > excelize.TotalCellChars && len(utf16.Encode([]rune(c.Text))) > excelize.TotalCellChars:
+			return nil, fmt.Errorf("a value is longer than the %d characters that a cell holds: write a .csv or .jsonl file", excelize.TotalCellChars)
+		default:
+			values[i] = c.Text
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,199 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/reuse"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/rows"
+	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/team"
+)
+
+// Each is usho.Each.
+type Each struct{ Worker, Rows, Files string }
+
+// plainWorker gets the rows of the default team, whose own workers' tools would only distract a model.
+const plainWorker = "plain"
+
+// addPlainWorker changes a shallow copy of a team, if it is the default one.
+func addPlainWorker(t *team.Team) bool {
+	if t.Source != "default" {
+		return false
+	}
+	editAgent(t, plainWorker, func(a *team.Agent) {
+		*a = team.Agent{Description: "Answers from the task alone.", Settings: llm.Settings{Temperature: new(0.0)}}
+	})
+	return true
+}
+
+func (each Each) worker(t *team.Team) (string, error) {
+	if each.Rows != "" && each.Files == "" && cmp.Or(each.Worker, plainWorker) == plainWorker && addPlainWorker(t) {
+		return plainWorker, nil
+	}
+	names := slices.Sorted(maps.Keys(t.Workers))
+	switch {
+	case (each.Rows == "") == (each.Files == ""):
+		return "", fail(ErrInvalid, "give either a file of rows or a glob of files")
+	case len(names) == 0:
+		return "", fail(ErrInvalid, "the team has no worker to give the items to: add one under workers")
+	case each.Worker == "" && len(names) == 1:
+		return names[0], nil
+	case each.Worker == "" && len(isolating(t, names)) == 1:
+		return isolating(t, names)[0], nil
+	case each.Worker == "" && each.Files != "" && len(reading(t, names)) == 1:
+		return reading(t, names)[0], nil
+	case each.Worker == "":
+		return "", fail(ErrInvalid, "name the worker that gets the items: one of %s", strings.Join(names, ", "))
+	case !slices.Contains(names, each.Worker):
+		return "", fail(ErrInvalid, "there is no worker %q: the workers are %s", each.Worker, strings.Join(names, ", "))
+	}
+	return each.Worker, nil
+}
+
+// reading returns those of some workers that can read a file.
+func reading(t *team.Team, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		tools := t.Workers[name].Tools
+		return !slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_document")
+	})
+}
+
+// spool keeps a stream of rows in a file, since a sample reads them twice, and returns their digest.
+func (d *draft) spool(r io.Reader) (digest string, err error) {
+	if d.rows, err = os.CreateTemp("", "usho-rows-"); err != nil {
+		return "", err
+	}
+	_ = os.Remove(d.rows.Name()) // so that a kill leaves nothing; Windows refuses, and close sees to that
+	h := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(d.rows, h), r); err != nil {
+		d.close()
+		return "", err
+	}
+	return fmt.Sprintf("stdin %x", h.Sum(nil)), nil
+}
+
+func (d *draft) close() {
+	if d.rows != nil {
+		_ = errors.Join(d.rows.Close(), os.Remove(d.rows.Name()))
+	}
+}
+
+// expand stores the items of a fan-out, before its job exists.
+func (e *Engine) expand(ctx context.Context, job *store.Job, d *draft, worker string, req Request) error {
+	warn, total := d.observer.warn, 0
+	plan := func(choose func(*store.Item) bool) (err error) {
+		p := job.NewPlan(0, ledger.Root, 1, 0)
+		p.Begin(store.Group{Worker: worker, Pool: d.spec.Pool})
+		p.Choose, p.Skip = choose, true
+		d.spec.Plan, err = e.readItems(ctx, p, d, req, warn)
+		if _, ok := errors.AsType[coordinator.InputError](err); ok {
+			return Invalid(err)
+		}
+		return err
+	}
+	if req.Sample > 0 {
+		if err := plan(func(*store.Item) bool { total++; return false }); err != nil {
+			return err
+		}
+		d.spec.SampleOf, warn = total, nil
+	}
+	a, chosen := d.spec.Team.Workers[worker], evenly(req.Sample, total)
+	err := plan(func(item *store.Item) bool {
+		if len(d.ready) > 0 {
+			item.Kept = d.ready[reuse.KeyOf(a, *item)]
+		}
+		return req.Sample == 0 || chosen()
+	})
+	if limit := req.Limits.Or(req.Team.Limits).Subtasks; err == nil && limit > 0 && d.spec.Plan.Size > limit {
+		d.observer.warn(fmt.Sprintf("limits.subtasks (%d) bounds only what agents delegate, so all %d items will run; to try a few, use --sample %[1]d", limit, d.spec.Plan.Size))
+	}
+	return err
+}
+
+// evenly returns a function that is true for n of total calls: the middle one of each nth part.
+func evenly(n, total int) func() bool {
+	n = min(n, total)
+	at, taken := -1, 0
+	return func() bool {
+		if at++; taken == n || int64(at) < int64(2*taken+1)*int64(total)/int64(2*n) {
+			return false
+		}
+		taken++
+		return true
+	}
+}
+
+func (e *Engine) readItems(ctx context.Context, p *store.Planner, d *draft, req Request, warn func(string)) (*store.Plan, error) {
+	o := rows.Options{Encoding: d.spec.Encoding, Task: d.spec.Task, Sheet: req.Sheet, Warn: warn}
+	switch {
+	case d.rows != nil:
+		if _, err := d.rows.Seek(0, io.SeekStart); err != nil {
+			return nil, err
+		}
+		return coordinator.Expand(ctx, p, d.spec.Task, o.Read(d.rowsName, d.rows))
+	case req.Each.Rows != "":
+		f, err := os.Open(req.Each.Rows)
+		if err != nil {
+			return nil, Invalid(err)
+		}
+		defer f.Close()
+		return coordinator.Expand(ctx, p, d.spec.Task, o.Read(req.Each.Rows, f))
+	}
+	ws, err := e.workspace(d.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer ws.Close()
+	return coordinator.ExpandFiles(ctx, p, d.spec.Task, ws, req.Each.Files)
+}
+
+// openRows spools the rows that can be read only once: those of stdin, or of a pipe that is sampled.
+// It returns what stands for them in the request's identity.
+func (d *draft) openRows(req Request) (string, error) {
+	if req.Each.Rows == "-" && req.Stdin != nil {
+		d.rowsName = "stdin"
+		return d.spool(req.Stdin)
+	}
+	path, _ := filepath.Abs(req.Each.Rows) // if that fails, so does opening it
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() || req.Sample == 0 {
+		return path, nil
+	}
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+		d.rowsName = req.Each.Rows
+		_, err = d.spool(f)
+	}
+	return path, Invalid(err)
+}
+
+// reuse takes what it can from an older job into a draft.
+func (e *Engine) reuse(ctx context.Context, job *store.Job, d *draft, id string) error {
+	old, err := e.open(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer old.Release()
+	answers, err := reuse.Collect(ctx, old, job, &d.spec)
+	if err != nil {
+		return removed(id, err)
+	}
+	for _, worker := range answers.Changed {
+		d.observer.warn(fmt.Sprintf("the worker %s is not as it was when job %s got some of its answers, so those are not reused", worker, old.Spec.ID))
+	}
+	d.ready, d.spec.Candidates = answers.Ready, answers.Stored > 0
+	return nil
+}

@@ -1,0 +1,203 @@
+// Package reuse lets a subtask take the answer that it had in an older job. The agent and the task
+// must be the same, and every call that the old run made must be a read that still gives the same result.
+package reuse
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/pkg/agent"
+	"github.com/usho/usho/pkg/team"
+)
+
+// copiers is how many old subtasks are read and copied at once.
+const copiers = 16
+
+// AgentDigest stands for all of a worker that can bear on its answers.
+func AgentDigest(t *team.Team, worker string) string {
+	a, _ := t.Agent(worker)
+	a.Description, a.Pool = "", ""
+	data, _ := json.Marshal(a) // a team that fails here is refused when its job is created
+	return fmt.Sprintf("%.8x", sha256.Sum256(data))
+}
+
+// Key stands for a worker's task.
+type Key [16]byte
+
+func (k Key) String() string { return fmt.Sprintf("%x", k[:]) }
+
+// KeyOf leaves out the columns that a task does not use, unless a check may.
+func KeyOf(a team.Agent, item store.Item) Key {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q%q", item.Worker, item.Task)
+	if item.Document != nil {
+		fmt.Fprintf(h, "%q", item.Document.Path)
+	}
+	if len(a.Check) > 0 {
+		fmt.Fprintf(h, "%q", item.Values)
+	}
+	return Key(h.Sum(nil))
+}
+
+// Eligible reports whether an item is a subtask as its coordinator gave it, whose outcome is only an answer.
+func Eligible(a team.Agent, item store.Item) bool {
+	part := item.Document != nil && item.Document.Part
+	return !a.Isolate && !item.Fold && !part && item.Attempt == 0 && !item.Escalated && item.History == nil
+}
+
+func checked(a team.Agent) bool { return a.Cite || a.Findings || len(a.Check)+len(a.CheckFuncs) > 0 }
+
+// selfContained reports whether an answer can depend on nothing but the agent and the task.
+func selfContained(a team.Agent, item store.Item) bool {
+	return len(a.Tools)+len(a.Workers) == 0 && !checked(a) && item.Document == nil
+}
+
+// Answers is what a new job takes from an old one.
+type Answers struct {
+	// Ready are those that need no replay, for the items of a fan-out to keep.
+	Ready map[Key]*store.Kept
+	// Stored counts the candidates that were copied into the new job.
+	Stored int
+	// Changed names the workers whose subtasks were left out, because they are not as they were.
+	Changed []string
+
+	old     *store.Job
+	spec    *store.Spec // the new one
+	digests map[string]string
+}
+
+// Collect copies what may be reused into a draft, so that the old job can be removed.
+func Collect(ctx context.Context, old, draft *store.Job, spec *store.Spec) (*Answers, error) {
+	r := &Answers{Ready: map[Key]*store.Kept{}, old: old, spec: spec, digests: map[string]string{}}
+	for worker := range spec.Team.Workers {
+		r.digests[worker] = AgentDigest(spec.Team, worker)
+	}
+	var copies errgroup.Group
+	copies.SetLimit(copiers)
+	var stored atomic.Int64
+	err := r.below(ctx, ledger.Root, func(result store.Result) {
+		copies.Go(func() error {
+			c, err := r.candidate(ctx, result)
+			if c == nil || err != nil {
+				return err
+			}
+			stored.Add(1)
+			return draft.PutCandidate(ctx, KeyOf(spec.Team.Workers[result.Worker], result.Item).String(), c)
+		})
+	})
+	err = cmp.Or(copies.Wait(), err)
+	r.Stored = int(stored.Load())
+	return r, err
+}
+
+// below finds the answers of the subtasks under a run. It passes on those that are not ready.
+func (r *Answers) below(ctx context.Context, run string, pass func(store.Result)) error {
+	journal := r.old.Journal(run)
+	if err := journal.Read(ctx); err != nil {
+		return err
+	}
+	oldDigests := map[string]string{}
+	for _, plan := range journal.Plans() {
+		for result, err := range r.old.Results(ctx, plan, 0, plan.Size) {
+			if err != nil {
+				return err
+			}
+			a, end := r.old.Spec.Team.Workers[result.Worker], result.Last.Close
+			if len(a.Workers) > 0 && !result.Fold {
+				if err := r.below(ctx, result.Run, pass); err != nil {
+					return err
+				}
+			}
+			if end == nil || end.State != ledger.Done || end.Limit != "" || !Eligible(a, result.Item) {
+				continue
+			}
+			if oldDigests[result.Worker] == "" {
+				oldDigests[result.Worker] = AgentDigest(r.old.Spec.Team, result.Worker)
+			}
+			digest := oldDigests[result.Worker]
+			if result.Kept != nil { // a fork may have changed the agent since
+				digest = result.Kept.Agent
+			}
+			switch {
+			case digest != r.digests[result.Worker]:
+				if !slices.Contains(r.Changed, result.Worker) {
+					r.Changed = append(r.Changed, result.Worker)
+				}
+			case r.spec.Each && run == ledger.Root && selfContained(a, result.Item):
+				r.Ready[KeyOf(a, result.Item)] = r.keep(result)
+			default:
+				pass(result)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Answers) keep(result store.Result) *store.Kept {
+	kept := result.Last.Close.Keep(r.digests[result.Worker])
+	kept.Reused = true
+	return kept
+}
+
+// candidate returns nil for a subtask that can't be replayed.
+func (r *Answers) candidate(ctx context.Context, result store.Result) (*store.Candidate, error) {
+	a, end := r.old.Spec.Team.Workers[result.Worker], result.Last.Close
+	c := &store.Candidate{Kept: *r.keep(result), Answered: -1}
+	switch {
+	case selfContained(a, result.Item):
+		return c, nil
+	case result.Kept != nil: // its calls are not in this job
+		return nil, nil
+	case end.Reused:
+		return r.old.Candidate(ctx, KeyOf(a, result.Item).String())
+	}
+	onlyReads, err := r.addRun(ctx, c, result.Run, cmp.Or(end.Attempt, result.Run), checked(a))
+	if !onlyReads || err != nil || result.Document.Inline() && c.Given == "" {
+		return nil, err
+	}
+	return c, nil
+}
+
+// addRun adds the history of a run, and of the attempts and parts below it.
+func (r *Answers) addRun(ctx context.Context, c *store.Candidate, run, answered string, checked bool) (onlyReads bool, _ error) {
+	journal := r.old.Journal(run)
+	if err := journal.Read(ctx); err != nil || journal.Damage() != nil {
+		return false, err
+	}
+	for _, record := range journal.Records {
+		c.Given = cmp.Or(c.Given, record.Given)
+	}
+	history, calls := journal.Entries(), false
+	for i, e := range history {
+		switch {
+		case e.Kind == agent.KindStart || e.Kind == agent.KindAsk || e.Resolved:
+			return false, nil
+		case e.Kind == agent.KindResult:
+			history[i], calls = agent.Entry{Kind: e.Kind, Call: e.Call, Text: resultDigest(e)}, true
+		}
+		history[i].Usage, history[i].Notes = nil, nil
+	}
+	if run == answered && checked {
+		c.Answered = len(c.Histories)
+	}
+	if calls || run == answered && checked {
+		c.Histories = append(c.Histories, history)
+	}
+	for _, plan := range journal.Plans() {
+		for i := range plan.Size {
+			if onlyReads, err := r.addRun(ctx, c, ledger.Child(plan.Prefix, i), answered, checked); !onlyReads || err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,31 @@
+package wire
+
+import "github.com/usho/usho/pkg/llm"
+
+// Logprob is a token as Ollama and OpenAI write it.
+type Logprob struct {
+	Token   string  `json:"token"`
+	Bytes   []uint8 `json:"bytes"` // which alone are exact for a part of a character
+	Logprob float64 `json:"logprob"`
+}
+
+// Logprobs reports whether to ask for them. Some servers give them only for a request without tools.
+func (o *Offer) Logprobs(req llm.Request) bool {
+	name := "logprobs"
+	if req.CanCall() {
+		name += " with tools"
+	}
+	return req.Logprobs && o.Try(name, "logprobs")
+}
+
+// AddTokens keeps the tokens that were asked for.
+func (x *Exchange) AddTokens(tokens []Logprob) {
+	for _, t := range tokens {
+		if len(t.Bytes) > 0 {
+			t.Token = string(t.Bytes)
+		}
+		if x.req.Logprobs {
+			x.Tokens = append(x.Tokens, llm.Token{Text: t.Token, Logprob: t.Logprob})
+		}
+	}
+}
