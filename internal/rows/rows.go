@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/usho/usho/internal/text"
@@ -20,6 +21,9 @@ const (
 	maxColumns = 4096
 	maxAhead   = 8 << 20 // bytes read ahead to learn a file's layout
 )
+
+// Stdin is the name of rows that have no file, and so no extension to tell their format.
+const Stdin = "stdin"
 
 // lineColumn is the one column of a row that is only text.
 const lineColumn = "line"
@@ -111,13 +115,21 @@ func (f *file) read(r io.Reader) error {
 	if ext != ".txt" && startsLikeJSON(in) {
 		return readJSON(in, true, f.emit)
 	}
-	if _, err := parse(f.Task, []string{lineColumn}); ext != ".txt" && err != nil {
-		return f.readTable(newLines(in), ",")
+	lines := newLines(in)
+	_, otherColumns := parse(f.Task, []string{lineColumn})
+	if ext != ".txt" && otherColumns != nil || f.name == Stdin && !namesColumns(f.Task, []string{lineColumn}) && isEvenTable(lines) {
+		return f.readTable(lines, ",")
 	}
-	if head, _ := in.Peek(1024); ext == "" && !namesColumns(f.Task, []string{lineColumn}) && bytes.ContainsAny(head[:max(bytes.IndexByte(head, '\n'), 0)], ",;\t") {
-		f.warn("each line is taken for an item; if the first is a header, use one of its names in the task")
-	}
-	return readLines(newLines(in), f.emit)
+	return readLines(lines, f.emit)
+}
+
+// isEvenTable reports whether some separator splits the first lines alike, and the first is not prose.
+func isEvenTable(in *lines) bool {
+	return slices.ContainsFunc([]string{"\t", ",", ";"}, func(sep string) bool {
+		records := (&scanner{in: in, sep: sep}).sample()
+		uneven := func(r record) bool { return r.width != records[0].width }
+		return len(records) > 1 && records[0].width > 1 && !records[0].spaced && !slices.ContainsFunc(records, uneven)
+	})
 }
 
 func startsLikeJSON(in *bufio.Reader) bool {

@@ -164,7 +164,7 @@ func (e *Engine) readItems(ctx context.Context, p *store.Planner, d *draft, req 
 // It returns what stands for them in the request's identity.
 func (d *draft) openRows(req Request) (string, error) {
 	if req.Each.Rows == "-" && req.Stdin != nil {
-		d.rowsName = "stdin"
+		d.rowsName = rows.Stdin
 		return d.spool(req.Stdin)
 	}
 	path, _ := filepath.Abs(req.Each.Rows) // if that fails, so does opening it
