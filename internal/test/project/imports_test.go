@@ -25,7 +25,7 @@ var layers = [][]string{
 	{""},
 	{"pkg/tool"},
 	{"pkg/llm"},
-	{"internal/catalog", "internal/schema", "internal/text"},
+	{"internal/catalog", "internal/pace", "internal/schema", "internal/text"},
 }
 
 // machinery is what the commands and the page reach only through the library's API.
