@@ -172,6 +172,19 @@ func TestReuseOfFilesSeesTheirTextAndTheirChecks(t *testing.T) {
 	if refuse = "C"; run("new", "old") != "A* X !" {
 		t.Errorf("got %s", wordsOf(ctx, c, "new"))
 	}
+	refuse = ""
+	must(c.Fork(ctx, "new", usho.ForkOptions{ID: "fork", Failed: true, Team: tm}))
+	if got := run("after", "fork"); got != "A* X* C*" {
+		t.Errorf("after a fork: %s", got)
+	}
+	writeFile(t, dir, "a.txt", "\xb3")
+	for i, encoding := range []string{"windows-1252", "iso-8859-2"} {
+		old := []string{"after", "windows-1252"}[i]
+		must(c.Run(ctx, usho.Request{ID: encoding, Task: "{text}", Team: tm, Dir: dir, Each: usho.Each{Files: "a.txt"}, Reuse: old, Encoding: encoding}))
+	}
+	if got := wordsOf(ctx, c, "iso-8859-2"); got != "Ł" {
+		t.Errorf("in another encoding: %s", got)
+	}
 }
 
 func TestForkWhere(t *testing.T) {

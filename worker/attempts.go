@@ -55,8 +55,8 @@ func (t *turn) holdToConfidence(end store.Close) (store.Close, error) {
 	switch least := t.spec().MinConfidence; {
 	case least == 0:
 	case end.Confidence == nil: // to fail the run would fail or escalate every other one too
-		return store.Close{}, &llm.Error{Fault: llm.FaultSetup, Message: fmt.Sprintf(
-			"%s has min_confidence, but %s gave no token probabilities: fork the job with a team that has best_of: 3, or no min_confidence", t.item.Worker, end.Model)}
+		return store.Close{}, jobFault{&llm.Error{Fault: llm.FaultSetup, Message: fmt.Sprintf(
+			"%s has min_confidence, but %s gave no token probabilities: fork the job with a team that has best_of: 3, or no min_confidence", t.item.Worker, end.Model)}}
 	case *end.Confidence < least:
 		return store.Close{State: ledger.Failed, Model: end.Model, Confidence: end.Confidence, Error: fmt.Sprintf(
 			"it was unsure: its confidence of %v is below min_confidence (%v), for %s", *end.Confidence, least, text.Shorten(end.Answer, 200))}, nil

@@ -26,6 +26,11 @@ const (
 // errNotHere hands a message back untouched.
 var errNotHere = errors.New("another process can serve this run")
 
+// jobFault halts a job for a fault of its own, which no other process would do better with.
+type jobFault struct{ error }
+
+func (f jobFault) Unwrap() error { return f.error }
+
 // needOf names all that a process must grant to run an agent.
 func needOf(a team.Agent) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, a.Model, a.Tools, a.CheckFuncs)))

@@ -41,7 +41,12 @@ func (t *turn) reportTaken(l *ledger.Ledger, takeover bool) {
 		delay = 0
 	}
 	t.reports.pending.Add(1)
-	take := func() { t.report(func(l *ledger.Ledger) bool { return l.Take(t.seat.Turn) }) }
+	take := func() {
+		t.report(func(l *ledger.Ledger) bool {
+			t.writeHold(l) // or a dead holder's would stay
+			return l.Take(t.seat.Turn)
+		})
+	}
 	if delay == 0 {
 		go take()
 	} else {
@@ -66,13 +71,24 @@ func (t *turn) reportHold(why string) {
 	}
 	t.reports.pending.Add(1)
 	go t.report(func(l *ledger.Ledger) bool {
-		now := "" // reports may overtake each other, so each writes the latest
-		if why := t.reports.hold.Load(); why != nil {
-			now = *why
-		}
-		l.SetHold(t.seat.Turn, now, time.Now())
+		t.writeHold(l)
 		return true
 	})
+}
+
+// writeHold writes the latest, since reports may overtake each other. A turn that goes on leaves
+// the word to another of its job that is still held up here.
+func (t *turn) writeHold(l *ledger.Ledger) {
+	if why := t.reports.hold.Load(); why != nil {
+		l.SetHold(t.seat.Turn, *why, time.Now())
+		return
+	}
+	l.SetHold(t.seat.Turn, "", time.Now())
+	for key, why := range t.holds.Range {
+		if other := key.(*turn); l.Hold == nil && other.job.Key == t.job.Key {
+			l.SetHold(other.seat.Turn, why.(string), time.Now())
+		}
+	}
 }
 
 // finishReports returns once every report is stored and dispatched.

@@ -58,6 +58,7 @@ func (t *turn) given(ctx context.Context, a *agent.Agent, files *files) string {
 		h.Write(tool.Parameters)
 	}
 	if doc.Inline() && !doc.Part {
+		fmt.Fprintln(h, t.job.Spec.Encoding)
 		if err := hashFile(ctx, h, files, doc.Path); err != nil {
 			return "unreadable " + t.job.Key // which is like no other job's
 		}

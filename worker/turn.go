@@ -299,11 +299,13 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delega
 		run.File = doc.Path
 	}
 	a, err := t.Grants.Agent(ctx, spec, run)
-	if err == nil && l.Limits.Cost > 0 {
-		err = t.checkPrices(ctx, spec.Model)
-	}
 	if err != nil {
 		return nil, nil, t.lacks(err)
+	}
+	if l.Limits.Cost > 0 {
+		if err := t.checkPrices(ctx, spec.Model); err != nil {
+			return nil, nil, jobFault{t.lacks(err)}
+		}
 	}
 	err = t.Grants.Brief(ctx, a, spec, run)
 	t.briefOnChecks(a)
@@ -388,7 +390,7 @@ func (t *turn) closeAfter(ctx context.Context, err error, l *ledger.Ledger, limi
 	case ctx.Err() != nil || errors.Is(err, errHalted) || errors.Is(err, errStopping):
 	case down && t.Shared && t.pauseForOutage(ctx, cause):
 		end.Error = cause
-	case fault == llm.FaultSetup && t.Shared && t.handOver(ctx, err):
+	case fault == llm.FaultSetup && t.Shared && !errors.As(err, new(jobFault)) && t.handOver(ctx, err):
 		end.Error = cause
 	case down || fault == llm.FaultSetup:
 		end.Error, end.Halt = cause, &ledger.Halt{Error: cause, Epoch: l.Epoch}

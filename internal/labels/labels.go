@@ -117,6 +117,9 @@ func (s shape) visit(path string, value gjson.Result, found func(path string, la
 		for _, item := range value.ForEach {
 			found(path, item)
 		}
+		if len(value.Array()) == 0 { // to choose none is a choice too
+			found(path, value)
+		}
 	case value.IsObject():
 		properties := s.properties()
 		for key, member := range value.ForEach {
@@ -133,6 +136,10 @@ func Ballot(schema, answer json.RawMessage) string {
 	shapeOf(schema).visit("", gjson.ParseBytes(answer), func(path string, label gjson.Result) {
 		switch label.Type {
 		case gjson.Null: // as if it were left out
+		case gjson.JSON:
+			if !label.IsArray() || len(label.Array()) > 0 {
+				votes = append(votes, path+"="+label.Get("@ugly").Raw)
+			}
 		case gjson.Number:
 			votes = append(votes, path+"="+plainNumber(label))
 		default:
@@ -151,26 +158,40 @@ func plainNumber(n gjson.Result) string {
 	return strconv.FormatFloat(n.Num, 'f', -1, 64)
 }
 
-// Probability is that of the tokens which spell an answer's labels. It is nil if they are not there.
-func Probability(schema json.RawMessage, answer string, tokens []llm.Token) *float64 {
-	var written strings.Builder
+// Probability is that of the tokens which spell an answer's labels, or of all its tokens if it
+// leaves every label out. It is 0 if the tokens spell another answer.
+func Probability(schema json.RawMessage, answer string, tokens []llm.Token) float64 {
+	var all strings.Builder
 	for _, t := range tokens {
-		written.WriteString(t.Text)
+		all.WriteString(t.Text)
 	}
-	offset := strings.LastIndex(written.String(), answer) // reasoning may come before it
-	if offset < 0 || len(tokens) == 0 {
-		return nil
-	}
-	spells := make([]bool, written.Len())
-	shapeOf(schema).visit("", gjson.Parse(answer), func(_ string, label gjson.Result) {
-		from, to := offset+label.Index, offset+label.Index+len(label.Raw)
-		if label.Type == gjson.String && len(label.Raw) > 2 { // doubt about the quotes is about layout
-			from, to = from+1, to-1
+	written := all.String()
+	offset := strings.LastIndex(written, answer) // reasoning may come before it
+	if offset < 0 {                              // some servers spoil a character that is split between tokens
+		offset = max(strings.LastIndex(written, "</think>"), 0)
+		offset += max(strings.IndexAny(written[offset:], "{["), 0)
+		if spelled := written[offset:]; Ballot(schema, []byte(spelled)) == Ballot(schema, []byte(answer)) {
+			answer = spelled
+		} else {
+			return 0
 		}
-		for i := from; i < min(to, len(spells)); i++ {
+	}
+	spells := make([]bool, len(written))
+	mark := func(from, to int) {
+		for i := offset + from; i < min(offset+to, len(spells)); i++ {
 			spells[i] = true
 		}
+	}
+	shapeOf(schema).visit("", gjson.Parse(answer), func(_ string, label gjson.Result) {
+		if label.Type == gjson.String && len(label.Raw) > 2 { // doubt about the quotes is about layout
+			mark(label.Index+1, label.Index+len(label.Raw)-1)
+		} else {
+			mark(label.Index, label.Index+len(label.Raw))
+		}
 	})
+	if !slices.Contains(spells, true) {
+		mark(0, len(answer))
+	}
 	sum := 0.0
 	for _, t := range tokens {
 		if slices.Contains(spells[:len(t.Text)], true) {
@@ -178,5 +199,5 @@ func Probability(schema json.RawMessage, answer string, tokens []llm.Token) *flo
 		}
 		spells = spells[len(t.Text):]
 	}
-	return new(math.Round(math.Exp(sum)*1e4) / 1e4)
+	return math.Round(math.Exp(sum)*1e4) / 1e4
 }

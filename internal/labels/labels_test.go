@@ -45,15 +45,25 @@ func TestWhichSchemasHaveLabels(t *testing.T) {
 }
 
 func TestOnlyALabelsTokensCount(t *testing.T) {
-	const answer = `{"why": "bug", "kind": "praise", "order": {"total": 12}, "tags": ["b"]}`
-	var tokens []llm.Token
-	for text := range strings.SplitSeq(`<think>praise</think>|{"why": "|bug|", "kind|": "|pra|ise|", "order": {"total":| 1|2|}, "tags": ["|b|"]}`, "|") {
-		tokens = append(tokens, llm.Token{Text: text, Logprob: math.Log(0.5)})
-	}
-	if p := Probability(schema, answer, tokens); p == nil || *p != 0.0313 {
-		t.Errorf("got %v, want that of five tokens", p)
-	}
-	if Probability(schema, answer, nil) != nil || Probability(schema, answer, tokens[:4]) != nil {
-		t.Error("a probability without the answer's tokens")
+	for _, c := range []struct {
+		tokens, answer string
+		want           float64
+	}{
+		{`<think>praise</think>|{"why": "|bug|", "kind|": "|pra|ise|", "order": {"total":| 1|2|}, "tags": ["|b|"]}`, "", 0.0313},
+		{`{"why": "|?|?|", "kind": "|bug|"}`, `{"why": "é", "kind": "bug"}`, 0.5},
+		{`{"kind": "|bug|"}`, `{"kind": "praise"}`, 0},
+		{`{"tags":| []|}`, "", 0.5},
+		{`{"why": "|x|"}`, "", 0.125},
+	} {
+		var tokens []llm.Token
+		for text := range strings.SplitSeq(c.tokens, "|") {
+			tokens = append(tokens, llm.Token{Text: text, Logprob: math.Log(0.5)})
+		}
+		if c.answer == "" {
+			c.answer = strings.ReplaceAll(c.tokens[strings.Index(c.tokens, "{"):], "|", "")
+		}
+		if p := Probability(schema, c.answer, tokens); p != c.want {
+			t.Errorf("%s: got %v, want %v", c.tokens, p, c.want)
+		}
 	}
 }

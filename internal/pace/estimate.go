@@ -10,7 +10,7 @@ import (
 const (
 	firstRate = 50 // where no header gives one
 	minRate   = 1.0 / 60
-	maxRate   = 10_000
+	maxRate   = 10_000 // beyond it, calls are not paced
 
 	cut = 0.9
 	// growth wins a cut back in about 25 calls, and is ever faster after that.
@@ -33,7 +33,7 @@ func (e estimate) rate(starts int) float64 {
 }
 
 func (e estimate) interval(starts int) time.Duration {
-	if e.Refusals == 0 {
+	if e.Refusals == 0 || e.rate(starts) > maxRate {
 		return 0
 	}
 	return time.Duration(float64(time.Second) / e.rate(starts))
@@ -44,8 +44,8 @@ func (e estimate) interval(starts int) time.Duration {
 func (e estimate) after(s start, elapsed time.Duration, hint float64, retryAfter time.Duration) (estimate, time.Duration) {
 	passed := s.nth - 1
 	switch {
-	case e.Refusals == 0:
-		e = estimate{Rate: cmp.Or(hint, firstRate), InARow: 1}
+	case e.interval(passed) == 0:
+		e = estimate{Refusals: e.Refusals, Rate: cmp.Or(hint, firstRate), InARow: 1}
 	case passed == 0: // the window is shut, which says nothing of the rate
 		if e.InARow++; e.InARow > 5 {
 			e.Floor = 0

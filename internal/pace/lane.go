@@ -28,6 +28,7 @@ type lane struct {
 
 	mu         sync.Mutex
 	next, used time.Time
+	asked      time.Time // the latest that a refused call of this process was told to come back at
 	estimate
 	starts int       // since the last refusal, in all processes
 	closed time.Time // when the latest row of refusals began
@@ -74,10 +75,11 @@ func (l *lane) wait(ctx context.Context, takes time.Duration, since time.Time, p
 	for {
 		l.mu.Lock()
 		l.forget()
+		l.used = time.Now()
 		n := news{Lane: l.id, Takes: max(takes, l.interval(l.starts)), estimate: l.estimate}
 		s := start{refusals: l.Refusals, nth: l.starts + 1, waited: l.next.After(arrived)}
 		delay := time.Until(l.next)
-		hopeless := l.InARow > 0 && l.starts == 0 && l.next.Sub(later(since, l.closed)) > patience
+		hopeless := l.InARow > 1 && l.starts == 0 && later(l.next, l.used).Sub(later(since, l.closed)) > patience
 		l.mu.Unlock()
 		switch {
 		case hopeless:
@@ -119,9 +121,9 @@ func (l *lane) apply(n news) {
 	}
 }
 
-// forget drops a learned rate that is old, or has grown so high that it holds nothing up.
+// forget drops a learned rate that is old.
 func (l *lane) forget() {
-	if l.Refusals > 0 && (time.Since(later(l.used, l.next)) > forgetAfter || l.rate(l.starts) > maxRate) {
+	if l.Refusals > 0 && time.Since(later(l.asked, later(l.used, l.next))) > forgetAfter {
 		l.estimate, l.starts, l.closed = estimate{}, 0, time.Time{}
 	}
 }
@@ -129,6 +131,7 @@ func (l *lane) forget() {
 // refuse counts a refusal, unless its call began before the last one was heard of.
 func (l *lane) refuse(s start, hint float64, retryAfter time.Duration) {
 	l.mu.Lock()
+	l.asked = later(l.asked, time.Now().Add(retryAfter))
 	n, counts := news{Lane: l.id}, s.refusals == l.Refusals
 	n.estimate, n.Pause = l.after(s, time.Since(l.closed), hint, retryAfter)
 	l.mu.Unlock()

@@ -55,7 +55,7 @@ func (r *run) think(ctx context.Context) error {
 	}
 	e := Entry{Kind: KindReply, Message: &msg, Usage: reply.Usage, Notes: reply.Notes}
 	if len(reply.Tokens) > 0 && len(msg.Calls) == 0 {
-		e.Confidence = labels.Probability(r.Output, findJSON(strings.TrimSpace(msg.Text)), reply.Tokens)
+		e.Confidence = new(labels.Probability(r.Output, findJSON(strings.TrimSpace(msg.Text)), reply.Tokens))
 	}
 	return r.h.record(ctx, e)
 }

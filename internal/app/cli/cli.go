@@ -25,6 +25,7 @@ type app struct {
 	signals  *signals
 
 	args   []string // the command line
+	name   string   // of the command
 	server string
 	json   bool
 
@@ -46,7 +47,7 @@ func Main(args []string) int {
 	a.signals = watchSignals(stop)
 
 	root, parsed := a.root(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { parsed, a.name = true, cmd.Name() }
 	root.SetArgs(args)
 	addCompletion(root)
 	cmd, err := root.ExecuteContextC(ctx)

@@ -41,7 +41,7 @@ func (a *app) explainEstimate(job usho.Job) {
 	}
 	if rest, sampled := without(a.args, "--sample"); sampled {
 		rest, _ = without(rest, "--id", "--reuse", "--server")
-		at := max(slices.IndexFunc(rest, func(arg string) bool { return !strings.HasPrefix(arg, "-") }), 0) // the command's name
+		at := max(slices.Index(rest, a.name), 0)
 		a.say("To run the rest: %s", a.command(rest[at], slices.Concat([]string{"--reuse", job.ID}, rest[:at], rest[at+1:])...))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,8 +19,8 @@ import (
 
 const (
 	maxExample = 200 // characters
-	// leakSample is how many tasks are searched for their own right answers.
-	leakSample = 200
+	// So many tasks, of so many labels, are searched for their own right answers.
+	leakTasks, leakLabels = 10, 30
 )
 
 // Failed stands for the answer of a row that has none.
@@ -47,7 +48,8 @@ func (r row) right() bool { return !r.failed && r.got == r.expected }
 // Read compares a field of each answer with a column of its row.
 func Read(all iter.Seq2[usho.Result, error], field, against string) (*Sheet, error) {
 	s, hasField, hasColumn := &Sheet{}, false, false
-	var columns, fields, tasks []string
+	var columns, fields []string
+	tasks := map[string][]string{} // by label
 	for r, err := range all {
 		if err != nil {
 			return nil, err
@@ -72,8 +74,9 @@ func Read(all iter.Seq2[usho.Result, error], field, against string) (*Sheet, err
 				fields = fieldsOf(r)
 			}
 		}
-		if s.rows = append(s.rows, scored); len(tasks) < leakSample {
-			tasks = append(tasks, strings.ToLower(r.Task))
+		s.rows = append(s.rows, scored)
+		if have, known := tasks[scored.expected]; len(have) < leakTasks && (known || len(tasks) < leakLabels) {
+			tasks[scored.expected] = append(have, strings.ToLower(r.Task))
 		}
 	}
 	switch {
@@ -86,7 +89,7 @@ func Read(all iter.Seq2[usho.Result, error], field, against string) (*Sheet, err
 	case len(s.rows) == 0:
 		return nil, fmt.Errorf("no finished row has a value in the column %q", against)
 	}
-	s.Leaked = leaked(tasks, s.rows)
+	s.Leaked = leaked(tasks)
 	return s, nil
 }
 
@@ -117,15 +120,15 @@ func example(r usho.Result, without int) string {
 
 // leaked reports whether every task has its own right answer more often than some task of another
 // label has it. So a list of all the labels, which every task has, does not count.
-func leaked(tasks []string, rows []row) bool {
-	for i, task := range tasks {
-		label, least := rows[i].expected, -1
-		for j, other := range tasks {
-			if n := strings.Count(other, label); rows[j].expected != label && (least < 0 || n < least) {
-				least = n
+func leaked(tasks map[string][]string) bool {
+	for label, own := range tasks {
+		least := math.MaxInt
+		for other, theirs := range tasks {
+			for i := 0; other != label && i < len(theirs); i++ {
+				least = min(least, strings.Count(theirs[i], label))
 			}
 		}
-		if strings.Count(task, label) <= max(least, 0) {
+		if slices.ContainsFunc(own, func(task string) bool { return strings.Count(task, label) <= least }) {
 			return false
 		}
 	}

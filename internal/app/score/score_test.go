@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,6 +89,10 @@ func TestAScore(t *testing.T) {
 func TestALeakedColumnIsNoticed(t *testing.T) {
 	if !must(sheet("bug or praise? {text} ({category})", "label", answers...)).Leaked {
 		t.Error("it is not")
+	}
+	sorted := append(slices.Repeat([]string{"a bug bug"}, 300), "b praise praise")
+	if must(sheet("bug or praise? {text}", "label", sorted...)).Leaked || must(sheet("bug? {text}", "label", sorted[:5]...)).Leaked {
+		t.Error("a list of the labels is taken for one")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/reuse"
@@ -123,6 +124,9 @@ func (s *selection) outcome(r store.Result, agent string) *store.Kept {
 func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *store.Spec, again *selection, message string) (err error) {
 	p := job.NewPlan(0, ledger.Root, plan.Step, 0)
 	p.Skip = spec.Each
+	var copies errgroup.Group
+	copies.SetLimit(readers)
+	defer func() { err = cmp.Or(err, copies.Wait()) }()
 	for _, g := range plan.Groups {
 		worker, ok := spec.Team.Agent(g.Worker)
 		if !ok && g.Size > 0 {
@@ -138,7 +142,10 @@ func copyPlan(ctx context.Context, old, job *store.Job, plan *store.Plan, spec *
 				return err
 			}
 			r.Follows, r.Files = "", nil // a change that did not land stays with the old job
-			if r.Kept = again.outcome(r, agent); r.Kept == nil && message != "" {
+			kept, result := again.outcome(r, agent), r
+			if r.Kept = kept; kept != nil {
+				copies.Go(func() error { return reuse.Carry(ctx, old, job, result) })
+			} else if message != "" {
 				filled := message
 				if len(g.Columns) > 0 {
 					if filled, err = template.Replace(rows.Row{Columns: g.Columns, Values: r.Values}); err != nil {

@@ -199,5 +199,6 @@ func (l *Ledger) Resume(epoch int, limits team.Limits) bool {
 // limits.time. It is never fresh, so that every seat is dispatched again.
 func (l *Ledger) Recover() bool {
 	l.stopClock(l.Updated)
+	l.Hold = nil
 	return false
 }

@@ -115,6 +115,7 @@ func TestAnyOrderOfChangesFinishesTheJob(t *testing.T) {
 
 func TestSizeDoesNotDependOnThePlan(t *testing.T) {
 	l := started(team.Limits{})
+	l.Local = true // so that it fills every seat at once
 	l.Settle(1, delegated(Root, 1, 100_000))
 	l.Advance(epoch)
 	if data, _ := json.Marshal(l); len(data) > 6500 || len(l.Seats) != 64 {
@@ -166,6 +167,7 @@ func TestRunIDs(t *testing.T) {
 func TestQuickFailuresDoNotCondemnAPlan(t *testing.T) {
 	for last, halts := range map[State]bool{Done: false, Failed: true} {
 		l := started(team.Limits{Parallel: 12})
+		l.Local = true
 		l.Settle(1, delegated(Root, 1, 100))
 		for l.Advance(epoch); len(l.Seats) > 1; l.Advance(epoch) {
 			l.Settle(l.Seats[1].Turn, Outcome{State: Failed, Text: "refused " + l.Seats[1].Run})

@@ -10,6 +10,7 @@ const (
 	// A job may have minQueued seats in a pool's queue, and one more for every takenPerQueued that are running there.
 	minQueued      = 2
 	takenPerQueued = 4
+	lastFew        = 32
 )
 
 // Take notes that a process has begun a turn, which makes room in its pool's queue.
@@ -79,8 +80,9 @@ func (l *Ledger) next() (Seat, bool) {
 		if span < 0 || p.tripped() {
 			continue
 		}
-		// Items are seated in order, so to hold one back would also hold back those for other pools.
-		if pool := p.Spans[span].Pool; pool != p.Spans[len(p.Spans)-1].Pool || l.mayQueue(pool) {
+		// Items are seated in order, so to hold back the last few for one pool would hold up the next pool's.
+		pool := p.Spans[span].Pool
+		if p.Spans[span].Until-p.Seated <= lastFew && pool != p.Spans[len(p.Spans)-1].Pool || l.mayQueue(pool) {
 			seat := Seat{Run: Child(p.Prefix, p.Seated), Pool: pool, Plan: p.ID, New: true}
 			p.Seated++
 			p.skipKept()

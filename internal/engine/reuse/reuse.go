@@ -111,13 +111,13 @@ func (r *Answers) below(ctx context.Context, run string, pass func(store.Result)
 			if err != nil {
 				return err
 			}
-			a, end := r.old.Spec.Team.Workers[result.Worker], result.Last.Close
+			a := r.old.Spec.Team.Workers[result.Worker]
 			if len(a.Workers) > 0 && !result.Fold {
 				if err := r.below(ctx, result.Run, pass); err != nil {
 					return err
 				}
 			}
-			if end == nil || end.State != ledger.Done || end.Limit != "" || !Eligible(a, result.Item) {
+			if !reusable(a, result) {
 				continue
 			}
 			if oldDigests[result.Worker] == "" {
@@ -142,6 +142,24 @@ func (r *Answers) below(ctx context.Context, run string, pass func(store.Result)
 	return nil
 }
 
+// Carry copies into a fork what a later job will need to reuse a subtask that the fork keeps.
+func Carry(ctx context.Context, old, fork *store.Job, result store.Result) error {
+	a := old.Spec.Team.Workers[result.Worker]
+	if !reusable(a, result) || selfContained(a, result.Item) {
+		return nil
+	}
+	c, err := (&Answers{old: old}).candidate(ctx, result)
+	if c == nil || err != nil {
+		return err
+	}
+	return fork.PutCandidate(ctx, KeyOf(a, result.Item).String(), c)
+}
+
+func reusable(a team.Agent, result store.Result) bool {
+	end := result.Last.Close
+	return end != nil && end.State == ledger.Done && end.Limit == "" && Eligible(a, result.Item)
+}
+
 func (r *Answers) keep(result store.Result) *store.Kept {
 	kept := result.Last.Close.Keep(r.digests[result.Worker])
 	kept.Reused = true
@@ -155,9 +173,7 @@ func (r *Answers) candidate(ctx context.Context, result store.Result) (*store.Ca
 	switch {
 	case selfContained(a, result.Item):
 		return c, nil
-	case result.Kept != nil: // its calls are not in this job
-		return nil, nil
-	case end.Reused:
+	case result.Kept != nil || end.Reused: // its calls were made in an older job still
 		return r.old.Candidate(ctx, KeyOf(a, result.Item).String())
 	}
 	onlyReads, err := r.addRun(ctx, c, result.Run, cmp.Or(end.Attempt, result.Run), checked(a))

@@ -147,7 +147,7 @@ func (r *retrying) inTurn(ctx context.Context, req llm.Request, began time.Time,
 	start, calls := time.Now(), len(total.Usage)
 	err = attempt(ctx, r.model, req, total)
 	if refusal, limited := wire.RateLimited(err); limited {
-		refusal.RetryAfter = min(refusal.RetryAfter, retryTimeIfAsked/2) // so that a job that is resumed gets a try
+		refusal.RetryAfter = min(refusal.RetryAfter, retryTimeIfAsked*2/3) // so that a job that is resumed gets a try
 		pass.Refused(refusal)
 	} else if len(total.Usage) > calls {
 		pass.Done(total.Usage[calls].Input, total.Usage[calls].Output)

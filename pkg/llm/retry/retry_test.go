@@ -3,6 +3,9 @@ package retry_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -11,7 +14,9 @@ import (
 	"time"
 
 	"github.com/usho/usho/pkg/llm"
+	"github.com/usho/usho/pkg/llm/internal/wire"
 	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/llm/openai"
 	"github.com/usho/usho/pkg/llm/retry"
 )
 
@@ -223,4 +228,38 @@ func TestAFallbackThatIsNotSetUpCostsNoRetries(t *testing.T) {
 			t.Errorf("gave up after %v: %v", o.took, o.err)
 		}
 	})
+}
+
+// refusing is a provider's own model, on a server that answers 429 until a time.
+func refusing(t *testing.T, retryAfter string, until time.Duration) llm.Model {
+	began, network := time.Now(), wire.Transport
+	t.Cleanup(func() { wire.Transport = network })
+	wire.Transport = transport(func(*http.Request) (*http.Response, error) {
+		w := httptest.NewRecorder()
+		if w.Header().Set("Retry-After", retryAfter); time.Since(began) < until {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Hello."},"finish_reason":"stop"}]}`+"\n\n")
+		return w.Result(), nil
+	})
+	return retry.Wrap(openai.New(llm.Endpoint{Name: "own", URL: "http://model.test"}, "m"))
+}
+
+type transport func(*http.Request) (*http.Response, error)
+
+func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestARateLimitIsWaitedOutButNotForEver(t *testing.T) {
+	for _, retryAfter := range []string{"", "1", "60", "180", "290"} {
+		synctest.Test(t, func(t *testing.T) {
+			if o := ask(t.Context(), refusing(t, retryAfter, 3*time.Minute)); o.err != nil {
+				t.Errorf("Retry-After %q, for three minutes: %v", retryAfter, o.err)
+			}
+		})
+		synctest.Test(t, func(t *testing.T) {
+			if o := ask(t.Context(), refusing(t, retryAfter, time.Hour)); llm.FaultOf(o.err) != llm.FaultOutage || o.took > 11*time.Minute {
+				t.Errorf("Retry-After %q, for an hour: %v after %v", retryAfter, o.err, o.took)
+			}
+		})
+	}
 }
