@@ -52,7 +52,7 @@ type entry struct {
 	indexed
 	path string
 	name rank.Index
-	key  string
+	key  string // "" if the file could not be opened, which is tried again
 }
 
 // indexed depends only on a file's content, and is kept under its key.
@@ -104,7 +104,7 @@ func (l *Library) index(ctx context.Context, ws *workspace.Workspace, dir string
 	}
 	entries, stale, postings := make([]*entry, len(files)), []int(nil), 0
 	for i, file := range files {
-		if e := f.entries[file.Name]; e != nil && f.stamps[file.Name].Stat == file {
+		if e := f.entries[file.Name]; e != nil && e.key != "" && f.stamps[file.Name].Stat == file {
 			entries[i], postings = e, postings+len(e.Index.Postings)
 		} else {
 			stale = append(stale, i)
