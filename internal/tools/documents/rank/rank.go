@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // The usual constants of BM25: how soon a repeated word stops counting, and how much length does.
@@ -86,41 +87,67 @@ type match struct {
 }
 
 // Search returns the passages that match a query, best first, with at most perFile of each file.
-func Search(files []File, query string, perFile int) (hits []Hit) {
-	terms := queryTerms(query)
-	matches, having := make([][]match, len(files)), make([]int, len(terms))
-	passages, length := 0, 0
+func Search(files []File, query string, perFile int) []Hit {
+	terms, matches := queryTerms(query), make([][]match, len(files))
+	inParallel(len(files), func(i int) {
+		for j, t := range terms {
+			if m := (match{j, files[i].postings(t), len(files[i].Name.postings(t)) > 0}); m.inName || len(m.postings) > 0 {
+				matches[i] = append(matches[i], m)
+			}
+		}
+	})
+	weights, average := weigh(files, matches, len(terms))
+	byFile := make([][]Hit, len(files))
+	inParallel(len(files), func(i int) {
+		hits := files[i].score(i, matches[i], weights, average)
+		slices.SortFunc(hits, better)
+		byFile[i] = hits[:min(len(hits), perFile)]
+	})
+	hits := slices.Concat(byFile...)
+	slices.SortFunc(hits, better)
+	return hits
+}
+
+func inParallel(n int, do func(int)) {
+	const batch = 1024
+	var wg sync.WaitGroup
+	for from := 0; from < n; from += batch {
+		wg.Go(func() {
+			for i := from; i < min(from+batch, n); i++ {
+				do(i)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// weigh returns how rare each term is among the passages, and their average length.
+func weigh(files []File, matches [][]match, terms int) (weights []float64, average float64) {
+	having, passages, length := make([]int, terms), 0, 0
 	for i, f := range files {
 		passages += len(f.Lengths)
 		for _, n := range f.Lengths {
 			length += int(n)
 		}
-		for j, t := range terms {
-			if m := (match{j, f.postings(t), len(f.Name.postings(t)) > 0}); m.inName {
-				matches[i], having[j] = append(matches[i], m), having[j]+len(f.Lengths)
-			} else if len(m.postings) > 0 {
-				matches[i], having[j] = append(matches[i], m), having[j]+len(m.postings)
+		for _, m := range matches[i] {
+			if m.inName {
+				having[m.term] += len(f.Lengths)
+			} else {
+				having[m.term] += len(m.postings)
 			}
 		}
 	}
-	weights := make([]float64, len(terms))
-	for j, n := range having {
-		weights[j] = math.Log(1 + (float64(passages-n)+0.5)/(float64(n)+0.5))
+	for _, n := range having {
+		weights = append(weights, math.Log(1+(float64(passages-n)+0.5)/(float64(n)+0.5)))
 	}
-	for i, f := range files {
-		if len(matches[i]) > 0 {
-			first := len(hits)
-			hits = f.score(hits, i, matches[i], weights, float64(length)/float64(passages))
-			slices.SortFunc(hits[first:], better)
-			hits = hits[:min(len(hits), first+perFile)]
-		}
-	}
-	slices.SortFunc(hits, better)
-	return hits
+	return weights, float64(length) / float64(passages)
 }
 
-// score appends the hits of a file, given how rare each term is and the average length of a passage.
-func (x Index) score(hits []Hit, file int, matches []match, weights []float64, average float64) []Hit {
+// score returns the hits of a file.
+func (x Index) score(file int, matches []match, weights []float64, average float64) (hits []Hit) {
+	if len(matches) == 0 {
+		return nil
+	}
 	scores, named := make([]float64, len(x.Lengths)), 0.0
 	for _, m := range matches {
 		for _, p := range m.postings {
