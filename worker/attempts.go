@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/usho/usho/coordinator"
@@ -66,7 +67,7 @@ func (t *turn) holdToConfidence(end store.Close) (store.Close, error) {
 
 // escalate parks a run that has failed for a stronger model, if its agent has one.
 func (t *turn) escalate(end store.Close) (store.Close, error) {
-	if end.State != ledger.Failed || t.final(end) || t.spec().Escalate == "" || t.journal.Damage() != nil {
+	if end.State != ledger.Failed || t.final(end) || t.spec().Escalate == "" || errors.Is(t.journal.Damage(), store.ErrDamaged) {
 		return end, nil
 	}
 	delegation := &coordinator.Turn{Job: t.job, Seat: t.seat, Claim: t.claimed}

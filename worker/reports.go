@@ -56,12 +56,13 @@ func (t *turn) reportTaken(l *ledger.Ledger, takeover bool) {
 
 // reportHold tells what the run waits for, or with "" that it goes on.
 func (t *turn) reportHold(why string) {
-	if why == "" && t.reports.hold.Load() == nil {
+	switch {
+	case why == "" && t.reports.hold.Load() == nil:
 		return
-	} else if why == "" {
+	case why == "":
 		t.reports.hold.Store(nil)
 		t.holds.Delete(t)
-	} else {
+	default:
 		why = t.Grants.Redact(why)
 		t.reports.hold.Store(&why)
 		t.holds.Store(t, why)

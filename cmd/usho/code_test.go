@@ -88,7 +88,8 @@ func TestCodeTeamOnARealModule(t *testing.T) {
 	start, p := time.Now(), u.start("run", scripted, "--team", "code", "--id", "j", "--json", "--check", check, "Use any")
 	<-p.ended
 	job := p.exits(0).says("TestCount", "helper redeclared").job()
-	t.Logf("%+v and %d changes landed in %v\n%s", job.Counts, job.Changes.Landed, time.Since(start).Round(time.Second), p.stderr.String()[strings.Index(p.stderr.String(), "Not done"):])
+	_, notDone, _ := strings.Cut(p.stderr.String(), "Not done")
+	t.Logf("%+v and %d changes landed in %v\nNot done%s", job.Counts, job.Changes.Landed, time.Since(start).Round(time.Second), notDone)
 	if job.Status != usho.Done || job.Counts.Failed != 2 || job.Changes.Landed != job.Counts.Done {
 		t.Errorf("%+v", job.Changes)
 	}

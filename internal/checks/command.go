@@ -65,11 +65,12 @@ type Runner struct {
 func (r Runner) Run(ctx context.Context, ws *workspace.Workspace, commands []Command) error {
 	for _, c := range commands {
 		output, passed, err := r.run(ctx, ws, c)
-		if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if !passed {
+		case !passed:
 			return &agent.Objection{Reason: fmt.Sprintf("`%s` fails:\n%s", r.Redact(text.Shorten(c.Name, 300)), tail(r.Redact(output)))}
 		}
 	}

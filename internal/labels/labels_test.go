@@ -60,7 +60,7 @@ func TestOnlyALabelsTokensCount(t *testing.T) {
 			tokens = append(tokens, llm.Token{Text: text, Logprob: math.Log(0.5)})
 		}
 		if c.answer == "" {
-			c.answer = strings.ReplaceAll(c.tokens[strings.Index(c.tokens, "{"):], "|", "")
+			c.answer = strings.ReplaceAll(strings.TrimPrefix(c.tokens, "<think>praise</think>"), "|", "")
 		}
 		if p := Probability(schema, c.answer, tokens); p != c.want {
 			t.Errorf("%s: got %v, want %v", c.tokens, p, c.want)

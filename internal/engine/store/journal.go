@@ -81,7 +81,7 @@ func (c *Close) Ended() bool { return c != nil && (c.State == ledger.Done || c.S
 func (c *Close) Outcome() ledger.Outcome {
 	return ledger.Outcome{
 		State: c.State, Text: c.Error + c.Answer, Limit: c.Limit, Usage: c.Usage, Halt: c.Halt, Unchanged: c.Unchanged,
-		Model: c.Model, Reused: c.Reused, Escalated: c.Escalated, Wait: c.Wait.summary(),
+		Model: c.Model, Reused: c.Reused, Escalated: c.Escalated, Wait: c.summary(),
 	}
 }
 

@@ -94,7 +94,7 @@ func (p *page) addLate(ctx context.Context) error {
 // add reports whether an alias's job was created before the time.
 func (p *page) add(ctx context.Context, m message) (bool, error) {
 	var alias Alias
-	if m.decode(&alias) != nil || alias.Key == "" {
+	if _ = m.decode(&alias); alias.Key == "" { // a damaged one names no job
 		return false, nil
 	}
 	job, err := p.store.List(ctx, alias.Key)

@@ -21,7 +21,7 @@ func (r *registry) acquire(key string) *openJob {
 	entry := r.open[key]
 	if entry == nil {
 		entry = &registered{job: &openJob{Key: key}}
-		entry.job.mirror.init()
+		entry.job.init()
 		r.open[key] = entry
 	}
 	entry.users++

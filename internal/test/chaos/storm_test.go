@@ -95,12 +95,13 @@ func (s *storm) strike(f *fault) (err error) {
 		return err
 	}
 	held := &s.nats
-	if f.pool == "" {
+	switch f.pool {
+	case "":
 		held.Lock()
 		if f.victim, err = s.leader(s.ctx, f.stream); err != nil {
 			return err
 		}
-	} else if f.pool == outside {
+	case outside:
 		held, f.victim = &s.outside, &process{role: role{Name: outside}}
 		held.Lock()
 	}

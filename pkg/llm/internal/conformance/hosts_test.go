@@ -135,10 +135,12 @@ func TestThoughtsInTheText(t *testing.T) {
 		} {
 			req, shown := request(), ""
 			req.OnEvent = func(e llm.Event) {
-				if e.Kind == llm.EventDiscard {
+				switch e.Kind {
+				case llm.EventDiscard:
 					shown = ""
-				} else if e.Kind == llm.EventText {
+				case llm.EventText:
 					shown += e.Text
+				default:
 				}
 			}
 			got := generate(t, a.serve(t, turn{text: written}).model(), req).Message
