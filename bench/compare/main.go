@@ -54,10 +54,10 @@ func parse(args []string) (p plan, err error) {
 	rowList := f.String("rows", strings.Join(rowNames, ","), "what to measure")
 	systemList := f.String("systems", strings.Join(systemNames(), ","), "who runs the row fanout")
 	fsync := f.String("fsync", "off,on", "the settings for the row fanout")
-	subtasks := f.String("subtasks", "", "the sizes for the row wide (default 1000,10000,100000)")
+	subtasks := f.String("subtasks", "", "the sizes for the row wide (default 10000,100000,1000000)")
 	quick := f.Bool("quick", false, "small sizes and one short round, to see that everything works")
 	f.StringVar(&p.profile, "profile", "", "write usho's CPU and heap profiles into `DIR`")
-	f.DurationVar(&p.timeout, "timeout", 3*time.Minute, "the limit for each measurement")
+	f.DurationVar(&p.timeout, "timeout", 10*time.Minute, "the limit for each measurement")
 	f.BoolVar(&p.publish, "publish", false, "measure nothing: write the saved figures into docs/performance.md")
 	_ = f.Parse(args) // it exits on an error
 	if f.NArg() > 0 {
@@ -67,7 +67,7 @@ func parse(args []string) (p plan, err error) {
 	f.Visit(func(set *flag.Flag) { p.standard = p.standard && (set.Name == "rows" || set.Name == "timeout") })
 
 	p.rounds, p.seconds, p.inFlight, p.jobs, p.steps = 3, 4, 32, 10_000, 1000
-	sizes := "1000,10000,100000"
+	sizes := "10000,100000,1000000"
 	if *quick {
 		p.rounds, p.seconds, p.inFlight, p.jobs, p.steps, sizes = 1, 0.5, 4, 100, 100, "100,1000"
 	}
