@@ -115,7 +115,7 @@ func TestBadRequestsLeaveNoJob(t *testing.T) {
 		"parallel":         {Task: "x", Limits: team.Limits{Parallel: -1}},
 		"absent":           {Task: "x", Dir: "absent"},
 		"output":           {Task: "x", Output: []byte(`{"type":7}`)},
-		"name the worker":  {Task: "x", Each: usho.Each{Rows: rows}},
+		"name the worker":  {Task: "x", Each: usho.Each{Rows: rows}, Team: &team.Team{Workers: map[string]team.Agent{"a": {Description: "A."}, "b": {Description: "B."}}}},
 		"colour":           {Task: "{colour}", Each: usho.Each{Worker: "math", Rows: rows}},
 		"no file matches":  {Task: "x", Each: usho.Each{Worker: "math", Files: "*.none"}},
 		"user and assista": {Task: "x", History: []llm.Message{{Role: llm.RoleTool}}},

@@ -26,7 +26,7 @@ const (
 )
 
 // manyItems finds a glob, a file of rows, or the name of a field that takes one.
-var manyItems = regexp.MustCompile(`(?i)\*[./*]|\.(csv|tsv|jsonl|ndjson|txt)\b|each_(file|row)`)
+var manyItems = regexp.MustCompile(`(?i)\*[./*]|\.(csv|tsv|xlsx|jsonl|ndjson|txt)\b|each_(file|row)`)
 
 var pathParameter = regexp.MustCompile(`(?i)"\w*(path|file|glob)\w*"\s*:`)
 

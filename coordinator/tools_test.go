@@ -32,6 +32,7 @@ func TestFanOutIsShownOnlyWhereItMayBeOfUse(t *testing.T) {
 		{"What does a lamp cost?", "price", false, false},
 		{"What is 3 * 4?", "price", false, false},
 		{"Bewerte jede Zeile von kunden.csv", "price", true, true},
+		{"Label each row of Tickets.XLSX", "price", true, true},
 		{"Résume src/*.go", "price", true, true},
 		{"Résume chaque fichier", "read", true, false},
 		{"Résume chaque fichier", "a_server", true, false},
