@@ -16,7 +16,7 @@ VENDORS = {
 }
 NOT_TEXT = re.compile(r"audio|embedding|image|live|realtime|transcribe|tts|:|\.ft-")
 PRICES = {"input": "input_mtok", "output": "output_mtok", "cache_read": "cache_read_mtok", "cache_write": "cache_write_mtok"}
-TODAY = datetime.datetime.now(datetime.timezone.utc).date()
+TODAY = datetime.datetime.now(datetime.UTC).date()
 
 
 def spellings(clause):
@@ -37,7 +37,7 @@ def rates(model):
     """Today's prices and those announced for later, at the dearest hour of the day."""
     starts = {getattr(p.constraint, "start_date", TODAY) for p in model.prices} if isinstance(model.prices, list) else set()
     for day in sorted({TODAY} | {d for d in starts if d > TODAY}):
-        hours = (datetime.datetime.combine(day, datetime.time(h, 45), datetime.timezone.utc) for h in range(24))
+        hours = (datetime.datetime.combine(day, datetime.time(h, 45), datetime.UTC) for h in range(24))
         dearest = max((model.get_prices(h) for h in hours), key=lambda p: at(getattr(p, "output_mtok", None) or 0, 0))
         prices = {ours: p for ours, theirs in PRICES.items() if (p := getattr(dearest, theirs, None)) is not None}
         if "input" not in prices or "output" not in prices:
@@ -62,6 +62,7 @@ def models():
                 yield {"names": [f"{vendor}/{n}" for n in names], "context": model.context_window or 0, "rates": found}
 
 
-print('{"source": "genai-prices %s", "date": "%s", "models": [' % (importlib.metadata.version("genai-prices"), TODAY))
+version = importlib.metadata.version("genai-prices")
+print(f'{{"source": "genai-prices {version}", "date": "{TODAY}", "models": [')
 print(",\n".join(json.dumps(m, separators=(",", ":")) for m in models()))
 print("]}")
