@@ -4,8 +4,11 @@ import datetime
 import importlib.metadata
 import json
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from genai_prices.data import providers
+from genai_prices.types import ModelInfo
 
 # The catalogue's providers under usho's names, with the models that are worth keeping of each.
 VENDORS = {
@@ -18,8 +21,10 @@ NOT_TEXT = re.compile(r"audio|embedding|image|live|realtime|transcribe|tts|:|\.f
 PRICES = {"input": "input_mtok", "output": "output_mtok", "cache_read": "cache_read_mtok", "cache_write": "cache_write_mtok"}
 TODAY = datetime.datetime.now(datetime.UTC).date()
 
+Rate = dict[str, float | str]
 
-def spellings(clause):
+
+def spellings(clause: object) -> Iterator[str]:
     """The names that a match clause spells out."""
     for child in getattr(clause, "or_", []):
         yield from spellings(child)
@@ -27,13 +32,13 @@ def spellings(clause):
         yield name
 
 
-def at(price, tokens):
+def at(price: Any, tokens: int) -> float:
     """A price for a request of more than so many input tokens."""
     tiers = [t.price for t in getattr(price, "tiers", []) if t.start <= tokens]
     return float(tiers[-1] if tiers else getattr(price, "base", price))
 
 
-def rates(model):
+def rates(model: ModelInfo) -> Iterator[Rate]:
     """Today's prices and those announced for later, at the dearest hour of the day."""
     starts = {getattr(p.constraint, "start_date", TODAY) for p in model.prices} if isinstance(model.prices, list) else set()
     for day in sorted({TODAY} | {d for d in starts if d > TODAY}):
@@ -43,7 +48,7 @@ def rates(model):
         if "input" not in prices or "output" not in prices:
             return
         for above in sorted({0} | {t.start for p in prices.values() for t in getattr(p, "tiers", [])}):
-            rate = {name: at(p, above) for name, p in prices.items()}
+            rate: Rate = {name: at(p, above) for name, p in prices.items()}
             if day > TODAY:
                 rate["from"] = day.isoformat()
             if above:
@@ -51,9 +56,9 @@ def rates(model):
             yield rate
 
 
-def models():
+def models() -> Iterator[dict[str, object]]:
     for provider in providers:
-        vendor, wanted = VENDORS.get(provider.id, (None, None))
+        vendor, wanted = VENDORS.get(provider.id, ("", ""))
         for model in provider.models if vendor else []:
             if not re.match(wanted, model.id) or NOT_TEXT.search(model.id) or not (found := list(rates(model))):
                 continue
