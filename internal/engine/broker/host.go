@@ -13,12 +13,17 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-const recordFile = "host.json"
+const (
+	recordFile = "host.json"
+	// drainTimeout is for the clients on other machines, which come straight back.
+	drainTimeout = time.Second
+)
 
 // record is how the holder of a home's lock is reached. It has no address until the server is ready.
 type record struct {
@@ -98,12 +103,37 @@ func (h *host) start(opts *server.Options, logger serverLog) (err error) {
 }
 
 func (h *host) stop() {
+	_ = os.Remove(filepath.Join(h.dir, recordFile)) // so that no process of this home dials again
 	if h.server != nil {
+		h.drain(drainTimeout)
 		h.server.Shutdown()
 		h.server.WaitForShutdown()
 	}
-	_ = os.Remove(filepath.Join(h.dir, recordFile))
 	_ = h.lock.Unlock()
+}
+
+// drain sends the clients away, and waits until their JetStream requests have been handled. An API
+// worker of nats-server that first gets to run during the shutdown panics if it finds a request, and
+// on a busy machine a short command's server can be that young.
+func (h *host) drain(limit time.Duration) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+		if h.requests() == 0 && h.server.NumClients() == 0 {
+			return
+		}
+		if list, err := h.server.Connz(nil); err == nil {
+			for _, client := range list.Conns {
+				_ = h.server.DisconnectClientByID(client.Cid) // or it has left
+			}
+		}
+	}
+}
+
+// requests counts those to JetStream's API that are queued or being handled.
+func (h *host) requests() uint64 {
+	if info, err := h.server.Jsz(nil); err == nil {
+		return info.API.Inflight
+	}
+	return 0
 }
 
 func serverOptions(dir string, cfg Config) (*server.Options, error) {
