@@ -58,6 +58,8 @@ type Observer struct {
 	// OnApproval is asked about one call at a time, while other runs go on. Its context ends
 	// if somebody else decides first. Without it, the wait ends when the job is [Waiting].
 	OnApproval func(context.Context, Approval) (Decision, error)
+	// OnQuestion is the same for a question, and returns its answer.
+	OnQuestion func(context.Context, Question) (string, error)
 	// OnWarning hears, before the job starts or goes on, what was assumed about its input, such as a
 	// file's encoding. [Client.Submit] calls it too. Later it hears, from another goroutine, when the
 	// store holds the job up.

@@ -12,7 +12,7 @@ type Status string
 const (
 	Queued      Status = "queued"      // no process has taken it yet
 	Running     Status = "running"     // a run that waits for its subtasks is running too
-	Waiting     Status = "waiting"     // nothing can go on until a person decides
+	Waiting     Status = "waiting"     // nothing can go on until a person decides or answers
 	Interrupted Status = "interrupted" // its process is gone, or its job is halted: resume it
 	Done        Status = "done"
 	Failed      Status = "failed"
@@ -50,6 +50,9 @@ type Job struct {
 	Counts    Counts     `json:"counts"`
 	Usage     Usage      `json:"usage"`
 	Approvals []Approval `json:"approvals"`
+	Questions []Question `json:"questions"`
+	// AskingSince is since when the job has had an approval or a question for a person.
+	AskingSince time.Time `json:"asking_since,omitzero"`
 	// Estimate is set for a sample, once some of its items have been run.
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Changes is set if any of the job's agents isolates.
@@ -126,6 +129,17 @@ type Approval struct {
 	// NeedsResult says that the tool has no Run. Whoever approves the call carries it out, and
 	// gives its result in the [Decision].
 	NeedsResult bool `json:"needs_result,omitempty"`
+}
+
+// Question is something that a call asks of a person. A list of jobs has only its ID, Run and Tool.
+type Question struct {
+	ID       string `json:"id"`
+	Run      string `json:"run"`
+	Agent    string `json:"agent"`
+	Tool     string `json:"tool"`
+	Question string `json:"question"`
+	// Options are answers that it suggests. Any other may be given too.
+	Options []string `json:"options"`
 }
 
 // Run is a view of one agent working on one task. A job's first run has the id "r", and the

@@ -15,7 +15,10 @@ import (
 type ServeOptions struct {
 	// Team has the grants: the tools and providers that jobs may name.
 	Team *team.Team
-	// Pools defaults to coordinator, workers, and every pool that Team names.
+	// Teams are more teams. With several, a job gets the grants of the one that has its team's name,
+	// and otherwise only what every process grants.
+	Teams []*team.Team
+	// Pools defaults to coordinator, workers, and every pool that the teams name.
 	Pools []string
 	// Slots is how many runs of each pool go at once. The default is 16.
 	Slots int
@@ -27,8 +30,8 @@ type ServeOptions struct {
 	Grace time.Duration
 }
 
-// Serve does the work of some pools until the context ends. It then finishes or hands back the
-// steps in flight, and returns nil.
+// Serve does the work of some pools until the context ends, and sends the teams' notifications.
+// It then finishes or hands back the steps in flight, and returns nil.
 func (c *Client) Serve(ctx context.Context, o ServeOptions) error {
 	return c.engine.Serve(ctx, jobs.Service(o))
 }

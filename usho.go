@@ -17,6 +17,7 @@ import (
 	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/internal/engine/local"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/webhook"
 )
 
 // Errors to test with errors.Is.
@@ -29,6 +30,10 @@ var (
 	ErrConflict = jobs.ErrConflict
 	// ErrFull says that the store, or the disk under it, has no room.
 	ErrFull = store.ErrFull
+	// ErrSignature says that a webhook's delivery is not signed with its secret.
+	ErrSignature = webhook.ErrSignature
+	// ErrRate says that a webhook has had too many deliveries.
+	ErrRate = jobs.ErrRate
 )
 
 // Config says where jobs are kept. The zero value is ready to use.
@@ -85,7 +90,9 @@ func Open(ctx context.Context, cfg Config) (*Client, error) {
 		return nil, err
 	}
 	s = s.With(store.RetryBriefly)
-	return &Client{home: home, conn: conn, store: s, engine: jobs.New(s, home, log, listener(cfg.OnRecord))}, nil
+	engine := jobs.New(s, home, log, listener(cfg.OnRecord))
+	engine.View = func(s jobs.State) any { return stateOf(s) }
+	return &Client{home: home, conn: conn, store: s, engine: engine}, nil
 }
 
 // Close stops the MCP servers and disconnects. Call it after the client's other calls have returned.

@@ -24,7 +24,14 @@ func stateOf(s jobs.State) Job {
 	job := Job{
 		ID: s.ID, Status: Status(s.Status), Team: l.Team, Task: l.Task, Limit: l.Limit, Local: l.Local, Each: l.Each,
 		Resumable: l.End == nil && s.Status.Over(), Models: s.Models, Counts: Counts(l.Counts), Usage: usageOf(l.Usage),
-		Approvals: each(s.Asks, approvalOf), Created: l.Created, Updated: l.Updated, Existed: s.Existed, Stored: s.Stored,
+		Approvals: []Approval{}, Questions: []Question{}, Created: l.Created, Updated: l.Updated, Existed: s.Existed, Stored: s.Stored,
+	}
+	for _, a := range s.Asks {
+		if job.AskingSince = l.Asking; a.IsQuestion {
+			job.Questions = append(job.Questions, questionOf(a))
+		} else {
+			job.Approvals = append(job.Approvals, approvalOf(a))
+		}
 	}
 	job.WaitingFor, job.WaitingSince = s.Hold.Why, s.Hold.Since
 	if s.Damage != nil {
@@ -82,6 +89,14 @@ func approvalOf(a jobs.Ask) Approval {
 		ID: a.ID, Run: a.Run, Agent: a.Agent, Tool: a.Tool, Arguments: a.Arguments, Preview: a.Preview.Text,
 		Again: a.Again, NeedsResult: a.NeedsResult,
 	}
+}
+
+func questionOf(a jobs.Ask) Question {
+	return Question{ID: a.ID, Run: a.Run, Agent: a.Agent, Tool: a.Tool, Question: a.Question, Options: append([]string{}, a.Options...)}
+}
+
+func decisionOf(d Decision) jobs.Decision {
+	return jobs.Decision{Approve: d.Approve, Always: d.Always, Reason: d.Reason, Result: d.Result}
 }
 
 func usageOf(u ledger.Usage) Usage {
@@ -159,9 +174,15 @@ func listener(hear func(Event)) func(jobs.Event) {
 func observerOf(o Observer) jobs.Observer {
 	observer := jobs.Observer{OnEvent: listener(o.OnEvent), OnWarning: o.OnWarning}
 	if o.OnApproval != nil {
-		observer.OnAsk = func(ctx context.Context, a jobs.Ask) (jobs.Decision, error) {
+		observer.OnApproval = func(ctx context.Context, a jobs.Ask) (jobs.Decision, error) {
 			d, err := o.OnApproval(ctx, approvalOf(a))
-			return jobs.Decision(d), err
+			return decisionOf(d), err
+		}
+	}
+	if o.OnQuestion != nil {
+		observer.OnQuestion = func(ctx context.Context, a jobs.Ask) (jobs.Decision, error) {
+			text, err := o.OnQuestion(ctx, questionOf(a))
+			return jobs.Answer(text), err
 		}
 	}
 	return observer

@@ -19,7 +19,7 @@ import (
 func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delegation *coordinator.Turn) (*agent.Agent, []wait, error) {
 	spec, job := t.spec(), &t.job.Spec
 	run := grants.Run{
-		Task: t.item.Task, Row: rowOf(t.item), JobStart: job.Created, Subtask: t.seat.Run != ledger.Root,
+		Team: job.TeamName, Task: t.item.Task, Row: rowOf(t.item), JobStart: job.Created, Subtask: t.seat.Run != ledger.Root,
 		Workspace: files.open, Private: files.copy != nil, NoFiles: t.Shared && !job.Snapshot && job.Base == "",
 	}
 	if doc := t.item.Document; doc != nil {
@@ -48,7 +48,7 @@ func (t *turn) agent(ctx context.Context, l *ledger.Ledger, files *files, delega
 	if a.Tools = slices.Concat(a.Tools, delegate); len(a.Checks) > 0 {
 		a.Checks = slices.Insert(a.Checks, 0, t.recorder.flush)
 	}
-	a.Steps, a.Lookup = l.Limits.Steps, delegation.Lookup
+	a.Steps, a.Lookup, a.Inbox = l.Limits.Steps, delegation.Lookup, t.inbox
 	a.Allow, a.Proceed, a.OnEvent = t.allow, t.proceed, t.onEvent
 	return a, waits, nil
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
-	"github.com/usho/usho/pkg/team"
 )
 
 const (
@@ -31,9 +30,10 @@ type jobFault struct{ error }
 
 func (f jobFault) Unwrap() error { return f.error }
 
-// needOf names all that a process must grant to run an agent.
-func needOf(a team.Agent) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, a.Model, a.Tools, a.CheckFuncs)))
+// need names all that a process must grant to the run's agent.
+func (t *turn) need() string {
+	a := t.spec()
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, t.job.Spec.TeamName, a.Model, a.Tools, a.CheckFuncs)))
 }
 
 // abilities is what a process knows of the needs that it, and the others, can't meet.
@@ -66,8 +66,8 @@ func (a *abilities) note(need, lacks string) bool {
 }
 
 // disprove is for an agent that has just run here after all.
-func (a *abilities) disprove(spec team.Agent) {
-	if need := needOf(spec); a.finding(need).lacks != "" {
+func (a *abilities) disprove(need string) {
+	if a.finding(need).lacks != "" {
 		a.note(need, "")
 	}
 }
@@ -97,7 +97,7 @@ func (t *turn) leaveToOthers() bool {
 	if !t.Shared || t.seat.Run == ledger.Root && t.job.Spec.Each || t.item.Kept != nil {
 		return false
 	}
-	need := needOf(t.spec())
+	need := t.need()
 	if time.Since(t.abilities.finding(need).at) > recheckAfter {
 		t.noteLack(t.Grants.Lacks(t.working, t.spec()))
 	}
@@ -110,7 +110,7 @@ func (t *turn) noteLack(err error) {
 	if err != nil {
 		lacks = t.Grants.Redact(err.Error())
 	}
-	if t.abilities.note(needOf(t.spec()), lacks) {
+	if t.abilities.note(t.need(), lacks) {
 		t.Log.Warn("this process can't run an agent", "agent", t.item.Worker, "pool", t.seat.Pool, "error", lacks)
 	}
 }
@@ -118,7 +118,7 @@ func (t *turn) noteLack(err error) {
 // othersMayServe reports whether the pool has a process that is not known to lack what the run
 // needs. One that was seen a moment ago counts, since it may only be restarting.
 func (t *turn) othersMayServe(ctx context.Context) bool {
-	present, need, a := t.Store.RecentlyPresent(ctx), needOf(t.spec()), &t.abilities
+	present, need, a := t.Store.RecentlyPresent(ctx), t.need(), &t.abilities
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.others == nil {

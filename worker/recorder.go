@@ -14,6 +14,7 @@ import (
 // recorder writes what happens in a turn to the run's journal, and adds up what it costs.
 type recorder struct {
 	*worker
+	redact     func(string) string
 	job        *store.Job
 	run, agent string
 	// writing outlasts the loop's context, so that a step that has finished is never lost to an interrupt.
@@ -57,7 +58,7 @@ func (r *recorder) Append(_ context.Context, entries ...agent.Entry) error {
 	defer r.mu.Unlock()
 	for i, e := range entries {
 		if e.Kind == agent.KindFault {
-			entries[i].Text = r.Grants.Redact(e.Text)
+			entries[i].Text = r.redact(e.Text)
 		} else if e.Kind == agent.KindReply && len(e.Usage) > 0 {
 			r.outage.answered.LoadOrStore(e.Usage[0].Model, true)
 		}

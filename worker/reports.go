@@ -25,9 +25,16 @@ type reports struct {
 // report makes a change, which pending has counted.
 func (t *turn) report(change store.Change) {
 	defer t.reports.pending.Done()
-	if _, err := t.job.Update(t.reports.writing, change); err != nil {
+	_, _ = t.change(change) // finishReports has the error
+}
+
+// change updates the ledger. An error leaves the turn to be taken again, and does not fail the run.
+func (t *turn) change(change store.Change) (*ledger.Ledger, error) {
+	l, err := t.job.Update(t.reports.writing, change)
+	if err != nil {
 		t.reports.failed.Store(&err)
 	}
+	return l, err
 }
 
 // reportTaken makes room in the pool's queue: at once if the job has a use for that, and else only

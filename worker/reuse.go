@@ -19,7 +19,7 @@ import (
 // run, for leave to run its checks. It returns nil if the work must be done.
 func (t *turn) reuse(ctx context.Context, l *ledger.Ledger, files *files, delegation *coordinator.Turn) (*store.Close, error) {
 	spec := t.spec()
-	if !t.job.Spec.Candidates || t.seat.Run == ledger.Root || !reuse.Eligible(spec, t.item) {
+	if !t.job.Spec.Candidates || t.seat.Run == ledger.Root || t.told() || !reuse.Eligible(spec, t.item) {
 		return nil, nil
 	}
 	c, err := t.job.Candidate(ctx, reuse.KeyOf(spec, t.item).String())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/coordinator"
+	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
@@ -25,6 +26,7 @@ var errLost = errors.New("another attempt passed first")
 // ends or parks, journals that as the turn's close, and settles the close in the ledger.
 type turn struct {
 	*worker
+	Grants  *grants.Grants // of the job's team
 	job     *store.Job
 	seat    ledger.Seat
 	message uint64 // the sequence of the seat's message
@@ -37,6 +39,7 @@ type turn struct {
 
 	interrupt context.CancelCauseFunc // ends the loop
 	reports   reports
+	read      int // messages of its inbox
 }
 
 // take handles a seat's message, which may come twice, or to two processes. The claim on the
@@ -109,7 +112,7 @@ func (t *turn) claim(ctx context.Context, l *ledger.Ledger, takeover bool) (err 
 	if len(t.journal.Records) > 0 || t.item.Document.Inline() {
 		entries = nil
 	}
-	t.recorder = &recorder{worker: t.worker, writing: ctx, job: t.job, run: t.seat.Run, agent: t.item.Worker, journal: t.journal}
+	t.recorder = &recorder{worker: t.worker, redact: t.Grants.Redact, writing: ctx, job: t.job, run: t.seat.Run, agent: t.item.Worker, journal: t.journal}
 	err = t.recorder.write(store.Record{Entries: entries, Claim: &store.Claim{
 		Turn: t.seat.Turn, Message: t.message, Process: t.Name, Pool: t.seat.Pool, Takeover: takeover, Head: l.Merges.Head,
 	}})
@@ -150,11 +153,12 @@ func (t *turn) run() (*store.Close, error) {
 		end = t.closeAfter(ctx, err, l, end.Limit)
 	}
 	if err == nil && t.Shared && len(t.recorder.used().Models) > 0 {
-		t.abilities.disprove(t.spec())
+		t.abilities.disprove(t.need())
 	}
 	if end, err = t.escalate(end); err != nil {
 		return nil, err
 	}
+	end.Told = end.Ended() && t.told()
 	end.Usage, end.Started = t.recorder.used(), t.journal.Records[0].Time
 	if err := t.recorder.write(store.Record{Close: &end}); err != nil {
 		return nil, err
@@ -235,7 +239,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 		}
 	}
 
-	if err := files.checkout(ctx); err != nil {
+	if err := cmp.Or(t.reopenInbox(l), files.checkout(ctx)); err != nil {
 		return store.Close{}, err
 	}
 	a, waits, err := t.agent(ctx, l, files, delegation)
@@ -259,7 +263,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 		}
 	}
 	files.track(a, refusal)
-	end, err := loop(ctx, a, h, waits)
+	end, err := t.loop(ctx, a, h, waits)
 	if end.Limit = cmp.Or(end.Limit, delegation.Limit); err != nil || end.State != ledger.Done {
 		return end, err
 	}
@@ -268,7 +272,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 }
 
 // loop runs the agent until it has an answer, or its pending calls wait for what has yet to arrive.
-func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (store.Close, error) {
+func (t *turn) loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (store.Close, error) {
 	var out agent.Outcome
 	for {
 		for _, w := range waits {
@@ -279,7 +283,11 @@ func loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (
 			}
 		}
 		var err error
-		if out, err = a.Run(ctx, h); err != nil || !out.Pending() {
+		var final bool
+		if out, err = a.Run(ctx, h); err == nil && !out.Pending() {
+			final, err = t.mayAnswer()
+		}
+		if final || err != nil {
 			return store.Close{State: ledger.Done, Answer: out.Answer, Output: out.Output, Limit: out.Limit}, err
 		}
 	}

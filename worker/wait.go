@@ -65,8 +65,8 @@ func (s subtasks) resolve(ctx context.Context, h *agent.History, pending agent.O
 	return &store.Wait{Plan: plan}, nil
 }
 
-// decisions is the wait for somebody outside the job. They approve or deny a call, or give the
-// result of a call to a tool that has no Run.
+// decisions is the wait for somebody outside the job. They approve or deny a call, answer its
+// question, or give the result of a call to a tool that has no Run.
 type decisions struct {
 	job   *store.Job
 	run   string
@@ -81,7 +81,13 @@ func (d decisions) resolve(ctx context.Context, h *agent.History, pending agent.
 	// An approval is journalled before the loop gets to its call, so that no rule can overtake a denial.
 	for _, ask := range l.Asks {
 		if decision := ask.Decision; decision != nil && ask.Seat.Run == d.run {
-			if err := h.Decide(ctx, ask.ID, decision.Approve, decision.Reason); err != nil {
+			said := decision.Reason
+			if decision.Approve && ask.Question {
+				if said, err = d.job.Result(ctx, decision.Result); err != nil {
+					return nil, err
+				}
+			}
+			if err := h.Decide(ctx, ask.ID, decision.Approve, said); err != nil {
 				return nil, err
 			}
 		}
@@ -91,7 +97,7 @@ func (d decisions) resolve(ctx context.Context, h *agent.History, pending agent.
 		if l.Decision(ask.ID) != nil {
 			return nil, nil // the loop can go on with that call
 		}
-		asks = append(asks, store.Ask{Ask: ask})
+		asks = append(asks, store.Ask{Ask: ask, NeedsResult: ask.Question != ""})
 	}
 	for _, call := range callsTo(d.tools, pending) {
 		if decision := l.Decision(call.ID); decision == nil {

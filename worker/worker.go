@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -22,7 +23,8 @@ import (
 // Config is what a process serves, and with what. Only package usho makes one.
 type Config struct {
 	Store    *store.Store
-	Grants   *grants.Grants
+	Grants   *grants.Grants            // for the jobs of a team that is not among Teams
+	Teams    map[string]*grants.Grants // by name
 	Name     string
 	Pools    []string
 	Slots    int           // for each pool
@@ -187,7 +189,7 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 	if d.Seat == nil {
 		err = job.Obey(ctx, d.Work)
 	} else {
-		t := &turn{worker: w, job: job, seat: *d.Seat, message: d.Seq, journal: job.Journal(d.Seat.Run)}
+		t := &turn{worker: w, Grants: cmp.Or(w.Teams[job.Spec.TeamName], w.Grants), job: job, seat: *d.Seat, message: d.Seq, journal: job.Journal(d.Seat.Run)}
 		err = t.take(ctx)
 	}
 	if err != nil && !errors.Is(err, errNotHere) {

@@ -1,5 +1,5 @@
 // Package caller is how a built-in tool reaches the run that calls it, for what does not fit in a
-// result's text: images for the model, and progress for whoever watches.
+// result's text: images for the model, progress for whoever watches, and questions for a person.
 package caller
 
 import (
@@ -23,6 +23,8 @@ type Run struct {
 	OnEvent func(llm.Event)
 	// Parts are sent along with the result.
 	Parts []llm.Part
+	// Answers are to the questions that this call has asked so far.
+	Answers []Answer
 }
 
 type key struct{}

@@ -70,8 +70,7 @@ func (t *Template) Replace(r Row) (_ string, err error) {
 func (t *Template) Finish() error {
 	for _, p := range t.parts {
 		if p.isPlaceholder() && !t.found[p.text] {
-			return fmt.Errorf("the task has {%s}, but no row has JSON with that part in its column %s (for plain braces, write {{%[1]s}})",
-				text.Shorten(p.text, 80), quote(t.columns[p.column]))
+			return missing(p.text, "but no row has JSON with that part in its column "+quote(t.columns[p.column]))
 		}
 	}
 	return nil

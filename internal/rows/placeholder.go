@@ -174,5 +174,14 @@ func noColumn(name string, columns []string) error {
 	} else if isLines(columns) {
 		hint = "plain lines have only {line}, and a table must be named .csv or .tsv"
 	}
-	return fmt.Errorf("the task has {%s}, which is not a column; %s (for plain braces, write {{%[1]s}})", text.Shorten(name, 80), hint)
+	return missing(name, "which is not a column; "+hint)
+}
+
+// MissingError says that nothing fills a placeholder.
+type MissingError struct{ Name, why string }
+
+func missing(name, why string) error { return MissingError{text.Shorten(name, 80), why} }
+
+func (e MissingError) Error() string {
+	return fmt.Sprintf("the task has {%s}, %s (for plain braces, write {{%[1]s}})", e.Name, e.why)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,6 +28,7 @@ type step struct {
 	alone   bool // one call needs no goroutine
 	reads   errgroup.Group
 	pending Outcome
+	asked   atomic.Bool // a call has come up with a question
 }
 
 // act runs calls in their order, except that neighbouring reads run side by side. A call that
@@ -44,7 +46,7 @@ func (r *run) act(ctx context.Context, calls []progress) (Outcome, error) {
 	if readErr := s.reads.Wait(); err == nil {
 		err = readErr
 	}
-	if err != nil {
+	if err != nil || s.asked.Load() {
 		return Outcome{}, err
 	}
 	if len(s.pending.Asks) > 0 {
@@ -57,6 +59,10 @@ func (s *step) handle(ctx context.Context, p progress) error {
 	if p.started {
 		return s.h.record(ctx, Entry{Kind: KindResult, Call: p.call.ID, Text: outcomeUnknown, Failed: true})
 	}
+	if p.question != nil {
+		s.pending.Asks = append(s.pending.Asks, *p.question)
+		return nil
+	}
 	ctx = seen.Track(ctx, s.h.lastSeen)
 	t, err := s.find(p.call)
 	if err != nil {
@@ -67,7 +73,7 @@ func (s *step) handle(ctx context.Context, p progress) error {
 		return nil
 	}
 	if t.Effect != tool.Read {
-		if err := s.reads.Wait(); err != nil {
+		if err := s.reads.Wait(); err != nil || s.asked.Load() {
 			return err
 		}
 		if err := s.proceed(ctx); err != nil {
@@ -85,7 +91,7 @@ func (s *step) handle(ctx context.Context, p progress) error {
 		if s.alone {
 			break
 		}
-		s.reads.Go(func() error { return s.call(ctx, t, p.call) })
+		s.reads.Go(func() error { return s.call(ctx, t, p) })
 		return nil
 	case tool.Idempotent:
 	default:
@@ -93,7 +99,7 @@ func (s *step) handle(ctx context.Context, p progress) error {
 			return err
 		}
 	}
-	return s.call(ctx, t, p.call)
+	return s.call(ctx, t, p)
 }
 
 // find returns the tool of a valid call, or says what would be valid.
@@ -117,14 +123,16 @@ func (s *step) find(call llm.Call) (tool.Tool, error) {
 	return t, nil
 }
 
-func (s *step) call(ctx context.Context, t tool.Tool, call llm.Call) error {
+func (s *step) call(ctx context.Context, t tool.Tool, p progress) error {
 	var text string
-	link := &caller.Run{Model: s.model, Room: s.room, OnEvent: s.OnEvent}
+	call, link := p.call, &caller.Run{Model: s.model, Room: s.room, OnEvent: s.OnEvent, Answers: p.answers}
 	err := guard(func() (err error) {
 		text, err = t.Run(tool.WithCallID(caller.With(ctx, link), s.h.job+"-"+call.ID), call.Arguments)
 		return err
 	})
-	if err != nil {
+	if q, ok := errors.AsType[*caller.Question](err); ok {
+		return s.ask(ctx, p, q)
+	} else if err != nil {
 		return s.fail(ctx, call, err)
 	}
 	if strings.TrimSpace(text) == "" {

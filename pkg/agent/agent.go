@@ -36,6 +36,9 @@ type Agent struct {
 	Allow func(t tool.Tool, call llm.Call, again bool) bool
 	// Proceed is asked before each step, and its error stops the loop with nothing lost.
 	Proceed func() error
+	// Inbox returns all the messages for the run so far. It is asked before each model call, and
+	// before an answer is checked. Each message enters the history once.
+	Inbox func(ctx context.Context) ([]Message, error)
 	// Lookup finds, for read_result, a result that is not in the history.
 	Lookup func(ctx context.Context, id string) (string, error)
 	// OnEvent hears of the model's progress.
@@ -73,6 +76,9 @@ func (a *Agent) Run(ctx context.Context, h *History) (Outcome, error) {
 	}
 	r := &run{Agent: a, h: h, model: info, window: info.Context}
 	for {
+		if err := r.readInbox(ctx); err != nil {
+			return Outcome{}, err
+		}
 		if text, ok := h.answer(); ok {
 			answer, passed, err := r.check(ctx, text)
 			if passed || err != nil {

@@ -44,10 +44,7 @@ func (s *step) permit(ctx context.Context, t tool.Tool, p *progress) (bool, erro
 		return true, nil
 	}
 
-	ask := Ask{ID: p.call.ID, Tool: t.Name, Arguments: p.call.Arguments, Preview: preview, Again: again}
-	if p.asks > 0 {
-		ask.ID = fmt.Sprintf("%s-%d", p.call.ID, p.asks+1)
-	}
+	ask := Ask{ID: p.nextAskID(), Tool: t.Name, Arguments: p.call.Arguments, Preview: preview, Again: again}
 	s.pending.Asks = append(s.pending.Asks, ask)
 	return false, s.h.record(ctx, Entry{Kind: KindAsk, Call: p.call.ID, Ask: &ask})
 }

@@ -21,17 +21,19 @@ const (
 	KindTask     Kind = "task"     // Text, Parts: a message from the user
 	KindReply    Kind = "reply"    // Message, Usage, Notes, Confidence
 	KindAsk      Kind = "ask"      // Call, Ask: a call waits for a person
-	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason)
+	KindDecision Kind = "decision" // Call, Failed (denied), Text (the reason, or the answer to a question)
 	KindStart    Kind = "start"    // Call: a write is about to run
 	KindResult   Kind = "result"   // Call, Text, Parts, Failed, Shown, ShownEnd, Resolved, Seen
 	KindNote     Kind = "note"     // Text, Limit: the loop's own word to the model
 	KindSummary  Kind = "summary"  // Text, Keep, Usage: it stands for the older messages
 	KindFault    Kind = "fault"    // Text, Usage, Notes: a request that got no reply
+	KindMessage  Kind = "message"  // ID, Text: a word from the user while the run goes on
 )
 
 // Entry is one fact in a history.
 type Entry struct {
 	Kind    Kind         `json:"kind"`
+	ID      string       `json:"id,omitempty"`
 	Text    string       `json:"text,omitempty"`
 	Parts   []llm.Part   `json:"parts,omitempty"`
 	Message *llm.Message `json:"message,omitempty"`
@@ -58,7 +60,7 @@ type Entry struct {
 	Notes []llm.Note  `json:"notes,omitempty"`
 }
 
-// Ask is a question to a person: may this call run?
+// Ask is put to a person. It is whether a call may run, unless the call has a question of its own.
 type Ask struct {
 	ID        string          `json:"id"`
 	Tool      string          `json:"tool"`
@@ -66,4 +68,7 @@ type Ask struct {
 	Preview   tool.Preview    `json:"preview"`
 	// Again says that the same call was interrupted before, and may have taken effect.
 	Again bool `json:"again,omitempty"`
+	// Question is the call's, and Options are answers that it suggests.
+	Question string   `json:"question,omitempty"`
+	Options  []string `json:"options,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -27,6 +28,7 @@ type History struct {
 	partial  bool              // some result is shown in part
 	unsure   map[string]bool   // by signature: writes whose outcome is unknown
 	seen     map[string]string // by path: the digest of a file as the run last saw it
+	heard    []string          // the ids of the messages from its inbox
 
 	// Since the latest task.
 	steps     int
@@ -44,6 +46,8 @@ type progress struct {
 	ask      *Ask
 	decision *Entry
 	started  bool
+	question *Ask // that has no answer yet
+	answers  []caller.Answer
 }
 
 // NewHistory folds the entries that a journal holds. Run names the run within its job, and
@@ -69,10 +73,11 @@ func NewHistory(job, run string, journal Journal, entries ...Entry) *History {
 // Step is the number of the latest reply, from 1.
 func (h *History) Step() int { return h.replies }
 
-// Decide records a person's answer to an ask. One that is not waiting is ignored.
+// Decide records what a person says to an ask. One that is not waiting is ignored. A question is
+// answered by approving it, with the answer as the reason.
 func (h *History) Decide(ctx context.Context, ask string, approved bool, reason string) error {
 	for _, p := range h.unanswered() {
-		if p.ask != nil && p.ask.ID == ask && p.decision == nil {
+		if p.ask != nil && p.ask.ID == ask && p.decision == nil || p.question != nil && p.question.ID == ask {
 			return h.record(ctx, Entry{Kind: KindDecision, Call: p.call.ID, Failed: !approved, Text: reason})
 		}
 	}
@@ -131,6 +136,10 @@ func (h *History) apply(e Entry) {
 		h.applyReply(*e.Message)
 	case KindNote:
 		h.applyNote(e)
+	case KindMessage:
+		h.heard = append(h.heard, e.ID)
+		h.answering, h.cycles = h.limit != "", cycleDetector{} // it may ask for the same calls again
+		h.add(llm.Message{Role: llm.RoleUser, Text: messageHeading + e.Text, Aside: true})
 	case KindSummary:
 		h.applySummary(e)
 	case KindAsk, KindDecision, KindStart, KindResult:
@@ -204,10 +213,18 @@ func (h *History) applySummary(e Entry) {
 func (h *History) advance(p *progress, e Entry) {
 	switch e.Kind {
 	case KindAsk:
-		p.asks++
-		p.ask, p.decision = e.Ask, nil
+		if p.asks++; e.Ask.Question != "" {
+			p.question, p.started = e.Ask, false // the call has stopped at its question, and its approval stands
+		} else {
+			p.ask, p.decision = e.Ask, nil
+		}
 	case KindDecision:
-		p.decision = &e
+		if p.question == nil {
+			p.decision = &e
+			break
+		}
+		p.answers = append(p.answers, caller.Answer{Question: p.question.Question, Text: e.Text, Declined: e.Failed})
+		p.question = nil
 	case KindStart:
 		p.started = true
 		delete(h.unsure, signature(p.call))

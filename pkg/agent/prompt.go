@@ -19,15 +19,16 @@ const (
 )
 
 const (
-	lastStep      = "You have no steps left. Call no tool, and give your best answer from what you have."
-	repeating     = "You have repeated the same call and learned nothing new. Do something else, or give your answer."
-	stopRepeating = "You keep repeating the same call. Call no tool, and give your best answer from what you have."
-	answerEmpty   = "That reply was empty. Give your answer."
-	noOutput      = "(no output)"
-	cutShort      = "\n\n[cut short by the output limit: raise settings.max_output]"
-	summaryCut    = " [the rest of the summary did not fit]"
-	resultEnds    = "\n[It ends with:]\n"
-	readResult    = "Read on in a long result, or read one subtask's result, by its id."
+	lastStep       = "You have no steps left. Call no tool, and give your best answer from what you have."
+	repeating      = "You have repeated the same call and learned nothing new. Do something else, or give your answer."
+	stopRepeating  = "You keep repeating the same call. Call no tool, and give your best answer from what you have."
+	messageHeading = "The user adds this, and it overrides the task where they differ: "
+	answerEmpty    = "That reply was empty. Give your answer."
+	noOutput       = "(no output)"
+	cutShort       = "\n\n[cut short by the output limit: raise settings.max_output]"
+	summaryCut     = " [the rest of the summary did not fit]"
+	resultEnds     = "\n[It ends with:]\n"
+	readResult     = "Read on in a long result, or read one subtask's result, by its id."
 )
 
 func systemPrompt(a *Agent) string {

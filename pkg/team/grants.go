@@ -63,7 +63,7 @@ func (c *checker) url(at, raw string) {
 	switch u, err := url.Parse(raw); {
 	case raw == "":
 	case strings.Contains(raw, "${"):
-		c.add(at, "${VAR} expands only in key, env and headers; write the URL out")
+		c.add(at, "${VAR} does not expand in this URL; write the URL out")
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		c.add(at, "must be a URL, as http://HOST:PORT/PATH or https://HOST/PATH")
 	}

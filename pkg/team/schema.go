@@ -87,6 +87,25 @@ func descriptions() map[string]string {
 		"Team.allow":       `Calls that need no approval: TOOL, SERVER.TOOL or "run_command:go test *".`,
 		"Team.sandbox":     "Bounds on run_command, check and setup.",
 		"Team.web":         "Bounds on fetch_url.",
+		"Team.triggers":    "What starts jobs by itself, by name: a schedule or a webhook.",
+		"Team.notify":      "URLs that are told when a job waits, ends, fails or halts.",
+
+		"Trigger.cron":      `A schedule, as "0 3 * * *" or "@every 10m".`,
+		"Trigger.zone":      "The schedule's time zone, as Europe/Paris. Default: UTC.",
+		"Trigger.webhook":   "Fire on a signed POST to /hooks/NAME.",
+		"Trigger.when":      "Values that fields of the webhook's body must have, as {action: opened}. Of a list, any one will do.",
+		"Trigger.task":      "The job's task. A webhook's fields fill it in, as {pull_request.title}. Default: the team's.",
+		"Trigger.dir":       "The workspace, relative to the team file. Default: the server's -C.",
+		"Trigger.each_file": "Make a subtask of each file of the workspace that matches this glob.",
+		"Trigger.each_row":  "Make a subtask of each row of this file of the workspace.",
+		"Trigger.worker":    "The worker for each_file or each_row.",
+		"Trigger.reuse":     "Take the answers that still hold from the trigger's last job that was done.",
+
+		"Webhook.secret": "What deliveries are signed with, best given as ${VAR}.",
+
+		"Receiver.url":    "Where to POST. ${VAR} expands.",
+		"Receiver.on":     "The events to send: waiting, done, failed and halted. Default: all.",
+		"Receiver.secret": "What to sign with, best given as ${VAR}.",
 
 		"Agent.description":    "What the agent is for. Whoever delegates to it reads this.",
 		"Agent.instructions":   "The agent's system prompt.",

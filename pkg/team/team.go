@@ -30,6 +30,8 @@ type Team struct {
 	Allow     []string             `json:"-" yaml:"allow"`
 	Sandbox   Sandbox              `json:"-" yaml:"sandbox"`
 	Web       Web                  `json:"-" yaml:"web"`
+	Triggers  map[string]Trigger   `json:"-" yaml:"triggers"`
+	Notify    []Receiver           `json:"-" yaml:"notify"`
 
 	// Funcs are tools written in Go. Agents name them like any other.
 	Funcs []tool.Tool `json:"-" yaml:"-"`

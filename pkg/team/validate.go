@@ -17,9 +17,10 @@ var (
 		"calculator", "add_todo", "list_todos", "complete_todo",
 		"list_files", "read_file", "search_files", "git_diff", "write_file", "edit_file", "run_command",
 		"web_search", "fetch_url", "delete_file", "move_file", "give_up", "read_document", "search_documents",
+		"ask_user", "remember", "recall", "forget",
 	}
 	// overridable are the built-in tools whose names a team may give to something of its own.
-	overridable = []string{"delete_file", "move_file", "give_up", "read_document", "search_documents"}
+	overridable = []string{"delete_file", "move_file", "give_up", "read_document", "search_documents", "ask_user", "remember", "recall", "forget"}
 	reserved    = []string{Coordinator, "delegate", "read_result"}
 	efforts     = []string{string(llm.EffortLow), string(llm.EffortMedium), string(llm.EffortHigh)}
 	callModes   = []string{string(llm.CallsAuto), string(llm.CallsNative), string(llm.CallsGuided)}
@@ -51,6 +52,7 @@ func (t *Team) check(p *problems) {
 	}
 	c.limits()
 	c.grants()
+	c.unattended()
 }
 
 // names keeps workers, tools and servers apart: a model calls each of them by its name.

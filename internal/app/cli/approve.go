@@ -57,39 +57,58 @@ func (a *app) prompt(ctx context.Context, question string) (string, error) {
 	return strings.TrimSpace(line), err
 }
 
-// describe shows all of what a call would do. The margin keeps its text from passing for usho's own.
+// describe shows all of what a call would do.
 func describe(out *term.Output, call usho.Approval) string {
-	var b strings.Builder
-	fmt.Fprintln(&b, out.Paint(term.Yellow, term.Line(call.Agent+" asks to use "+call.Tool, 200)), out.Paint(term.Dim, "(call "+term.Line(call.ID, 200)+")"))
 	preview := strings.TrimRight(call.Preview, "\n")
 	if strings.Contains(preview, "\n@@ ") {
 		preview = out.Diff(preview)
 	} else {
 		preview = text.Printable(preview)
 	}
-	for line := range strings.SplitSeq(preview, "\n") {
-		fmt.Fprintln(&b, out.Paint(term.Dim, "│"), line)
-	}
+	s := quoted(out, call.Agent+" asks to use "+call.Tool, call.ID, preview)
 	if call.Again {
-		fmt.Fprintln(&b, out.Paint(term.Red, "The same call was interrupted before, and may have taken effect already."))
+		s += out.Paint(term.Red, "The same call was interrupted before, and may have taken effect already.") + "\n"
+	}
+	return s
+}
+
+// quoted shows what a call asks. The margin keeps its text from passing for usho's own.
+func quoted(out *term.Output, heading, call, printable string) string {
+	var b strings.Builder
+	fmt.Fprintln(&b, out.Paint(term.Yellow, term.Line(heading, 200)), out.Paint(term.Dim, "(call "+term.Line(call, 200)+")"))
+	for line := range strings.SplitSeq(printable, "\n") {
+		fmt.Fprintln(&b, out.Paint(term.Dim, "│"), line)
 	}
 	return b.String()
 }
 
-func (a *app) explainApprovals(job usho.Job) {
+// explainWaiting shows what a job asks of a person, and how to reply.
+func (a *app) explainWaiting(job usho.Job) {
 	for _, call := range job.Approvals[:min(len(job.Approvals), maxApprovals)] {
 		fmt.Fprint(a.stderr, "\n", describe(a.stderr, call))
 		a.say("To allow it:  %s %s", a.jobCommand("approve", job), quote(call.ID))
 		a.say("To refuse it: %s %s", a.jobCommand("deny", job), quote(call.ID))
 	}
-	if more := len(job.Approvals) - maxApprovals; more > 0 {
+	for _, q := range job.Questions[:min(len(job.Questions), maxApprovals)] {
+		fmt.Fprint(a.stderr, "\n", describeQuestion(a.stderr, q, false))
+		a.say("To answer it: %s TEXT", a.jobCommand("answer", job, "--call", q.ID))
+	}
+	if more := max(len(job.Approvals)-maxApprovals, 0) + max(len(job.Questions)-maxApprovals, 0); more > 0 {
 		a.say("\n%d more calls wait. To list them: %s", more, a.jobCommand("show", job, "--json"))
 	}
+	what, done := awaited(job)
 	if job.Local {
-		a.say("\nJob %s waits for approval. Once you have decided: %s", job.ID, a.jobCommand("resume", job))
+		a.say("\nJob %s waits for %s. Once you have %s: %s", job.ID, what, done, a.jobCommand("resume", job))
 	} else {
-		a.say("\nJob %s waits for approval, and goes on once you have decided.", job.ID)
+		a.say("\nJob %s waits for %s, and goes on once you have %s.", job.ID, what, done)
 	}
+}
+
+func awaited(job usho.Job) (what, done string) {
+	if len(job.Approvals) == 0 && len(job.Questions) > 0 {
+		return "an answer", "answered"
+	}
+	return "approval", "decided"
 }
 
 func (a *app) approveCommand() *cobra.Command {
@@ -122,20 +141,25 @@ func (a *app) deciding(cmd *cobra.Command, done string, decision *usho.Decision)
 		if err := c.Decide(ctx, job.ID, cmd.Flags().Arg(1), *decision); err != nil {
 			return err
 		}
-		job, err := c.Job(ctx, job.ID)
-		switch {
-		case err != nil:
-			return err
-		case job.Status == usho.Waiting:
-			a.say("%s Other calls wait too. To see them: %s", done, a.jobCommand("show", job))
-		case job.Resumable:
-			a.say("%s Nothing is serving the job. To go on: %s", done, a.jobCommand("resume", job))
-		default:
-			a.say("%s", done)
-		}
-		if a.json {
-			return a.printJSON(job)
-		}
-		return nil
+		return a.confirm(ctx, c, job, done)
 	})
+}
+
+// confirm says that something has been done to a job, and what else it needs to go on.
+func (a *app) confirm(ctx context.Context, c *usho.Client, job usho.Job, done string) error {
+	job, err := c.Job(ctx, job.ID)
+	switch {
+	case err != nil:
+		return err
+	case job.Status == usho.Waiting:
+		a.say("%s The job still waits for a person. To see why: %s", done, a.jobCommand("show", job))
+	case job.Resumable:
+		a.say("%s Nothing is serving the job. To go on: %s", done, a.jobCommand("resume", job))
+	default:
+		a.say("%s", done)
+	}
+	if a.json {
+		return a.printJSON(job)
+	}
+	return nil
 }

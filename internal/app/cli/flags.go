@@ -20,6 +20,7 @@ const defaultTeam = "default"
 // jobFlags are the flags that describe a job. Each command adds those that it takes.
 type jobFlags struct {
 	team, model, llm       string
+	teams                  *[]string // set for a command that takes several
 	id, dir, schema        string
 	encoding, sheet, reuse string
 	sample                 sampleFlag
@@ -32,7 +33,12 @@ type jobFlags struct {
 
 func (f *jobFlags) addTeam(cmd *cobra.Command) {
 	f.stderr = cmd.ErrOrStderr()
-	cmd.Flags().StringVar(&f.team, "team", "", "a team `FILE`, or a built-in team: "+strings.Join(team.Builtins(), ", "))
+	usage := "a team `FILE`, or a built-in team: " + strings.Join(team.Builtins(), ", ")
+	if f.teams != nil {
+		cmd.Flags().StringArrayVar(f.teams, "team", nil, usage+" (repeatable)")
+	} else {
+		cmd.Flags().StringVar(&f.team, "team", "", usage)
+	}
 	completeFlag(cmd, "team", cobra.FixedCompletions(team.Builtins(), cobra.ShellCompDirectiveDefault))
 }
 

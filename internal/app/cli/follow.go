@@ -18,7 +18,7 @@ const (
 	stopTimeout = 3 * time.Second
 )
 
-// follow shows a job's progress while wait lasts, and asks for approvals if somebody is there.
+// follow shows a job's progress while wait lasts, and asks for approvals and answers if somebody is there.
 func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (usho.Job, error) {
 	display := progress.Start(a.stderr, quiet)
 	defer display.Close()
@@ -30,6 +30,10 @@ func (a *app) follow(quiet bool, wait func(usho.Observer) (usho.Job, error)) (us
 		observer.OnApproval = func(ctx context.Context, call usho.Approval) (usho.Decision, error) {
 			defer display.Pause()()
 			return a.ask(ctx, call)
+		}
+		observer.OnQuestion = func(ctx context.Context, q usho.Question) (string, error) {
+			defer display.Pause()()
+			return a.askQuestion(ctx, q)
 		}
 	}
 	job, err := wait(observer)
@@ -56,7 +60,8 @@ func (a *app) followAndPrint(ctx context.Context, c *usho.Client, wait func(usho
 		return err
 	}
 	if ctx.Err() != nil && job.Status == usho.Waiting { // Ctrl-C at a question, which has been seen
-		a.say("Job %s still waits for approval. To be asked again: %s", job.ID, a.jobCommand("resume", job))
+		what, _ := awaited(job)
+		a.say("Job %s still waits for %s. To be asked again: %s", job.ID, what, a.jobCommand("resume", job))
 		return exitInterrupted
 	}
 	if err := a.explainChanges(ctx, c, job); err != nil && ctx.Err() == nil {
@@ -98,7 +103,7 @@ func (a *app) explain(job usho.Job) error {
 		a.say("Job %s was cancelled. To go on after all: %s", job.ID, resume)
 		return exitFailed
 	case usho.Waiting:
-		a.explainApprovals(job)
+		a.explainWaiting(job)
 		return exitWaiting
 	case usho.Interrupted:
 		a.say("Job %s was interrupted, and its finished steps are kept. To go on: %s", job.ID, resume)

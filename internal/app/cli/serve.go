@@ -14,6 +14,7 @@ import (
 	"github.com/usho/usho/internal/app/mcpserver"
 	"github.com/usho/usho/internal/app/web"
 	"github.com/usho/usho/internal/version"
+	"github.com/usho/usho/pkg/team"
 )
 
 const drainHelp = "\nSIGTERM or Ctrl-C drains: it takes nothing new, and finishes or hands back what it has. A second signal stops it at once."
@@ -25,6 +26,25 @@ type serveFlags struct {
 	http    string
 	level   slog.Level
 	keep    ageFlag
+	fires   bool // the teams' triggers
+}
+
+func newServeFlags() *serveFlags { return &serveFlags{jobFlags: jobFlags{teams: new([]string)}} }
+
+// requests has one for each team, with what the jobs that start here are given.
+func (f *serveFlags) requests() (all []usho.Request, _ error) {
+	if len(*f.teams) == 0 {
+		*f.teams = []string{defaultTeam}
+	}
+	for _, f.team = range *f.teams {
+		req, err := f.request()
+		if err != nil {
+			return nil, err
+		}
+		req.Dir = snapshotDir(req)
+		all = append(all, req)
+	}
+	return all, nil
 }
 
 func (f *serveFlags) add(cmd *cobra.Command, defaultPools string) {
@@ -38,36 +58,36 @@ func (f *serveFlags) add(cmd *cobra.Command, defaultPools string) {
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var f serveFlags
+	f := newServeFlags()
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker, a coordinator, workers and the web page in one process",
 		Long: "Run a broker, a coordinator, workers, the web page and the HTTP API in one process.\n" +
-			"--model, -C and --limit are for the jobs that start over HTTP." + drainHelp,
-		Example: "  usho serve\n  NATS_TOKEN=… usho serve --team team.yaml --listen 0.0.0.0:4222",
+			"It fires the teams' triggers. --model, -C and --limit are for their jobs, and those that start over HTTP." + drainHelp,
+		Example: "  usho serve\n  usho serve --team documents --team digest.yaml\n  NATS_TOKEN=… usho serve --team team.yaml --listen 0.0.0.0:4222",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("keep") && f.keep == 0 {
 				return usagef("--keep must be above 0; leave it out to keep every job")
 			}
-			return a.serve(cmd.Context(), &f, func(ctx context.Context, c *usho.Client, req usho.Request) error {
+			return a.serve(cmd.Context(), f, func(ctx context.Context, c *usho.Client, teams []usho.Request) error {
 				return web.Serve(ctx, c, web.Config{
-					Addr: f.http, Team: req.Team, Model: req.Model, Dir: snapshotDir(req), Yes: req.Yes, Limits: req.Limits,
-					Metrics: a.telemetry.Metrics(c), Log: a.log,
+					Addr: f.http, Teams: teams, Metrics: a.telemetry.Metrics(c), Log: a.log,
 					Ready: func(link string) { a.log.Info("the web page is ready", "link", link) },
 				})
 			})
 		},
 	}
+	f.fires = true
 	f.addCommon(cmd)
 	cmd.Flags().StringVar(&f.http, "http", web.DefaultAddr, "the `ADDR` of the web page and the API")
 	cmd.Flags().StringVar(&a.listen, "listen", "", "the `ADDR` where other machines can reach this broker; beyond loopback it needs $NATS_TOKEN")
 	cmd.Flags().Var(&f.keep, "keep", "remove finished jobs once they are older than `AGE`, as 12h or 30d (default: keep all)")
-	f.add(cmd, "all that the team names")
+	f.add(cmd, "all that the teams name")
 	return cmd
 }
 
 func (a *app) poolCommand(name, pool string) *cobra.Command {
-	var f serveFlags
+	f := newServeFlags()
 	cmd := &cobra.Command{
 		Use:   name,
 		Short: fmt.Sprintf("Serve a cluster's %s pool", pool),
@@ -78,7 +98,7 @@ func (a *app) poolCommand(name, pool string) *cobra.Command {
 			if len(f.options.Pools) == 0 {
 				f.options.Pools = []string{pool}
 			}
-			return a.serve(cmd.Context(), &f, func(ctx context.Context, c *usho.Client, _ usho.Request) error {
+			return a.serve(cmd.Context(), f, func(ctx context.Context, c *usho.Client, _ []usho.Request) error {
 				if f.http == "" {
 					return nil
 				}
@@ -86,17 +106,22 @@ func (a *app) poolCommand(name, pool string) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().SortFlags = false
-	f.addTeam(cmd)
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "honour the --yes of submitted jobs")
+	if f.fires = pool == team.Coordinator; f.fires {
+		cmd.Long += "\nIt fires the teams' cron triggers. --model, -C and --limit are for their jobs."
+		f.addCommon(cmd)
+	} else {
+		cmd.Flags().SortFlags = false
+		f.addTeam(cmd)
+		cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "honour the --yes of submitted jobs")
+	}
 	cmd.Flags().StringVar(&f.http, "http", "", "the `ADDR` for /healthz and /metrics")
 	f.add(cmd, pool)
 	return cmd
 }
 
 // serve serves pools until a signal has drained them. HTTP is served until then too.
-func (a *app) serve(ctx context.Context, f *serveFlags, serveHTTP func(context.Context, *usho.Client, usho.Request) error) error {
-	req, err := f.request()
+func (a *app) serve(ctx context.Context, f *serveFlags, serveHTTP func(context.Context, *usho.Client, []usho.Request) error) error {
+	teams, err := f.requests()
 	switch {
 	case err != nil:
 		return err
@@ -105,7 +130,10 @@ func (a *app) serve(ctx context.Context, f *serveFlags, serveHTTP func(context.C
 	case f.options.Lease < 0 || f.options.Grace <= 0:
 		return usagef("--lease and --grace must be above 0")
 	}
-	f.options.Team, f.options.Yes = req.Team, req.Yes
+	f.options.Yes = f.yes
+	for _, req := range teams {
+		f.options.Teams = append(f.options.Teams, req.Team)
+	}
 	options := &slog.HandlerOptions{Level: f.level}
 	if a.log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {
 		a.log = slog.New(slog.NewJSONHandler(a.stderr, options))
@@ -115,7 +143,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags, serveHTTP func(context.C
 		defer context.AfterFunc(ctx, func() { a.log.Info("draining; a second signal stops at once") })()
 		group, serving := errgroup.WithContext(ctx)
 		undrained, drained := context.WithCancel(context.WithoutCancel(ctx))
-		group.Go(func() error { return serveHTTP(undrained, c, req) })
+		group.Go(func() error { return serveHTTP(undrained, c, teams) })
+		for _, req := range teams {
+			if f.fires {
+				group.Go(func() error { return c.Schedule(serving, req) })
+			}
+		}
 		if f.keep > 0 {
 			group.Go(func() error {
 				a.removeOld(serving, c, time.Duration(f.keep))

@@ -51,8 +51,8 @@ func (a *app) showCommand() *cobra.Command {
 		if err := a.explainChanges(ctx, c, job); err != nil {
 			return err
 		}
-		if len(job.Approvals) > 0 && !job.Resumable {
-			a.explainApprovals(job)
+		if len(job.Approvals)+len(job.Questions) > 0 && !job.Resumable {
+			a.explainWaiting(job)
 		} else if job.Status != usho.Queued && job.Status != usho.Running {
 			_ = a.explain(job) // the exit code is for commands that wait for a job
 		}

@@ -49,6 +49,11 @@ func (a *app) submit(ctx context.Context, c *usho.Client, req usho.Request, wait
 	if err != nil {
 		return takenID(err)
 	}
+	return a.submitted(ctx, c, req, job, wait)
+}
+
+// submitted prints a job's id, or waits for its answer.
+func (a *app) submitted(ctx context.Context, c *usho.Client, req usho.Request, job usho.Job, wait bool) error {
 	if !job.Stored {
 		a.warnOfIdlePools(ctx, c, req)
 	}
@@ -61,7 +66,7 @@ func (a *app) submit(ctx context.Context, c *usho.Client, req usho.Request, wait
 	if a.json {
 		return a.printJSON(job)
 	}
-	_, err = fmt.Fprintln(a.stdout, job.ID)
+	_, err := fmt.Fprintln(a.stdout, job.ID)
 	return err
 }
 

@@ -11,16 +11,17 @@ const maxText = 4 << 10
 
 // report is a job as another agent needs it.
 type report struct {
-	ID         string      `json:"id"`
-	Status     usho.Status `json:"status"`
-	Answer     string      `json:"answer,omitempty"`
-	Error      string      `json:"error,omitempty"`
-	Next       string      `json:"next,omitempty" jsonschema:"What to do now."`
-	Counts     usho.Counts `json:"counts"`
-	Usage      usho.Usage  `json:"usage"`
-	Approvals  []approval  `json:"approvals,omitempty"`
-	Subtasks   []subtask   `json:"subtasks,omitempty"`
-	NextOffset int         `json:"next_offset,omitempty" jsonschema:"The offset of the next page of subtasks."`
+	ID         string          `json:"id"`
+	Status     usho.Status     `json:"status"`
+	Answer     string          `json:"answer,omitempty"`
+	Error      string          `json:"error,omitempty"`
+	Next       string          `json:"next,omitempty" jsonschema:"What to do now."`
+	Counts     usho.Counts     `json:"counts"`
+	Usage      usho.Usage      `json:"usage"`
+	Approvals  []approval      `json:"approvals,omitempty"`
+	Questions  []usho.Question `json:"questions,omitempty"`
+	Subtasks   []subtask       `json:"subtasks,omitempty"`
+	NextOffset int             `json:"next_offset,omitempty" jsonschema:"The offset of the next page of subtasks."`
 }
 
 type approval struct {
@@ -42,6 +43,7 @@ func reportOf(job usho.Job) report {
 	for _, a := range job.Approvals[:min(len(job.Approvals), pageSize)] {
 		r.Approvals = append(r.Approvals, approval{a.ID, a.Tool, clip(a.Preview)})
 	}
+	r.Questions = job.Questions[:min(len(job.Questions), pageSize)]
 	switch {
 	case job.Resumable:
 		r.Next = "The job has stopped. To go on, call start_job with the same id and task, or ask the user to run `usho resume JOB`."
@@ -49,6 +51,9 @@ func reportOf(job usho.Job) report {
 		// There is no tool to approve a call, because only a person may, and the caller here is a model.
 		r.Next = "Show the user each approval, and ask them to run `usho approve JOB CALL` or `usho deny JOB CALL`, " +
 			"with the ids of this job and of the approval. Then call wait_job."
+	case len(r.Questions) > 0:
+		r.Next = "Put each question to the user, and ask them to run `usho answer JOB TEXT --call CALL`, " +
+			"with the ids of this job and of the question. Then call wait_job."
 	case job.Status == usho.Queued, job.Status == usho.Running:
 		r.Next = "Call wait_job."
 	}

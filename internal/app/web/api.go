@@ -42,6 +42,7 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
 		ID     string          `json:"id"`
 		Task   string          `json:"task"`
+		Team   string          `json:"team"`
 		After  string          `json:"after"`
 		Output json.RawMessage `json:"output_schema"`
 		Limits limits          `json:"limits"`
@@ -53,8 +54,11 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	req := s.request(body.Task)
-	req.ID, req.After, req.Limits = body.ID, body.After, asked.Or(s.Limits)
+	req, err := s.request(body.Team)
+	if err != nil {
+		return invalid("%v", err)
+	}
+	req.ID, req.Task, req.After, req.Limits = body.ID, body.Task, body.After, asked.Or(req.Limits)
 	if string(body.Output) != "null" {
 		req.Output = body.Output
 	}
@@ -187,6 +191,35 @@ func (s *server) deny(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) decide(w http.ResponseWriter, r *http.Request, call string, d usho.Decision) error {
 	if err := s.client.Decide(r.Context(), r.PathValue("id"), call, d); err != nil {
+		return err
+	}
+	return s.writeJob(w, r)
+}
+
+func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Call string `json:"call"`
+		Text string `json:"text"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	if err := s.client.Answer(r.Context(), r.PathValue("id"), body.Call, body.Text); err != nil {
+		return err
+	}
+	return s.writeJob(w, r)
+}
+
+func (s *server) tell(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		Text string `json:"text"`
+		Run  string `json:"run"`
+		ID   string `json:"id"`
+	}
+	if err := readJSON(r, &body, strict); err != nil {
+		return err
+	}
+	if err := s.client.Tell(r.Context(), r.PathValue("id"), body.Text, usho.TellOptions{Run: body.Run, ID: body.ID}); err != nil {
 		return err
 	}
 	return s.writeJob(w, r)

@@ -20,10 +20,10 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(r, &in, lenient); err != nil {
 		return err
 	}
-	if err := s.checkModel(cmp.Or(in.Model, anyTeam)); err != nil {
-		return err
+	req, err := s.teamOf(in.Model)
+	if err == nil {
+		req, err = in.job(req)
 	}
-	req, err := in.job(s.request(""))
 	if err != nil {
 		return err
 	}
@@ -35,12 +35,12 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer s.cancelAbandoned(r.Context(), job.ID)
 	w.Header().Set("Usho-Job", job.ID)
-	head := completion{ID: "chatcmpl-" + job.ID, Object: "chat.completion", Created: job.Created.Unix(), Model: cmp.Or(in.Model, s.card().ID)}
+	head := completion{ID: "chatcmpl-" + job.ID, Object: "chat.completion", Created: job.Created.Unix(), Model: cmp.Or(in.Model, req.Team.Name())}
 	link := absolute(r, jobPath(job.ID))
 
 	if in.Stream {
 		head.Object += ".chunk"
-		exact := len(req.Output) > 0 || len(checks.Schema(s.Team.Coordinator)) > 0
+		exact := len(req.Output) > 0 || len(checks.Schema(req.Team.Coordinator)) > 0
 		out := &chatStream{stream: openStream(w), head: head, link: link, exact: exact}
 		defer out.close()
 		job, err = out.follow(s.client.Watch(r.Context(), job.ID, usho.WatchOptions{Follow: true}))
@@ -57,7 +57,7 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
 			return nil, err
 		}
 		if job.Status == usho.Waiting {
-			job.Answer = approvalNotice(job, link) + "\n\nThe answer will be there too."
+			job.Answer = waitingNotice(job, link) + "\n\nThe answer will be there too."
 		} else if err := unanswered(job, link); err != nil {
 			return nil, err
 		}
@@ -86,7 +86,10 @@ func unanswered(job usho.Job, link string) error {
 	return fail(http.StatusBadGateway, "the job has no answer (%s): see %s", cmp.Or(job.Error, string(job.Status)), link)
 }
 
-func approvalNotice(job usho.Job, link string) string {
+func waitingNotice(job usho.Job, link string) string {
+	if len(job.Questions) > 0 {
+		return fmt.Sprintf("%s\n\nAnswer here: %s", job.Questions[0].Question, link)
+	}
 	what := "A call"
 	if len(job.Approvals) == 1 {
 		what = fmt.Sprintf("A call to `%s`", job.Approvals[0].Tool)

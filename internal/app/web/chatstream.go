@@ -88,13 +88,13 @@ func (c *chatStream) event(e usho.Event) {
 }
 
 func (c *chatStream) state(job usho.Job) {
-	asking := len(job.Approvals) > 0
+	asking := len(job.Approvals)+len(job.Questions) > 0
 	switch {
 	case !asking || c.asking:
 	case c.exact:
-		c.delta(message{Reasoning: approvalNotice(job, c.link) + "\n\n"})
+		c.delta(message{Reasoning: waitingNotice(job, c.link) + "\n\n"})
 	default:
-		c.say(approvalNotice(job, c.link))
+		c.say(waitingNotice(job, c.link))
 		c.sent = ""
 	}
 	c.asking = asking

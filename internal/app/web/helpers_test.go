@@ -40,7 +40,7 @@ func (s *site) listen(addr string) {
 	ready, dir := make(chan string, 1), s.t.TempDir()
 	s.stop = testteam.Go(s.t, func(ctx context.Context) error {
 		defer close(ready)
-		return Serve(ctx, s.client, Config{Addr: addr, Team: s.Team, Dir: dir, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
+		return Serve(ctx, s.client, Config{Addr: addr, Teams: []usho.Request{{Team: s.Team, Dir: dir}}, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
 	})
 	if s.link = <-ready; s.link == "" {
 		s.t.FailNow()

@@ -42,6 +42,10 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, usho.ErrConflict):
 		return http.StatusConflict
+	case errors.Is(err, usho.ErrSignature):
+		return http.StatusUnauthorized
+	case errors.Is(err, usho.ErrRate):
+		return http.StatusTooManyRequests
 	}
 	return http.StatusInternalServerError
 }
@@ -83,13 +87,21 @@ const (
 	lenient fields = false
 )
 
-// readJSON takes an empty body for an empty object.
-func readJSON(r *http.Request, into any, unknown fields) error {
+func readBody(r *http.Request) ([]byte, error) {
 	data, err := io.ReadAll(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return fail(http.StatusRequestEntityTooLarge, "the body is over %d MiB: put large input in the workspace", maxBody>>20)
+		return nil, fail(http.StatusRequestEntityTooLarge, "the body is over %d MiB: put large input in the workspace", maxBody>>20)
 	} else if err != nil {
-		return invalid("the body was cut short: %v", err)
+		return nil, invalid("the body was cut short: %v", err)
+	}
+	return data, nil
+}
+
+// readJSON takes an empty body for an empty object.
+func readJSON(r *http.Request, into any, unknown fields) error {
+	data, err := readBody(r)
+	if err != nil {
+		return err
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {

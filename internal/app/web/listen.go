@@ -28,8 +28,8 @@ const (
 	stopTimeout    = 2 * time.Second
 )
 
-// listenAndServe puts the routes and /metrics behind the guard, and /healthz in front of it.
-func listenAndServe(ctx context.Context, c *usho.Client, cfg Config, routes *http.ServeMux) error {
+// listenAndServe puts the routes and /metrics behind the guard, and /healthz in front of it, with the routes of mux.
+func listenAndServe(ctx context.Context, c *usho.Client, cfg Config, routes, mux *http.ServeMux) error {
 	addr := cmp.Or(cfg.Addr, DefaultAddr)
 	if strings.HasPrefix(addr, ":") {
 		addr = "127.0.0.1" + addr
@@ -46,7 +46,6 @@ func listenAndServe(ctx context.Context, c *usho.Client, cfg Config, routes *htt
 	if cfg.Metrics != nil {
 		routes.Handle("GET /metrics", cfg.Metrics)
 	}
-	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", health(c))
 	mux.Handle("/", g.protect(http.MaxBytesHandler(routes, maxBody)))
 

@@ -10,7 +10,7 @@ import (
 	"github.com/usho/usho/pkg/llm"
 )
 
-// anyTeam names whichever team is served, for clients that are set up once.
+// anyTeam names the first team that is served, for clients that are set up once.
 const anyTeam = "usho"
 
 type modelCard struct {
@@ -20,29 +20,38 @@ type modelCard struct {
 	OwnedBy string `json:"owned_by"`
 }
 
-func (s *server) card() modelCard {
-	return modelCard{ID: cmp.Or(s.Team.Name(), anyTeam), Object: "model", Created: s.started.Unix(), OwnedBy: "usho"}
+func (s *server) card(req usho.Request) modelCard {
+	return modelCard{ID: req.Team.Name(), Object: "model", Created: s.started.Unix(), OwnedBy: "usho"}
 }
 
-func (s *server) checkModel(name string) error {
-	if id := s.card().ID; name != id && name != anyTeam {
-		return fail(http.StatusNotFound, "no model %q: this server's team is the model %q", name, id)
+// teamOf finds the team that a model's name stands for.
+func (s *server) teamOf(model string) (usho.Request, error) {
+	req, err := s.request(model)
+	if err != nil && model == anyTeam {
+		return s.Teams[0], nil
+	} else if err != nil {
+		return req, fail(http.StatusNotFound, "no model %.80q: this server's teams are the models %q", model, s.teamNames())
 	}
-	return nil
+	return req, nil
 }
 
 func (s *server) models(w http.ResponseWriter, _ *http.Request) error {
+	var cards []modelCard
+	for _, req := range s.Teams {
+		cards = append(cards, s.card(req))
+	}
 	return writeJSON(w, http.StatusOK, struct {
 		Object string      `json:"object"`
 		Data   []modelCard `json:"data"`
-	}{"list", []modelCard{s.card()}})
+	}{"list", cards})
 }
 
 func (s *server) model(w http.ResponseWriter, r *http.Request) error {
-	if err := s.checkModel(r.PathValue("model")); err != nil {
+	req, err := s.teamOf(r.PathValue("model"))
+	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, s.card())
+	return writeJSON(w, http.StatusOK, s.card(req))
 }
 
 // chatRequest is the part of OpenAI's request that applies to a team, which has tools and settings of its own.

@@ -11,7 +11,7 @@ paths:
   /api/jobs:
     post:
       operationId: submitJob
-      summary: Give the server's team a task
+      summary: Give one of the server's teams a task
       requestBody:
         content:
           application/json:
@@ -20,6 +20,7 @@ paths:
               additionalProperties: false
               properties:
                 task: {type: string, description: May be left out if the team has a task.}
+                team: {type: string, description: A team's name. The default is the first.}
                 id: {type: string, maxLength: 128, description: Makes the request safe to repeat.}
                 after: {type: string, description: A job whose conversation this one continues.}
                 output_schema: {type: object, description: A JSON Schema for the answer.}
@@ -137,7 +138,7 @@ paths:
   /api/jobs/{id}/deny:
     post:
       operationId: denyCall
-      summary: Refuse a waiting call
+      summary: Refuse a waiting call, or decline a question
       parameters: [{$ref: "#/components/parameters/Job"}]
       requestBody:
         content:
@@ -150,6 +151,140 @@ paths:
                 reason: {type: string, description: The model reads it.}
       responses:
         "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/answer:
+    post:
+      operationId: answerQuestion
+      summary: Answer a question. The first answer stands
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [text]
+              properties:
+                call: {type: string, description: A question's id. Needed when several wait.}
+                text: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/tell:
+    post:
+      operationId: tellJob
+      summary: Give a message to a job that is going
+      parameters: [{$ref: "#/components/parameters/Job"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [text]
+              properties:
+                text: {type: string}
+                run: {type: string, description: The one run that is to read it.}
+                id: {type: string, description: Makes the request safe to repeat.}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/teams:
+    get:
+      operationId: listTeams
+      summary: List the teams that are served, the default first
+      responses:
+        "200":
+          description: The teams.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [teams]
+                properties:
+                  teams: {type: array, items: {$ref: "#/components/schemas/Team"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/teams/{team}/triggers:
+    get:
+      operationId: listTriggers
+      summary: List a team's triggers, with their history
+      parameters: [{$ref: "#/components/parameters/Team"}]
+      responses:
+        "200":
+          description: The triggers.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [triggers]
+                properties:
+                  triggers: {type: array, items: {$ref: "#/components/schemas/Trigger"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/teams/{team}/triggers/{name}/fire:
+    post:
+      operationId: fireTrigger
+      summary: Start a trigger's job now
+      parameters: [{$ref: "#/components/parameters/Team"}, {$ref: "#/components/parameters/Trigger"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {type: string, description: Makes the request safe to repeat.}
+                body: {type: object, description: Stands in for a webhook's body.}
+      responses:
+        "202": {$ref: "#/components/responses/Fired"}
+        "200": {$ref: "#/components/responses/Fired", description: The trigger filtered the body out.}
+        default: {$ref: "#/components/responses/Error"}
+  /hooks/{name}:
+    post:
+      operationId: deliver
+      summary: Deliver a webhook, signed in X-Hub-Signature-256 or by Standard Webhooks
+      security: []
+      parameters: [{$ref: "#/components/parameters/Trigger"}]
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "202": {$ref: "#/components/responses/Fired", description: "The job that it started, now or before."}
+        "200": {$ref: "#/components/responses/Fired", description: The trigger filtered it out.}
+        default: {$ref: "#/components/responses/Error"}
+  /hooks/{team}/{name}:
+    post:
+      operationId: deliverToTeam
+      summary: Deliver a webhook, signed in X-Hub-Signature-256 or by Standard Webhooks
+      security: []
+      parameters: [{$ref: "#/components/parameters/Team"}, {$ref: "#/components/parameters/Trigger"}]
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "202": {$ref: "#/components/responses/Fired", description: "The job that it started, now or before."}
+        "200": {$ref: "#/components/responses/Fired", description: The trigger filtered it out.}
+        default: {$ref: "#/components/responses/Error"}
+  /api/memory:
+    get:
+      operationId: listNotes
+      summary: List what the teams remember
+      parameters: [{name: team, in: query, schema: {type: string}}]
+      responses:
+        "200":
+          description: The notes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [notes]
+                properties:
+                  notes: {type: array, items: {$ref: "#/components/schemas/Note"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/memory/{team}/{note}:
+    delete:
+      operationId: forgetNote
+      summary: Remove a note
+      parameters: [{$ref: "#/components/parameters/Team"}, {name: note, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200": {description: It is gone., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/workers:
     get:
@@ -177,14 +312,14 @@ paths:
   /v1/models:
     get:
       operationId: listModels
-      summary: List the team as a model
+      summary: List the teams as models
       responses:
         "200": {$ref: "#/components/responses/OpenAI"}
         default: {$ref: "#/components/responses/Error"}
   /v1/models/{model}:
     get:
       operationId: getModel
-      summary: Get the team as a model
+      summary: Get a team as a model
       parameters: [{name: model, in: path, required: true, schema: {type: string}}]
       responses:
         "200": {$ref: "#/components/responses/OpenAI"}
@@ -216,12 +351,38 @@ paths:
       responses:
         "200": {description: "It does. The first line is ok, and any others say what the process waits for.", content: {text/plain: {schema: {type: string}}}}
         "503": {description: It does not., content: {text/plain: {schema: {type: string}}}}
+webhooks:
+  notification:
+    post:
+      operationId: notify
+      summary: What each URL under a team's notify is sent. Its webhook-id header is the same on every try
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [event, text, job]
+              properties:
+                event: {enum: [waiting, done, failed, halted]}
+                text: {type: string, description: "For a person, escaped as Slack needs it."}
+                job: {$ref: "#/components/schemas/Job"}
+      responses:
+        "2XX": {description: "It has arrived. After any other answer, it is sent again."}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
     Job: {name: id, in: path, required: true, description: "A job's id, or a unique prefix of it.", schema: {type: string}}
+    Team: {name: team, in: path, required: true, schema: {type: string}}
+    Trigger: {name: name, in: path, required: true, schema: {type: string}}
   responses:
+    Fired:
+      description: What the trigger did.
+      content:
+        application/json:
+          schema:
+            allOf: [{$ref: "#/components/schemas/Firing"}, {properties: {id: {type: string, description: The job's id.}}}]
     Job:
       description: The job as it now stands.
       content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
@@ -283,6 +444,8 @@ components:
           properties: {items: {type: integer}, input_tokens: {type: integer}, output_tokens: {type: integer}, seconds: {type: number}, cost: {type: number}}
         usage: {$ref: "#/components/schemas/Usage"}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
+        questions: {type: array, items: {$ref: "#/components/schemas/Question"}}
+        asking_since: {$ref: "#/components/schemas/Time"}
         changes:
           type: object
           description: What has become of the files, if the job's agents isolate.
@@ -328,6 +491,53 @@ components:
         preview: {type: string, description: "A unified diff, or the command."}
         again: {type: boolean, description: "The same call was interrupted before, and may have taken effect."}
         needs_result: {type: boolean, description: "The tool is a Go program's, which must give the call's result. The call can be denied here, but not approved."}
+    Question:
+      type: object
+      required: [id, run, question, options]
+      properties:
+        id: {type: string}
+        run: {type: string}
+        agent: {type: string}
+        tool: {type: string}
+        question: {type: string}
+        options: {type: array, items: {type: string}, description: Answers that it suggests. Any other may be given too.}
+    Team:
+      type: object
+      required: [name, workers]
+      properties:
+        name: {type: string}
+        task: {type: string}
+        workers: {type: array, items: {type: object, properties: {name: {type: string}, description: {type: string}}}}
+    Trigger:
+      type: object
+      required: [team, name, history]
+      properties:
+        team: {type: string}
+        name: {type: string}
+        cron: {type: string, description: A webhook has none.}
+        zone: {type: string}
+        next: {$ref: "#/components/schemas/Time"}
+        job: {type: string, description: The latest that it started.}
+        status: {$ref: "#/components/schemas/Status"}
+        history: {type: array, items: {$ref: "#/components/schemas/Firing"}, description: "The latest 500, newest first."}
+    Firing:
+      type: object
+      required: [time, count, outcome]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        count: {type: integer, description: Above 1 for a row of them that made no job for the same reason.}
+        until: {$ref: "#/components/schemas/Time"}
+        outcome: {enum: [starting, started, skipped, missed, filtered, failed]}
+        job: {type: string}
+        reason: {type: string}
+    Note:
+      type: object
+      required: [team, id, text, time]
+      properties:
+        team: {type: string}
+        id: {type: integer}
+        text: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
     Run:
       type: object
       required: [id, parent, agent, task, status, answer, usage]
@@ -375,7 +585,7 @@ components:
         begin: {$ref: "#/components/schemas/Turn"}
         entries:
           type: array
-          items: {type: object, required: [kind], description: "A task, reply, ask, decision, start, result, note, summary or fault."}
+          items: {type: object, required: [kind], description: "A task, reply, ask, decision, start, result, note, message, summary or fault."}
         end:
           type: object
           properties:

@@ -108,6 +108,7 @@ func checkAgainstDocument(t testing.TB, resp *http.Response, sent, got string) {
 
 func TestDocumentListsEveryRoute(t *testing.T) {
 	routes := append(slices.Collect(maps.Keys(new(server).apiRoutes())), "GET /healthz", "GET /metrics")
+	routes = slices.AppendSeq(routes, maps.Keys(new(server).hookRoutes()))
 	slices.Sort(routes)
 	if described := slices.Sorted(maps.Keys(served().operations())); !slices.Equal(routes, described) {
 		t.Errorf("the handlers are\n%q\nand the document has\n%q", routes, described)
@@ -142,7 +143,10 @@ func TestDocumentListsEveryField(t *testing.T) {
 			}
 		}
 	}
-	for name, value := range map[string]any{"Event": usho.Event{}, "Worker": usho.Worker{}, "Pool": usho.Pool{}, "Limits": team.Limits{}, "Error": errorBody{}} {
+	for name, value := range map[string]any{
+		"Event": usho.Event{}, "Worker": usho.Worker{}, "Pool": usho.Pool{}, "Limits": team.Limits{}, "Error": errorBody{},
+		"Team": teamView{}, "Trigger": usho.Trigger{}, "Note": usho.Note{},
+	} {
 		compare(name, schemas[name], reflect.TypeOf(value))
 	}
 }

@@ -25,7 +25,7 @@ func (s *server) jobsPage(w http.ResponseWriter, r *http.Request) error {
 		Statuses []usho.Status
 		Team     *team.Team
 		TeamName string
-	}{frame{"Jobs", "jobs", slowRefresh}, list, r.URL.Query(), statuses, s.Team, s.card().ID})
+	}{frame{"Jobs", "jobs", slowRefresh}, list, r.URL.Query(), statuses, s.Teams[0].Team, s.Teams[0].Team.Name()})
 }
 
 // runView is a run with those below it. A job's page shows its first.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/pkg/team"
 )
 
 // DefaultAddr is where [Serve] listens unless it is told otherwise.
@@ -24,12 +23,9 @@ const healthTimeout = 2 * time.Second
 type Config struct {
 	Addr string // HOST:PORT; with no host, loopback
 
-	// As in [usho.Request].
-	Team   *team.Team
-	Model  string
-	Dir    string
-	Yes    bool
-	Limits team.Limits
+	// Teams has a request for each team that is served, with what its jobs are given: Team, Model,
+	// Dir, Yes and Limits. The first is the default.
+	Teams []usho.Request
 
 	Metrics http.Handler
 	Log     *slog.Logger
@@ -48,13 +44,8 @@ type server struct {
 }
 
 // Serve serves until ctx ends, and then returns nil.
-func Serve(ctx context.Context, c *usho.Client, cfg Config) (err error) {
+func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	if cfg.Team == nil {
-		if cfg.Team, err = team.Load("default"); err != nil {
-			return err
-		}
-	}
 	ctx, stop := context.WithCancel(ctx)
 	s := &server{Config: cfg, client: c, pages: parsePages(), started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
 	defer s.resumed.Wait()
@@ -67,12 +58,16 @@ func Serve(ctx context.Context, c *usho.Client, cfg Config) (err error) {
 	for pattern, h := range s.pageRoutes() {
 		mux.Handle(pattern, s.handle(h, s.errorPage))
 	}
-	return listenAndServe(ctx, c, cfg, mux)
+	unguarded := http.NewServeMux()
+	for pattern, h := range s.hookRoutes() {
+		unguarded.Handle(pattern, http.MaxBytesHandler(s.handle(h, writeError), maxBody))
+	}
+	return listenAndServe(ctx, c, cfg, mux, unguarded)
 }
 
 // ServeHealth serves only /healthz and /metrics, until ctx ends.
 func ServeHealth(ctx context.Context, c *usho.Client, addr string, metrics http.Handler) error {
-	return listenAndServe(ctx, c, Config{Addr: addr, Metrics: metrics, Log: slog.New(slog.DiscardHandler)}, http.NewServeMux())
+	return listenAndServe(ctx, c, Config{Addr: addr, Metrics: metrics, Log: slog.New(slog.DiscardHandler)}, http.NewServeMux(), http.NewServeMux())
 }
 
 // handler returns an error only if it has written nothing.
@@ -81,21 +76,33 @@ type handler func(http.ResponseWriter, *http.Request) error
 // apiRoutes are those that openapi.yaml describes, with /healthz and /metrics.
 func (s *server) apiRoutes() map[string]handler {
 	return map[string]handler{
-		"POST /api/jobs":              s.submit,
-		"GET /api/jobs":               s.list,
-		"GET /api/jobs/{id}":          s.get,
-		"GET /api/jobs/{id}/events":   s.limited(s.events),
-		"GET /api/jobs/{id}/results":  s.limited(s.results),
-		"POST /api/jobs/{id}/cancel":  s.cancel,
-		"POST /api/jobs/{id}/resume":  s.resume,
-		"POST /api/jobs/{id}/approve": s.approve,
-		"POST /api/jobs/{id}/deny":    s.deny,
-		"GET /api/workers":            s.workers,
-		"GET /api/openapi.json":       openAPI,
-		"GET /v1/models":              s.models,
-		"GET /v1/models/{model}":      s.model,
-		"POST /v1/chat/completions":   s.limited(s.chat),
+		"POST /api/jobs":                              s.submit,
+		"GET /api/jobs":                               s.list,
+		"GET /api/jobs/{id}":                          s.get,
+		"GET /api/jobs/{id}/events":                   s.limited(s.events),
+		"GET /api/jobs/{id}/results":                  s.limited(s.results),
+		"POST /api/jobs/{id}/cancel":                  s.cancel,
+		"POST /api/jobs/{id}/resume":                  s.resume,
+		"POST /api/jobs/{id}/approve":                 s.approve,
+		"POST /api/jobs/{id}/deny":                    s.deny,
+		"POST /api/jobs/{id}/answer":                  s.answer,
+		"POST /api/jobs/{id}/tell":                    s.tell,
+		"GET /api/teams":                              s.listTeams,
+		"GET /api/teams/{team}/triggers":              s.listTriggers,
+		"POST /api/teams/{team}/triggers/{name}/fire": s.fire,
+		"GET /api/memory":                             s.listNotes,
+		"DELETE /api/memory/{team}/{note}":            s.forget,
+		"GET /api/workers":                            s.workers,
+		"GET /api/openapi.json":                       openAPI,
+		"GET /v1/models":                              s.models,
+		"GET /v1/models/{model}":                      s.model,
+		"POST /v1/chat/completions":                   s.limited(s.chat),
 	}
+}
+
+// hookRoutes need no token, since each delivery is signed.
+func (s *server) hookRoutes() map[string]handler {
+	return map[string]handler{"POST /hooks/{name}": s.hook, "POST /hooks/{team}/{name}": s.hook}
 }
 
 func (s *server) pageRoutes() map[string]handler {
@@ -136,9 +143,4 @@ func (s *server) limited(h handler) handler {
 			return fail(http.StatusTooManyRequests, "%d requests are following jobs already: try again when one has ended", maxWaiting)
 		}
 	}
-}
-
-// request is a job with this server's team and settings.
-func (s *server) request(task string) usho.Request {
-	return usho.Request{Task: task, Team: s.Team, Model: s.Model, Dir: s.Dir, Yes: s.Yes, Limits: s.Limits}
 }

@@ -23,6 +23,7 @@ type Opener func(context.Context) (*workspace.Workspace, error)
 
 // Run is what an agent's tools and checks may know of the run that they serve.
 type Run struct {
+	Team     string // the name of the job's
 	Task     string
 	Row      rows.Row // that the task was made from
 	File     string   // that it is about, if any

@@ -6,7 +6,6 @@ import (
 	"github.com/usho/usho/internal/engine/models"
 	"github.com/usho/usho/internal/secret"
 	"github.com/usho/usho/pkg/team"
-	"github.com/usho/usho/pkg/tool/basic"
 )
 
 // cacheSize is how many teams' grants are kept while none of their jobs is running.
@@ -14,7 +13,7 @@ const cacheSize = 8
 
 // Cache lets the jobs of one team share its MCP servers, and those of all teams the endpoints' limits.
 type Cache struct {
-	Todos     basic.List
+	Lists     Lists
 	Home      string // where sign-ins to MCP servers, and the index of documents, are kept
 	Endpoints models.Endpoints
 
@@ -44,7 +43,7 @@ func (c *Cache) Get(t *team.Team, envDir string) (_ *Grants, release func(), err
 			return nil, nil, err
 		}
 		entry = &cached{}
-		if entry.Grants, err = New(t, env, &c.Endpoints, c.Todos, c.Home); err != nil {
+		if entry.Grants, err = New(t, env, &c.Endpoints, c.Lists, c.Home); err != nil {
 			return nil, nil, err
 		}
 		if c.all == nil {

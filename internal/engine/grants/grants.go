@@ -35,22 +35,29 @@ type Grants struct {
 	tools   map[string]tool.Tool
 	servers map[string]*mcp.Server
 	library *documents.Library
+	memory  func(team string) basic.List
 
 	mu     sync.Mutex
 	custom map[string]llm.Model // by list of names
 }
 
+// Lists are what tools keep in the store.
+type Lists struct {
+	Todos  basic.List
+	Memory func(team string) basic.List
+}
+
 // New starts nothing: a model or an MCP server is first contacted when an agent needs it.
-func New(t *team.Team, env *secret.Env, endpoints *models.Endpoints, todos basic.List, home string) (*Grants, error) {
+func New(t *team.Team, env *secret.Env, endpoints *models.Endpoints, lists Lists, home string) (*Grants, error) {
 	g := &Grants{
-		team: t, env: env, models: models.New(t.Providers, env, endpoints, harness), library: documents.NewLibrary(home),
+		team: t, env: env, memory: lists.Memory, models: models.New(t.Providers, env, endpoints, harness), library: documents.NewLibrary(home),
 		tools: map[string]tool.Tool{}, servers: map[string]*mcp.Server{}, custom: map[string]llm.Model{},
 	}
 	for _, name := range t.Names() {
 		a, _ := t.Agent(name)
 		g.named = append(g.named, a.Tools...)
 	}
-	tools := slices.Concat(basic.Todos(todos), []tool.Tool{basic.Calculator(), giveUp()}, t.Funcs)
+	tools := slices.Concat(basic.Todos(lists.Todos), []tool.Tool{basic.Calculator(), giveUp(), askUser()}, t.Funcs)
 	// The web tools send text out, so unlike the others that only read they must be asked for.
 	if slices.Contains(g.named, "web_search") {
 		tools = append(tools, web.Search(env))
@@ -88,6 +95,14 @@ func learnSecrets(t *team.Team, env *secret.Env) {
 	for _, p := range t.Providers {
 		_, _ = env.Expand(p.Key)
 	}
+	for _, n := range t.Notify {
+		_, _ = env.Expand(n.URL + n.Secret)
+	}
+	for _, trigger := range t.Triggers {
+		if trigger.Webhook != nil {
+			_, _ = env.Expand(trigger.Webhook.Secret)
+		}
+	}
 	for _, c := range t.Tools {
 		learn(env.ExpandAll, c.Env)
 	}
@@ -106,6 +121,9 @@ func (g *Grants) Close() {
 		s.Close()
 	}
 }
+
+// Expand fills in the ${VAR} of a setting.
+func (g *Grants) Expand(s string) (string, error) { return g.env.Expand(s) }
 
 // Redact removes this process's secrets from text.
 func (g *Grants) Redact(s string) string { return g.env.Redact(s) }

@@ -10,9 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/internal/tools/code"
 	"github.com/usho/usho/internal/tools/command"
 	"github.com/usho/usho/internal/tools/mcp"
+	"github.com/usho/usho/internal/tools/memory"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
 	"github.com/usho/usho/pkg/tool"
@@ -41,7 +43,7 @@ func (g *Grants) grant(ctx context.Context, names []string, run Run) (granted []
 func (g *Grants) Describe(names []string) (described []llm.Tool) {
 	for _, name := range names {
 		t, ok := g.tools[name]
-		if builtin := only(codeTools(), name); !ok && builtin != nil && g.servers[name] == nil {
+		if builtin := only(slices.Concat(codeTools(), memoryTools()), name); !ok && builtin != nil && g.servers[name] == nil {
 			t = builtin[0]
 		} else if g.isDocumentTool(name) {
 			t = g.library.Tool(name, nil)
@@ -54,6 +56,9 @@ func (g *Grants) Describe(names []string) (described []llm.Tool) {
 
 // codeTools have no workspace: they are for describing, not for running.
 var codeTools = sync.OnceValue(func() []tool.Tool { return code.Tools(nil, team.Sandbox{}) })
+
+// memoryTools have no notes, likewise.
+var memoryTools = sync.OnceValue(func() []tool.Tool { return memory.Tools(memory.Book{}, nil) })
 
 func named(name string) func(tool.Tool) bool { return func(t tool.Tool) bool { return t.Name == name } }
 
@@ -75,6 +80,9 @@ func (g *Grants) find(ctx context.Context, name string, list []string, run Run) 
 			tools = only(tools, mcp.ToolName(server, one))
 		}
 		return tools, err
+	}
+	if only(memoryTools(), name) != nil {
+		return only(memory.Tools(memory.Book{List: g.memory(run.Team)}, g.Redact), name), nil
 	}
 	if g.isDocumentTool(name) {
 		ws, err := run.Workspace(ctx)
@@ -109,8 +117,8 @@ func only(tools []tool.Tool, name string) []tool.Tool {
 // redacted keeps secrets out of all that a tool returns, and so out of the journal.
 func (g *Grants) redacted(t tool.Tool) tool.Tool {
 	clean := func(err error) error {
-		if err == nil {
-			return nil
+		if err == nil || errors.As(err, new(*caller.Question)) { // the model wrote that, or a server that redacts
+			return err
 		}
 		return errors.New(g.Redact(err.Error()))
 	}

@@ -10,14 +10,21 @@ import (
 )
 
 const (
-	maxReason = 2000    // bytes, which keeps a ledger small
-	maxResult = 8 << 20 // bytes, as for any tool
+	maxReason = 2000     // bytes, which keeps a ledger small
+	maxAnswer = 64 << 10 // bytes
+	maxResult = 8 << 20  // bytes, as for any tool
 )
 
-// Decision is usho.Decision.
+// Decision is usho.Decision, or the answer to a question.
 type Decision struct {
 	Approve, Always bool
 	Reason, Result  string
+	Answers         bool // with the result
+}
+
+// Answer is the decision that answers a question.
+func Answer(text string) Decision {
+	return Decision{Approve: true, Answers: true, Result: strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD")}
 }
 
 // Decide records a decision, which is final, and serves nothing. The call may be "" if only one waits.
@@ -31,24 +38,41 @@ func (e *Engine) Decide(ctx context.Context, id, call string, d Decision) error 
 		return err
 	}
 	if call == "" {
-		l, _ := job.Ledger()
-		var ids []string
-		for _, ask := range l.Undecided() {
-			ids = append(ids, ask.ID)
+		if call, err = onlyAsk(job, d); err != nil {
+			return err
 		}
-		if len(ids) == 0 {
-			return fail(ErrNotFound, "no call of the job %q waits for a decision", job.Spec.ID)
-		} else if len(ids) > 1 {
-			return fail(ErrInvalid, "%d calls wait, so name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], ", "))
-		}
-		call = ids[0]
 	}
 	return decide(ctx, job, call, d)
+}
+
+// onlyAsk finds the one ask that a decision can be meant for.
+func onlyAsk(job *store.Job, d Decision) (string, error) {
+	l, _ := job.Ledger()
+	var ids []string
+	for _, ask := range l.Undecided() {
+		if !d.Approve || ask.Question == d.Answers {
+			ids = append(ids, ask.ID)
+		}
+	}
+	switch {
+	case len(ids) == 1:
+		return ids[0], nil
+	case len(ids) > 1:
+		return "", fail(ErrInvalid, "%d calls wait, so name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], ", "))
+	case len(l.Undecided()) > 0:
+		return l.Undecided()[0].ID, nil // to be told that it is of the other kind
+	case d.Answers:
+		return "", fail(ErrNotFound, "no question of the job %q waits for an answer: if it had one, that has been answered", job.Spec.ID)
+	}
+	return "", fail(ErrNotFound, "no call of the job %q waits for a decision", job.Spec.ID)
 }
 
 func decide(ctx context.Context, job *store.Job, call string, d Decision) error {
 	if len(d.Reason) > maxReason {
 		return fail(ErrInvalid, "the reason has %d bytes, and the limit is %d", len(d.Reason), maxReason)
+	}
+	if d.Answers && (d.Result == "" || len(d.Result) > maxAnswer) {
+		return fail(ErrInvalid, "an answer has 1 to %d bytes; to give none, deny the call", maxAnswer)
 	}
 	l, err := job.Ledger()
 	if err != nil {
@@ -58,6 +82,11 @@ func decide(ctx context.Context, job *store.Job, call string, d Decision) error 
 		return fail(ErrConflict, "the job %q is cancelled: resume it first", job.Spec.ID)
 	}
 	if ask := l.Ask(call); ask != nil && ask.Decision == nil {
+		if d.Approve && ask.Question && !d.Answers {
+			return fail(ErrInvalid, "the call %s is a question: use usho answer, or deny it", call)
+		} else if d.Answers && !ask.Question {
+			return fail(ErrInvalid, "the call %s is no question: approve or deny it", call)
+		}
 		decision := &ledger.Decision{Ask: call, Approve: d.Approve, Always: d.Always, Reason: d.Reason}
 		if ask.NeedsResult && d.Approve {
 			if d.Result == "" || len(d.Result) > maxResult {
@@ -71,39 +100,45 @@ func decide(ctx context.Context, job *store.Job, call string, d Decision) error 
 			return err
 		}
 	}
-	approved, err := decided(ctx, job, l, call)
-	switch {
-	case err != nil || approved == d.Approve:
+	switch stands, err := decided(ctx, job, l, call); {
+	case err != nil:
 		return err
-	case approved:
+	case stands.Answers && (!d.Answers || stands.Result != d.Result):
+		return fail(ErrConflict, "the question %s has been answered already, and the first answer stands", call)
+	case stands.Approve == d.Approve && stands.Answers == d.Answers:
+		return nil
+	case stands.Approve:
 		return fail(ErrConflict, "the call %s has been approved already, and a decision is final", call)
 	}
 	return fail(ErrConflict, "the call %s has been denied already, and a decision is final", call)
 }
 
 // decided finds the decision that stands: in the ledger, or in the journal once the run has read it.
-func decided(ctx context.Context, job *store.Job, l *ledger.Ledger, call string) (approved bool, err error) {
-	if d := l.Decision(call); d != nil {
-		return d.Approve, nil
+func decided(ctx context.Context, job *store.Job, l *ledger.Ledger, call string) (Decision, error) {
+	if d := l.Decision(call); d != nil && d.Approve && l.Ask(call).Question {
+		text, err := job.Result(ctx, d.Result)
+		return Answer(text), err
+	} else if d != nil {
+		return Decision{Approve: d.Approve}, nil
 	}
 	if _, key, shared := strings.Cut(call, ledger.SharedAsk); shared && l.SharedDecision(key) != nil {
-		return l.SharedDecision(key).Approve, nil
+		return Decision{Approve: l.SharedDecision(key).Approve}, nil
 	}
 	// A call's id is its run's, a dash, and then STEPcPOSITION.
 	before, _, _ := strings.Cut(call, "c")
 	if run := before[:max(strings.LastIndexByte(before, '-'), 0)]; ledger.ValidRun(run) {
 		journal := job.Journal(run)
 		if err := journal.Read(ctx); err != nil {
-			return false, err
+			return Decision{}, err
 		}
-		asked := ""
+		asked, question := "", false
 		for _, e := range journal.Entries() {
 			if e.Ask != nil && e.Ask.ID == call {
-				asked = e.Call
+				asked, question = e.Call, e.Ask.Question != ""
 			} else if e.Kind == agent.KindDecision && e.Call == asked || e.Resolved && e.Call == call {
-				return !e.Failed, nil
+				return Decision{Approve: !e.Failed, Answers: question && !e.Failed, Result: e.Text}, nil
 			}
 		}
 	}
-	return false, fail(ErrNotFound, "no call %.80q of the job %q waits for a decision", call, job.Spec.ID)
+	return Decision{}, fail(ErrNotFound, "no call %.80q of the job %q waits for a decision", call, job.Spec.ID)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/usho/usho/internal/engine/trees"
 	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool/basic"
 	"github.com/usho/usho/worker"
 )
 
@@ -53,6 +54,8 @@ func Invalid(err error) error {
 type Engine struct {
 	// Name is this process's, in claims.
 	Name string
+	// View is a job as the API shows it, for notifications.
+	View func(State) any
 
 	store    *store.Store
 	home     local.Home
@@ -62,6 +65,7 @@ type Engine struct {
 	grants   grants.Cache
 
 	gossiping sync.Once
+	hookRates sync.Map // a limiter for each webhook
 }
 
 // New returns an engine on a store, which stays the caller's. OnRecord may be nil.
@@ -69,10 +73,12 @@ func New(s *store.Store, home local.Home, log *slog.Logger, onRecord func(Event)
 	host, _ := os.Hostname() // the name is unique without it
 	site := trees.Site{Dir: filepath.Join(string(home), "copies"), Hidden: string(home)}
 	site.Sweep()
+	patient := s.With(store.RetryForever)
+	lists := grants.Lists{Todos: patient.Todos(), Memory: func(team string) basic.List { return patient.Register(store.Memory, team) }}
 	return &Engine{
 		Name:  fmt.Sprintf("%s-%d-%s", cmp.Or(host, "usho"), os.Getpid(), uuid.NewString()[:4]),
 		store: s, home: home, site: site, log: log, onRecord: onRecord,
-		grants: grants.Cache{Todos: s.With(store.RetryForever).Todos(), Home: string(home)},
+		grants: grants.Cache{Lists: lists, Home: string(home)},
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 type Observer struct {
 	OnEvent   func(Event)
 	OnWarning func(string)
-	OnAsk     func(context.Context, Ask) (Decision, error)
+	// OnApproval and OnQuestion get one ask at a time between them.
+	OnApproval, OnQuestion func(context.Context, Ask) (Decision, error)
 	// Yes approves the calls that were waiting already, or whose process has no Yes of its own.
 	Yes bool
 }
@@ -89,7 +90,7 @@ func (f *follower) wait(parent context.Context) (State, error) {
 			continue
 		}
 		switch next := slices.IndexFunc(state.Asks, f.answers); {
-		case state.Status.Over(), state.Status == Waiting && next < 0 && f.OnAsk == nil:
+		case state.Status.Over(), state.Status == Waiting && next < 0 && (len(state.Asks) > 0 || f.OnApproval == nil):
 			return *state, nil
 		case next >= 0 && f.prompt == nil:
 			f.ask(ctx, state.Asks[next], abort)
@@ -124,7 +125,14 @@ func (f *follower) warnOfTrouble() (stop func()) {
 
 func (f *follower) approves(a Ask) bool { return f.Yes && !a.NeedsResult }
 
-func (f *follower) answers(a Ask) bool { return f.approves(a) || f.OnAsk != nil }
+func (f *follower) answers(a Ask) bool { return f.approves(a) || f.handler(a) != nil }
+
+func (f *follower) handler(a Ask) func(context.Context, Ask) (Decision, error) {
+	if a.IsQuestion {
+		return f.OnQuestion
+	}
+	return f.OnApproval
+}
 
 func (f *follower) ask(ctx context.Context, a Ask, abort context.CancelCauseFunc) {
 	asking, cancel := context.WithCancel(ctx)
@@ -134,7 +142,7 @@ func (f *follower) ask(ctx context.Context, a Ask, abort context.CancelCauseFunc
 		defer close(p.done)
 		d, err := Decision{Approve: true}, error(nil)
 		if !f.approves(a) {
-			d, err = f.OnAsk(asking, a)
+			d, err = f.handler(a)(asking, a)
 		}
 		if err == nil {
 			err = decide(ctx, f.job.With(store.RetryBriefly), a.ID, d)

@@ -39,6 +39,9 @@ func (p inProcess) prepare(d *draft) error {
 			return Invalid(err)
 		}
 	}
+	if _, err := p.receivers(d.team, d.envDir); err != nil {
+		return err
+	}
 	ws, err := p.workspace(d.dir)
 	if err != nil {
 		return err
@@ -91,6 +94,11 @@ func (p inProcess) serve(ctx context.Context, job *store.Job, s *session) (State
 		return State{}, err
 	}
 	defer f.stop()
+	stopNotifying := p.notifyOf(ctx, job, s)
+	defer func() {
+		s.lock.Release() // so that a slow receiver keeps nobody from going on with the job
+		stopNotifying()
+	}()
 	for err == nil && s.lock == nil {
 		if state, err := f.wait(ctx); err != nil || state.Status != Interrupted {
 			return state, err

@@ -48,6 +48,7 @@ func (e *Engine) launch(ctx context.Context, d *draft) (State, error) {
 			return State{}, err
 		}
 		if l.End != nil || l.Cancelled() {
+			e.notifyLate(ctx, job, &d.session)
 			state, err := e.viewer(job).state(ctx, l)
 			state.Existed, state.Stored = true, true
 			return state, err
@@ -112,6 +113,9 @@ func (e *Engine) Resume(ctx context.Context, id string, r Resumption, o Observer
 	if l, _ := job.Ledger(); l.End != nil || r.Detach {
 		if l, err = e.resume(ctx, job, r.Limits); err != nil {
 			return State{}, err
+		}
+		if l.End != nil && !r.Detach {
+			e.notifyLate(ctx, job, &session{team: r.Team, observer: o})
 		}
 		state, err := e.viewer(job).state(ctx, l)
 		state.Existed, state.Stored = true, l.End != nil

@@ -70,6 +70,7 @@ type State struct {
 type Ask struct {
 	store.Ask
 	Run, Agent string
+	IsQuestion bool // even in a list of jobs, which has no texts
 }
 
 // Job returns a job as it stands.
@@ -194,7 +195,7 @@ func (e *Engine) summary(ctx context.Context, l *ledger.Ledger) (s State, err er
 	if !l.Cancelled() {
 		for _, a := range l.Undecided() {
 			ask := store.Ask{Ask: agent.Ask{ID: a.ID, Tool: a.Tool, Again: a.Again}, NeedsResult: a.NeedsResult}
-			s.Asks = append(s.Asks, Ask{Ask: ask, Run: a.Seat.Run})
+			s.Asks = append(s.Asks, Ask{Ask: ask, Run: a.Seat.Run, IsQuestion: a.Question})
 		}
 	}
 	s.Status, err = e.status(ctx, l)
@@ -268,7 +269,7 @@ func (v *viewer) ask(ctx context.Context, run, id string) (Ask, error) {
 	for _, r := range records {
 		if r.Close != nil {
 			for _, ask := range r.Close.Asks {
-				v.asks[ask.ID] = Ask{ask, run, r.Agent}
+				v.asks[ask.ID] = Ask{ask, run, r.Agent, ask.Question != ""}
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxAsks is how many calls may wait for a person before no more runs are started.
@@ -19,6 +20,7 @@ type Ask struct {
 	Again bool   `json:"again,omitempty"` // "always" does not cover it
 	// NeedsResult says that the decision must bring the call's result, so "always" does not cover it either.
 	NeedsResult bool `json:"needs_result,omitempty"`
+	Question    bool `json:"question,omitempty"` // that result is a person's answer
 	// Key, if set, is the same for asks that one decision answers, for the rest of the job.
 	Key      string    `json:"key,omitempty"`
 	Seat     Seat      `json:"seat"`
@@ -106,7 +108,8 @@ func (l *Ledger) setAsks(seat Seat, asks []Ask) {
 }
 
 // wakeAsks readies each parked run that has a decision to read.
-func (l *Ledger) wakeAsks() {
+func (l *Ledger) wakeAsks(now time.Time) {
+	asking := time.Time{}
 	for i := range l.Asks {
 		a := &l.Asks[i]
 		a.Decision = cmp.Or(a.Decision, l.SharedDecision(a.Key))
@@ -115,6 +118,9 @@ func (l *Ledger) wakeAsks() {
 		}
 		if a.Decision != nil || l.Lost(a.Seat) {
 			l.ready(a.Seat)
+		} else {
+			asking = cmp.Or(l.Asking, now)
 		}
 	}
+	l.Asking = asking
 }

@@ -45,6 +45,10 @@ type Ledger struct {
 	// Shared has the decisions that hold for the whole job, each under its asks' key.
 	Shared []Decision `json:"shared,omitempty"`
 	Merges Merges     `json:"merges,omitzero"`
+	// Asking is since when some call has been waiting for a person, without a break.
+	Asking time.Time `json:"asking,omitzero"`
+	Inbox  []Message `json:"inbox,omitempty"`
+	Sealed bool      `json:"sealed,omitempty"` // the inbox takes no more
 
 	Started  bool          `json:"started,omitempty"` // some run has settled
 	Subtasks int           `json:"subtasks,omitempty"`

@@ -190,7 +190,7 @@ func (l *Ledger) count(o Outcome) {
 // Advance readies the runs whose waits are over. It then halts a job that is out of budget, or
 // else fills its free seats.
 func (l *Ledger) Advance(now time.Time) {
-	l.wakeAsks()
+	l.wakeAsks(now)
 	l.wakeChanges()
 	if l.Halt == nil && l.End == nil && len(l.Ready)+len(l.Plans) > 0 {
 		l.Halt = l.Overspent(Usage{}, now)

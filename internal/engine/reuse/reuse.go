@@ -157,7 +157,7 @@ func Carry(ctx context.Context, old, fork *store.Job, result store.Result) error
 
 func reusable(a team.Agent, result store.Result) bool {
 	end := result.Last.Close
-	return end != nil && end.State == ledger.Done && end.Limit == "" && Eligible(a, result.Item)
+	return end != nil && end.State == ledger.Done && end.Limit == "" && !end.Told && Eligible(a, result.Item)
 }
 
 func (r *Answers) keep(result store.Result) *store.Kept {

@@ -14,7 +14,8 @@ const (
 
 // cache keeps parts of a job that can't change, to save reading them again.
 type cache struct {
-	loading sync.Mutex // the runs of a new page all come at once, and one read is enough
+	loading  sync.Mutex // the runs of a new page all come at once, and one read is enough
+	messages sync.Map   // their texts, by id
 
 	mu    sync.Mutex
 	pages map[string][]Item

@@ -58,6 +58,8 @@ type Close struct {
 	Confidence *float64 `json:"confidence,omitempty"`
 	Reused     bool     `json:"reused,omitempty"`
 	Escalated  bool     `json:"escalated,omitempty"`
+	// Told says that the run had a message, so its answer is not that of its task alone.
+	Told bool `json:"told,omitempty"`
 	Wait
 	// Landed says what the run's change did, once it has been merged.
 	Landed string `json:"landed,omitempty"`

@@ -19,7 +19,7 @@ import (
 // A payload has the oldest format that can hold it. One of a later format than the latest is refused.
 const (
 	firstFormat  = 1
-	secondFormat = 2 // a spec that uses what the first release would ignore, such as a check
+	secondFormat = 2 // a spec or a ledger that uses what the first release would ignore, such as a check
 	latestFormat = secondFormat
 )
 
@@ -71,8 +71,13 @@ func (m message) ledger() (*ledger.Ledger, error) {
 // encode makes a message of bytes as they are, or of anything else as JSON.
 func (s *Store) encode(ctx context.Context, subject string, v any) (msg *nats.Msg, err error) {
 	format := firstFormat
-	if spec, ok := v.(Spec); ok {
-		format = spec.format()
+	switch v := v.(type) {
+	case Spec:
+		format = v.format()
+	case *ledger.Ledger:
+		if len(v.Inbox) > 0 || slices.ContainsFunc(v.Asks, func(a ledger.Ask) bool { return a.Question }) {
+			format = secondFormat
+		}
 	}
 	msg = &nats.Msg{Subject: subject, Header: nats.Header{
 		versionHeader: {strconv.Itoa(format)},

@@ -40,7 +40,9 @@ func (w Wait) summary() (s ledger.Wait) {
 		s.Plan = new(w.Plan.summary())
 	}
 	for _, ask := range w.Asks {
-		s.Asks = append(s.Asks, ledger.Ask{ID: ask.ID, Tool: ask.Tool, Again: ask.Again, NeedsResult: ask.NeedsResult, Key: ask.Key})
+		s.Asks = append(s.Asks, ledger.Ask{
+			ID: ask.ID, Tool: ask.Tool, Again: ask.Again, NeedsResult: ask.NeedsResult, Question: ask.Question != "", Key: ask.Key,
+		})
 	}
 	return s
 }

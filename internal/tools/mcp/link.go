@@ -63,7 +63,7 @@ func (s *Server) openWith(ctx context.Context, h handshake, oauth auth.OAuthHand
 		transport = &sdk.IOTransport{Reader: recorded(l.child.stdout, &l.replies), Writer: l.child.stdin}
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "usho", Version: version.String()},
-		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}, ElicitationHandler: s.elicit})
 	client.AddSendingMiddleware(h.limitProbe, sendEmptyCursor)
 	if l.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: h.version}); err != nil {
 		if ctx.Err() != nil {

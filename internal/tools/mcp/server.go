@@ -40,12 +40,17 @@ type Server struct {
 	link      *link
 	handshake *handshake // nil until one has worked
 	tools     []tool.Tool
+
+	askers askers
 }
 
 // New does not start or contact the server. A command runs in dir, the team's directory.
 func New(name string, cfg team.MCPServer, dir string, env *secret.Env) *Server {
 	life, end := context.WithCancel(context.Background())
-	return &Server{name: name, dir: dir, cfg: cfg, env: env, timeouts: defaultTimeouts, life: life, end: end, turn: make(chan struct{}, 1)}
+	return &Server{
+		name: name, dir: dir, cfg: cfg, env: env, timeouts: defaultTimeouts, life: life, end: end,
+		turn: make(chan struct{}, 1), askers: askers{turn: make(chan struct{}, 1)},
+	}
 }
 
 // Tools returns the tools that pass the team's filter, by name. The list is read once,
@@ -106,11 +111,19 @@ func (s *Server) call(ctx context.Context, name string, effect tool.Effect, args
 		if err != nil {
 			return "", s.failure(err)
 		}
-		callCtx, cancel := s.bound(ctx, cmp.Or(s.cfg.Timeout, defaultTimeout))
+		asking, end, err := s.askers.begin(ctx, effect, l.session.InitializeResult().ProtocolVersion <= lastLegacy)
+		if err != nil {
+			return "", err
+		}
+		callCtx, cancel := s.bound(asking, cmp.Or(s.cfg.Timeout, defaultTimeout))
 		result, err := l.call(callCtx, name, args)
 		interrupted := callCtx.Err() != nil
 		cancel()
-		switch {
+		switch call := end(); {
+		case call.question != nil:
+			return "", call.question
+		case call.unsure && effect == tool.Read && attempt == 1:
+			continue // alone this time
 		case err == nil && result.IsError:
 			return "", errors.New(cmp.Or(s.env.Redact(render(result)), "the tool failed and gave no reason"))
 		case err == nil:

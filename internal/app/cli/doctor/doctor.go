@@ -21,6 +21,7 @@ import (
 	"github.com/usho/usho/internal/tools/sandbox"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
+	"github.com/usho/usho/pkg/tool/basic"
 )
 
 const brokerTimeout = 10 * time.Second
@@ -89,7 +90,7 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		report(Check{".env", Warning, problem.Error()})
 	}
 	home, _ := local.FindHome("") // the broker's check has reported a failure
-	k, err := grants.New(t, env, new(models.Endpoints), nil, string(home))
+	k, err := grants.New(t, env, new(models.Endpoints), grants.Lists{Memory: func(string) basic.List { return nil }}, string(home))
 	if err != nil {
 		report(outcome("tools", "", err))
 		return

@@ -66,10 +66,14 @@ func entryFacts(e agent.Entry) []fact {
 			all = append(all, fact{label: call.Name, text: string(call.Arguments), style: term.Cyan})
 		}
 		return all
+	case e.Kind == agent.KindMessage:
+		return append(all, fact{label: "told", text: e.Text, style: term.Yellow})
 	case e.Ask != nil:
-		return append(all, fact{label: "asks", text: e.Ask.ID + "\n" + e.Ask.Preview.Text, style: term.Yellow, minor: true})
+		return append(all, fact{label: "asks", text: e.Ask.ID + "\n" + e.Ask.Preview.Text + e.Ask.Question, style: term.Yellow, minor: true})
 	case e.Kind == agent.KindDecision && e.Failed:
 		return append(all, fact{label: "denied", text: e.Call + " " + e.Text, style: term.Red, minor: true})
+	case e.Kind == agent.KindDecision && e.Text != "":
+		return append(all, fact{label: "answered", text: e.Call + " " + e.Text, style: term.Green, minor: true})
 	case e.Kind == agent.KindDecision:
 		return append(all, fact{label: "approved", text: e.Call, style: term.Green, minor: true})
 	case e.Kind == agent.KindNote && e.Limit == "tries":

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usho/usho"
+)
+
+// request is a job of the team with a name or, with "", of the first.
+func (s *server) request(team string) (usho.Request, error) {
+	for _, req := range s.Teams {
+		if team == "" || req.Team.Name() == team {
+			return req, nil
+		}
+	}
+	return usho.Request{}, fail(http.StatusNotFound, "no team %.80q is served here: there is %s", team, strings.Join(s.teamNames(), ", "))
+}
+
+func (s *server) teamNames() (names []string) {
+	for _, req := range s.Teams {
+		names = append(names, req.Team.Name())
+	}
+	return names
+}
+
+type teamView struct {
+	Name    string       `json:"name"`
+	Task    string       `json:"task,omitempty"`
+	Workers []workerView `json:"workers"`
+}
+
+type workerView struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+}
+
+func (s *server) teamViews() (views []teamView) {
+	for _, req := range s.Teams {
+		t := req.Team
+		view := teamView{Name: t.Name(), Task: t.Task, Workers: []workerView{}}
+		for _, name := range slices.Sorted(maps.Keys(t.Workers)) {
+			view.Workers = append(view.Workers, workerView{name, t.Workers[name].Description})
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+func (s *server) listTeams(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, http.StatusOK, struct {
+		Teams []teamView `json:"teams"`
+	}{s.teamViews()})
+}
+
+func (s *server) listNotes(w http.ResponseWriter, r *http.Request) error {
+	notes, err := s.client.Memory(r.Context(), r.URL.Query().Get("team"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, struct {
+		Notes []usho.Note `json:"notes"`
+	}{notes})
+}
+
+func (s *server) forget(w http.ResponseWriter, r *http.Request) error {
+	id, err := strconv.Atoi(r.PathValue("note"))
+	if err != nil {
+		return invalid("a note's id is a whole number")
+	}
+	if err := s.client.Forget(r.Context(), r.PathValue("team"), id); err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, struct{}{})
+}

@@ -1,0 +1,143 @@
+// Package triggers is what is stored of a trigger, and the rules by which that changes. It does no I/O.
+//
+// A due time is first decided, by compare-and-swap, as a job to start or as a skip. Whichever server
+// then sees a job that is starting creates it. The time names the job, so twice is the same as once.
+package triggers
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/usho/usho/internal/schedule"
+	"github.com/usho/usho/internal/text"
+)
+
+// maxHistory is how many firings are kept.
+const maxHistory = 500
+
+// Outcome is what became of a firing.
+type Outcome string
+
+// The outcomes.
+const (
+	Starting Outcome = "starting"
+	Started  Outcome = "started"
+	Skipped  Outcome = "skipped"  // the last job was still going
+	Missed   Outcome = "missed"   // no server was running
+	Filtered Outcome = "filtered" // the delivery did not match
+	Failed   Outcome = "failed"   // the job could not be created
+)
+
+// Firing is one due time or delivery, or a row of them that made no job for the same reason.
+type Firing struct {
+	Time    time.Time `json:"time"`
+	Until   time.Time `json:"until,omitzero"`
+	Count   int       `json:"count"`
+	Outcome Outcome   `json:"outcome"`
+	Job     string    `json:"job,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+}
+
+// Record is a trigger's state.
+type Record struct {
+	// Cron and Zone are as a server last had them. A webhook has neither.
+	Cron string `json:"cron,omitempty"`
+	Zone string `json:"zone,omitempty"`
+	// Decided is the time up to which every due time is on record.
+	Decided time.Time `json:"decided,omitzero"`
+	// Last is the latest job, and Done the latest before it that was found done.
+	Last    string   `json:"last,omitempty"`
+	Done    string   `json:"done,omitempty"`
+	History []Firing `json:"history,omitempty"` // oldest first
+}
+
+// Define notes a trigger's schedule, and reports whether that is news. A new one starts from now.
+func (r *Record) Define(cron, zone string, now time.Time) bool {
+	if r.Cron == cron && r.Zone == zone && !r.Decided.IsZero() {
+		return false
+	}
+	if r.Cron, r.Zone = cron, zone; now.After(r.Decided) {
+		r.Decided = now
+	}
+	return true
+}
+
+// Decide puts the due times up to now on record, and returns them. Only the latest can make a job,
+// and only if the last one is not going.
+func (r *Record) Decide(s schedule.Schedule, now time.Time, going bool, name func(due time.Time) string) (decided []Firing) {
+	due, missed := s.Between(r.Decided, now)
+	if due.IsZero() || r.Starting() != nil {
+		return nil
+	}
+	if r.Decided = due; missed.Count > 0 {
+		decided = append(decided, Firing{Time: missed.First, Until: missed.Last, Count: missed.Count, Outcome: Missed, Reason: "no server fired it in time"})
+	}
+	if going {
+		decided = append(decided, Firing{Time: due, Count: 1, Outcome: Skipped, Reason: "the job " + r.Last + " was still going"})
+	} else {
+		decided = append(decided, Firing{Time: due, Count: 1, Outcome: Starting, Job: name(due)})
+	}
+	for _, f := range decided {
+		r.Add(f)
+	}
+	return decided
+}
+
+// Starting returns the firing whose job may have yet to be created, or nil.
+func (r *Record) Starting() *Firing {
+	return r.find(func(f Firing) bool { return f.Outcome == Starting })
+}
+
+// Of returns the firing that named a job, or nil.
+func (r *Record) Of(job string) *Firing { return r.find(func(f Firing) bool { return f.Job == job }) }
+
+func (r *Record) find(is func(Firing) bool) *Firing {
+	if i := slices.IndexFunc(r.History, is); i >= 0 {
+		return &r.History[i]
+	}
+	return nil
+}
+
+// Add puts a firing on record, and reports whether that is news. It replaces one that named the same
+// job, unless that job has been started.
+func (r *Record) Add(f Firing) bool {
+	f.Reason = text.Shorten(f.Reason, 200)
+	var last Firing
+	if len(r.History) > 0 {
+		last = r.History[len(r.History)-1]
+	}
+	switch old := r.Of(f.Job); {
+	case f.Job != "" && old != nil && (old.Outcome == Started || old.Outcome == f.Outcome):
+		return false
+	case f.Job != "" && old != nil:
+		*old = f
+	case f.Job == "" && last.Outcome == f.Outcome && last.Reason == f.Reason:
+		if last.Until, last.Count = f.Until, last.Count+f.Count; f.Until.IsZero() {
+			last.Until = f.Time
+		}
+		r.History[len(r.History)-1] = last
+	default:
+		r.History = append(r.History[max(0, len(r.History)+1-maxHistory):], f)
+	}
+	if f.Outcome == Started {
+		r.Last = f.Job
+	}
+	return true
+}
+
+var plain = regexp.MustCompile(`^[\w.-]{1,128}$`)
+
+// JobID names the job of an occasion, which is a time or a delivery's id.
+func JobID(team, trigger, occasion string) string {
+	id := team + "." + trigger + "." + occasion
+	if plain.MatchString(id) {
+		return id
+	}
+	return fmt.Sprintf("%s.%.12x", trigger, sha256.Sum256([]byte(id)))
+}
+
+// Occasion is a time as a job's id has it.
+func Occasion(t time.Time) string { return t.UTC().Format("20060102T150405.999Z") }

@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"context"
+	"slices"
+)
+
+// Message is a word from the user to a run that is going.
+type Message struct{ ID, Text string }
+
+// readInbox puts the messages that are new into the history. They wait while calls are open,
+// since nothing may come between a call and its result.
+func (r *run) readInbox(ctx context.Context) error {
+	if r.Inbox == nil || len(r.h.open) > 0 {
+		return nil
+	}
+	messages, err := r.Inbox(ctx)
+	if err != nil {
+		return err
+	}
+	var entries []Entry
+	for _, m := range messages {
+		if !slices.Contains(r.h.heard, m.ID) {
+			entries = append(entries, Entry{Kind: KindMessage, ID: m.ID, Text: m.Text})
+		}
+	}
+	return r.h.record(ctx, entries...)
+}
