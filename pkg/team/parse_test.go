@@ -140,7 +140,7 @@ func TestMistakes(t *testing.T) {
 		{"providers: {gpu: {api: opnai, url: 'http://h'}}", `did you mean "openai"?`},
 		{"providers: {gpu: {api: openai, key: hunter2}}", "needs api and url"},
 		{"providers: {openai: {url: 'me:hunter2@host'}}", "must be a URL"},
-		{"providers: {openai: {url: '${URL}'}}", "expands only in"},
+		{"providers: {openai: {url: '${URL}'}}", "does not expand"},
 		{"allow: ['run_comand:ls']", `did you mean "run_command"?`},
 		{"allow:\n  - run_command: ls", "in quotes"},
 		{"allow: ['a:x']\ntools: {a: {command: [x]}}", "takes no pattern"},
