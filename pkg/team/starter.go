@@ -30,8 +30,8 @@ workers:
     description: Lists, reads and searches the files in the workspace.
     instructions: Answer from the files in the workspace.
     # Also built in: git_diff, write_file, edit_file, delete_file, move_file, run_command,
-    # read_document, web_search, fetch_url, add_todo, list_todos and complete_todo. Edits and
-    # commands wait for your approval.
+    # read_document, web_search, fetch_url, ask_user, remember, recall, forget, add_todo,
+    # list_todos and complete_todo. Edits and commands wait for your approval.
     tools: [list_files, read_file, search_files, search_documents]
 
 # Any program can be a tool: it reads JSON arguments on stdin and prints its result.

@@ -154,7 +154,7 @@ func (r *Receiver) attempt(ctx context.Context, state store.Register, force bool
 		r.log.Warn("a notification failed, and will be tried again", "attempts", d.Attempts, "error", failure)
 	}
 	// This is stored even by a process that is stopping, so that the next need not wait, or send it again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
 	stored, err := store.Edit(ctx, state, func(d *delivery) (bool, error) {
 		d.Sent, d.Until = d.Sent || failure == nil, time.Now().Add(min(firstPause<<min(d.Attempts-1, 20), maxPause))

@@ -33,6 +33,7 @@ type role struct {
 	Pool, Server, World string
 	Slots, Rate         int
 	Merging             bool // it serves the team that changes files
+	Firing              bool // it serves the team with a trigger, and fires that
 	Lacking             bool // its team has no tools
 }
 
@@ -82,6 +83,9 @@ func (r role) serve() error {
 	c, err := usho.Open(ctx, usho.Config{Home: r.Name, Server: r.Server, Wait: true, Log: log})
 	if err != nil {
 		return err
+	}
+	if r.Firing {
+		return fire(ctx, c, r.World)
 	}
 	t := scripted(r.World, r.Name)
 	limited := t.Providers["limited"]

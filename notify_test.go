@@ -1,0 +1,151 @@
+package usho_test
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/llm/llmtest"
+	"github.com/usho/usho/pkg/team"
+)
+
+const hookSecret = "whsec_c2VjcmV0LW9mLXRoZS10ZXN0cw=="
+
+type notification struct {
+	Event, Text string
+	Job         usho.Job
+	id          string
+	signed      bool
+}
+
+// receiver takes notifications unless it is down.
+type receiver struct {
+	url  string
+	down atomic.Bool
+
+	mu             sync.Mutex
+	taken, refused []notification
+}
+
+func newReceiver(t *testing.T) *receiver {
+	r := new(receiver)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		body, err := io.ReadAll(req.Body)
+		n := notification{id: req.Header.Get("Webhook-Id"), signed: must(standard.NewWebhook(hookSecret)).Verify(body, req.Header) == nil}
+		if err != nil || json.Unmarshal(body, &n) != nil {
+			return
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.down.Load() {
+			r.refused = append(r.refused, n)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			r.taken = append(r.taken, n)
+		}
+	}))
+	t.Cleanup(server.Close)
+	r.url = server.URL
+	return r
+}
+
+// await returns a list once it has n notifications.
+func (r *receiver) await(ctx context.Context, t *testing.T, list *[]notification, n int) (got []notification) {
+	t.Helper()
+	eventually(ctx, t, "a notification", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		got = *list
+		return len(got) >= n
+	})
+	return got
+}
+
+func TestAServerTellsOfEachEventOnce(t *testing.T) {
+	ctx, c := setup(t)
+	all, failures := newReceiver(t), newReceiver(t)
+	tm := solo(llmtest.Script(llmtest.Use(askColour), llmtest.Say("<!channel> & @here: mail a@b.example")), "ask_user")
+	tm.Notify = []team.Receiver{{URL: all.url, Secret: hookSecret}, {URL: failures.url, On: []string{"failed"}}}
+	serve(t, c, usho.ServeOptions{Team: tm})
+	serve(t, open(t, usho.Config{Home: c.Home()}), usho.ServeOptions{Team: tm})
+
+	must(c.Submit(ctx, usho.Request{ID: "j", Task: "go", Team: tm}))
+	if n := all.await(ctx, t, &all.taken, 1)[0]; n.Event != "waiting" || !n.signed || !strings.Contains(n.Text, "Which colour?") || len(n.Job.Questions) != 1 {
+		t.Errorf("got %+v", n)
+	}
+	must(0, c.Answer(ctx, "j", "", "red"))
+	if n := all.await(ctx, t, &all.taken, 2)[1]; n.Event != "done" || n.Job.ID != "j" || !strings.HasSuffix(n.Text, "&lt;!channel&gt; &amp; @\u200bhere: mail a@b.example") {
+		t.Errorf("got %+v", n)
+	}
+	must(c.Submit(ctx, usho.Request{ID: "poor", Task: "go", Team: tm, Limits: team.Limits{Tokens: 1}}))
+	if got := all.await(ctx, t, &all.taken, 3); len(got) != 3 || got[2].Event != "halted" || !strings.Contains(got[2].Text, "tokens") {
+		t.Errorf("got %+v", got)
+	}
+	if got := failures.await(ctx, t, &failures.taken, 1); len(got) != 1 || got[0].Event != "failed" || got[0].Job.ID != "poor" || got[0].signed {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestANotificationOutlastsItsServerAndADeadReceiver(t *testing.T) {
+	ctx, c := setup(t)
+	r, tm := newReceiver(t), solo(echo)
+	finish := func(id string) {
+		must(c.Submit(ctx, usho.Request{ID: id, Task: "go", Team: tm}))
+		want(t, must(c.Wait(ctx, id, usho.Observer{})), usho.Done)
+	}
+	notifying := solo(echo)
+	notifying.Notify = []team.Receiver{{URL: r.url}}
+	stop := serve(t, c, usho.ServeOptions{Team: tm})
+	finish("before the receiver")
+	stop()
+
+	r.down.Store(true)
+	stop = serve(t, c, usho.ServeOptions{Team: notifying})
+	finish("refused")
+	refused := r.await(ctx, t, &r.refused, 2)
+	stop()
+	stop = serve(t, c, usho.ServeOptions{Team: tm})
+	finish("while nobody notified")
+	stop()
+
+	r.down.Store(false)
+	serve(t, c, usho.ServeOptions{Team: notifying})
+	ids := map[string]string{}
+	for _, n := range r.await(ctx, t, &r.taken, 2) {
+		ids[n.Job.ID] = n.id
+	}
+	if ids["refused"] != refused[0].id || refused[1].id != refused[0].id || ids["while nobody notified"] == "" {
+		t.Errorf("refused %+v, and then took %v", refused, ids)
+	}
+}
+
+func TestALocalJobNotifiesAndAResumeSendsWhatIsLeft(t *testing.T) {
+	ctx, c := setup(t)
+	r, tm := newReceiver(t), solo(echo)
+	tm.Notify = []team.Receiver{{URL: r.url + "/secret-path"}}
+	r.down.Store(true)
+	var warning string
+	job := must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Observer: usho.Observer{OnWarning: func(w string) { warning = w }}}))
+	if want(t, job, usho.Done); !strings.Contains(warning, "has not been notified") || strings.Contains(warning, "secret-path") {
+		t.Errorf("warned %q", warning)
+	}
+	r.down.Store(false)
+	eventually(ctx, t, "a resume that notifies", func() bool {
+		warning = ""
+		must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm, Observer: usho.Observer{OnWarning: func(w string) { warning = w }}}))
+		return warning == ""
+	})
+	must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm}))
+	if got := r.await(ctx, t, &r.taken, 1); len(got) != 1 || got[0].Job.Answer != "did go" {
+		t.Errorf("got %+v", got)
+	}
+}
