@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes sure of an Ollama and a model, then runs the default team on a task. Run it as `make run`.
+# Makes sure of an Ollama and a model, then runs a job on the sample contracts, or else the default
+# team on the task that it is given. Run it as `make run`.
 #
 #   OLLAMA_HOST          where Ollama is, or is to be started
 #   USHO_CACHE           where downloads go (default: .cache in the checkout)
@@ -8,7 +9,8 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-task=${1:-Work out 12345 times 6789, and add a to-do to send the invoice.}
+job=(--team "$root/examples/notice/team.yaml" -C "$root/examples/contracts")
+[[ -z ${1:-} ]] || job=(-- "$1")
 cache=${USHO_CACHE:-$root/.cache}
 model=qwen3
 small_model=smollm2
@@ -165,4 +167,4 @@ trap 'exit 143' TERM HUP
 
 api version || start_server
 choose_model
-"$root/bin/usho" run --model "ollama/$model" -- "$task"
+"$root/bin/usho" run --model "ollama/$model" "${job[@]}"

@@ -151,7 +151,7 @@ const ran = "usho run --model " + team.DefaultModel + " -- "
 
 func TestUsesARunningOllama(t *testing.T) {
 	m := newMachine(t, "up", "qwen3")
-	m.expect("", ran+"Work out 12345 times 6789, and add a to-do to send the invoice.")
+	m.expect("", "usho run --model "+team.DefaultModel+" --team "+m.path("examples/notice/team.yaml")+" -C "+m.path("examples/contracts"))
 	task := "-it's \"$5\"; `touch x` $(shell touch x) $(touch x) \\n #1 计算\nmore"
 	m.expect(task, ran+task)
 	if m.has("x") {
