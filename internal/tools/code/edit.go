@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -87,10 +89,12 @@ func (a editArgs) op(c *change, out *outcome) workspace.Op {
 			return nil, fmt.Errorf("%s: %w", a.Path, fs.ErrNotExist)
 		}
 		data, err := c.rewrite(a.Path, old, exists, out, func(content string) (_ string, err error) {
+			lines, moved := strings.Count(toLF(content), "\n"), false
 			for i, r := range edits {
-				if content, err = r.apply(a.Path, content); err != nil && len(edits) > 1 {
+				if content, err = r.apply(a.Path, content, moved); err != nil && len(edits) > 1 {
 					return "", fmt.Errorf("no edit was made, because of edit %d of %d: %w", i+1, len(edits), err)
 				}
+				moved = moved || strings.Count(toLF(content), "\n") != lines
 			}
 			return content, err
 		})
@@ -102,7 +106,8 @@ func (a editArgs) op(c *change, out *outcome) workspace.Op {
 	})
 }
 
-func (r replacement) apply(path, content string) (string, error) {
+// apply makes an edit. Moved says that an earlier one has changed the numbers of the lines.
+func (r replacement) apply(path, content string, moved bool) (string, error) {
 	plain, old, replaced := toLF(content), toLF(*r.Old), withLineEnds(*r.New, content)
 	at := strings.Index(plain, old)
 	switch {
@@ -113,6 +118,9 @@ func (r replacement) apply(path, content string) (string, error) {
 	case old == "":
 		return replaced, nil
 	case at < 0:
+		if from, to, bare, ok := unnumber(plain, old, toLF(*r.New)); ok && !moved && !r.All {
+			return content[:advance(content, 0, from)] + withLineEnds(bare, content) + content[advance(content, 0, to):], nil
+		}
 		return "", notFound(path, plain, old)
 	case at != strings.LastIndex(plain, old) && !r.All:
 		return "", ambiguous(path, plain, old)
@@ -129,6 +137,50 @@ func (r replacement) apply(path, content string) (string, error) {
 		content, plain = content[advance(content, start, len(old)):], plain[at+len(old):]
 	}
 	return out.String() + content, nil
+}
+
+// lineNumber is what read_file puts before a line. On a blank one, a model may leave out the tab.
+var lineNumber = regexp.MustCompile(`^ *(\d+)(\t|$)`)
+
+// unnumber takes an edit into which a model has copied line numbers. It returns the bytes of content that
+// old stands for, and their replacement. Each line of old must be the whole of the file's line of that number.
+func unnumber(content, old, replaced string) (from, to int, _ string, ok bool) {
+	first, old, _ := cutNumbers(old)
+	lines := strings.SplitAfterN(content, "\n", first)
+	if first == 0 || len(lines) < first || strings.TrimSpace(old) == "" {
+		return 0, 0, "", false
+	}
+	rest, found := strings.CutPrefix(lines[first-1], old)
+	whole := found && (rest == "" || rest[0] == '\n' || strings.HasSuffix(old, "\n"))
+	_, _, doubtful := cutNumbers(old) // where the file's lines start with numbers, so may the new ones
+	if number, bare, some := cutNumbers(replaced); some {
+		whole, replaced = whole && number == first && !doubtful, bare
+	}
+	return len(content) - len(lines[first-1]), len(content) - len(rest), replaced, whole && old != replaced
+}
+
+// cutNumbers returns the first number and the text without any, if all its lines are numbered in
+// order, and otherwise 0. Some reports whether any line is numbered.
+func cutNumbers(s string) (first int, bare string, some bool) {
+	var out strings.Builder
+	count, inOrder := 0, true
+	for line := range strings.Lines(s) {
+		if match := lineNumber.FindStringSubmatch(strings.TrimSuffix(line, "\n")); match != nil {
+			number, err := strconv.ParseInt(match[1], 10, 32)
+			if count == 0 {
+				first = int(number)
+			}
+			some, inOrder = some || match[2] != "", inOrder && err == nil && int(number) == first+count
+			out.WriteString(line[len(match[0]):])
+		} else {
+			inOrder = false
+		}
+		count++
+	}
+	if !inOrder || !some {
+		first = 0
+	}
+	return first, out.String(), some
 }
 
 // toLF takes a lone CR for a line end only in a text that has no other.

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -67,6 +68,36 @@ func TestEdits(t *testing.T) {
 	}
 	p.equal(p.call("write_file", writeArgs{"new/b", "1\r\n"}), "Created new/b (+1 -0).")
 	p.equal(p.call("write_file", writeArgs{"new/b", "1\n"}), "new/b already has this content.")
+}
+
+func TestLineNumbersCopiedIntoAnEdit(t *testing.T) {
+	const before = "a\r\n\tb\r\n\r\n\tb\r\n5\tc\r\n"
+	p := newProject(t, nil)
+	for _, c := range []struct{ old, new, after string }{ // with no after, it is refused
+		{"4\t\tb", "4\t\tx\n5\ty", "a\n\tb\n\n\tx\ny\n5\tc\n"},
+		{"2\t\tb\n3\n4\t\tb\n", "x\n", "a\nx\n5\tc\n"},
+		{"1\ta", "1", "1\n\tb\n\n\tb\n5\tc\n"},
+		{"1\ta\n", "", "\tb\n\n\tb\n5\tc\n"},
+		{"5\tc", "5\tx", "a\n\tb\n\n\tb\n5\tx\n"}, // the file's own text comes first
+		{"5\t5\tc", "5\tx", ""},
+		{"3\t\tb", "x", ""},
+		{"99\ta", "x", ""},
+		{"0\ta", "x", ""},
+		{"1\ta\n\tb", "x", ""},
+		{"1\ta\n4\t\tb", "x", ""},
+		{"1\ta", "1\tx\ny", ""},
+		{"1\ta", "2\tx", ""},
+		{"1\ta", "a", ""},
+	} {
+		p.write(files{"a": before})
+		if result := p.call("edit_file", oneEdit{"a", c.old, c.new}); strings.HasPrefix(result, "error: ") != (c.after == "") {
+			t.Errorf("%q: %s", c.old, result)
+		}
+		p.equal(p.read("a"), cmp.Or(strings.ReplaceAll(c.after, "\n", "\r\n"), before))
+	}
+	p.write(files{"a": "a\nb\nb\n"})
+	shifted := []replacement{{Old: new("1\ta\n"), New: new("")}, {Old: new("2\tb"), New: new("x")}}
+	p.has(p.call("edit_file", editArgs{Path: "a", Edits: shifted}), "no edit was made")
 }
 
 func TestRefusedEditsSayWhyAndChangeNothing(t *testing.T) {
