@@ -1,7 +1,10 @@
 package rows
 
 import (
+	"archive/zip"
+	"bytes"
 	"cmp"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/net/html/charset"
 )
 
 const (
@@ -21,7 +25,11 @@ const (
 // readWorkbook reads one sheet as a table, with its cells as Excel shows them. A large sheet is
 // streamed from a temporary file.
 func (f *file) readWorkbook(r io.Reader) error {
-	book, err := excelize.OpenReader(r, excelize.Options{
+	data, err := io.ReadAll(r) // as excelize would
+	if err != nil {
+		return err
+	}
+	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{
 		UnzipSizeLimit:   maxUnpacked,
 		ShortDatePattern: "yyyy-mm-dd", // Excel leaves this one to the reader's country
 	})
@@ -30,6 +38,9 @@ func (f *file) readWorkbook(r io.Reader) error {
 	}
 	if err != nil || len(book.GetSheetList()) == 0 {
 		return fmt.Errorf("an archive, but no workbook that can be read (%w): save the sheet as XLSX or CSV UTF-8", cmp.Or(err, errors.New("it has no sheets")))
+	}
+	if err := checkSheets(data); err != nil {
+		return fmt.Errorf("the workbook is damaged (%w): get or save it anew", err)
 	}
 	name, err := f.chooseSheet(book)
 	if err != nil {
@@ -45,7 +56,36 @@ func (f *file) readWorkbook(r io.Reader) error {
 	if err != nil {
 		return unlessEOF(err)
 	}
+	s.ahead = slices.Insert(s.ahead, 0, header)
+	sample = s.dropMargin() // again, since a title may stand further left than its table
+	header, s.ahead = s.ahead[0], s.ahead[1:]
 	return f.readBody(s.next, header, sample, "")
+}
+
+// checkSheets finds broken XML, at which excelize would end a sheet without a word.
+func checkSheets(data []byte) error {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil //nolint:nilerr // it is encrypted with no password, and excelize has opened it
+	}
+	for _, f := range archive.File {
+		if !strings.HasPrefix(f.Name, "xl/worksheets/") || !strings.HasSuffix(f.Name, ".xml") {
+			continue
+		}
+		part, err := f.Open()
+		if err != nil {
+			return err
+		}
+		decoder := xml.NewDecoder(part)
+		decoder.CharsetReader = charset.NewReaderLabel
+		for err == nil {
+			_, err = decoder.Token()
+		}
+		if err := errors.Join(unlessEOF(err), part.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *file) chooseSheet(book *excelize.File) (string, error) {
@@ -78,6 +118,7 @@ type sheet struct {
 	shown, raw cursor
 	ahead      []record
 	width      int
+	margin     int // empty columns to the left of the table
 }
 
 // cursor goes down a sheet, which it opens on first use.
@@ -132,7 +173,10 @@ func (s *sheet) read() (record, error) {
 			return record{}, tooWide(line)
 		case size > maxRow:
 			return record{}, tooLong(line)
+		case len(cells) > 0 && indent(cells) < s.margin:
+			return record{}, fmt.Errorf("line %d has a value to the left of the table; name its column in the header, or delete it", line)
 		case len(cells) > 0:
+			cells = cells[s.margin:]
 			return record{cells: cells, width: max(s.width, len(cells)), line: line}, nil
 		}
 	}
@@ -170,7 +214,25 @@ func (s *sheet) sample() ([]record, error) {
 	for i := range s.ahead {
 		s.ahead[i].width = s.width
 	}
-	return slices.Clone(s.ahead), nil
+	return s.dropMargin(), nil
+}
+
+// dropMargin leaves out the first columns, if all the records ahead have them empty. It returns those records.
+func (s *sheet) dropMargin() []record {
+	margin := s.width
+	for _, r := range s.ahead {
+		margin = min(margin, indent(r.cells))
+	}
+	for i, r := range s.ahead {
+		s.ahead[i].cells, s.ahead[i].width = r.cells[margin:], r.width-margin
+	}
+	s.margin, s.width = s.margin+margin, s.width-margin
+	return slices.Clone(s.ahead)
+}
+
+// indent counts the empty cells before the first value of a row that is not blank.
+func indent(cells []string) int {
+	return slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
 }
 
 func (s *sheet) next() (record, error) {

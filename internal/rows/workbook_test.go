@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -69,5 +70,32 @@ func TestChoosingASheet(t *testing.T) {
 	}
 	if err := book.SetSheetVisible("s1", false); err != nil || cellsIn(t, book, Options{}) != "2:second" {
 		t.Errorf("a hidden sheet counts: %v", err)
+	}
+}
+
+func TestATableNeedNotStartInTheFirstColumn(t *testing.T) {
+	table := [][]any{{nil, nil, "id", "text"}, {nil, nil, 1, "a"}, {nil, nil, nil, "b"}}
+	for _, c := range []struct {
+		rows [][]any
+		want string
+	}{
+		{table, "2:1|a 3:|b"},
+		{slices.Concat([][]any{{nil, nil, "Tickets"}, {}}, table), "4:1|a 5:|b"},
+		{slices.Concat([][]any{{"Tickets"}, {}}, table), "4:1|a 5:|b"},
+		{slices.Concat(table, [][]any{{nil, "new", 2, "c"}}), "2:|1|a 3:||b 4:new|2|c"},
+		{slices.Concat(table, slices.Repeat(table[1:2], sampleLines), [][]any{{"late"}}), "line 204 has a value to the left of the table"},
+	} {
+		if got := cellsIn(t, workbook(t, c.rows), Options{}); !strings.Contains(got, c.want) {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestABrokenSheetIsNotCutShort(t *testing.T) {
+	book := workbook(t, [][]any{{"text"}, {"a"}})
+	book.Sheet.Delete("xl/worksheets/sheet2.xml")
+	book.Pkg.Store("xl/worksheets/sheet2.xml", []byte(`<worksheet><sheetData><row><c t="str"><v>text</v></c></row><row><c t="str"><v>a & b</v></c></row></sheetData></worksheet>`))
+	if got := cellsIn(t, book, Options{}); !strings.Contains(got, "the workbook is damaged") {
+		t.Errorf("got %q", got)
 	}
 }
