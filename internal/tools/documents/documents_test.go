@@ -116,6 +116,12 @@ func TestAScannedPageIsNeverPassedOver(t *testing.T) {
 	has(t, leftOut([]*entry{{path: "a.pdf", indexed: indexOf(f.Document)}}, workspace.Skipped{}, false), "some of its pages are scans", "a.pdf")
 }
 
+func TestADocumentWithNoTextSaysSo(t *testing.T) {
+	f := File{Name: "scans.docx", source: source{format: extract.Office}, Document: extract.Document{Pages: []extract.Page{{}}}}
+	_, err := f.Show(t.Context(), 0)
+	has(t, fmt.Sprint(err), "scans.docx: it has no text")
+}
+
 func TestSearchFindsThePassage(t *testing.T) {
 	s := newShelf(t, map[string]string{
 		"legal/contract.docx": sample("contract.docx"), "prices.xlsx": sample("prices.xlsx"), "article.html": sample("article.html"),

@@ -34,7 +34,9 @@ func (f *File) Parts(run *caller.Run) ([]Part, error) {
 		}
 		if page.Picture {
 			pieces = append(pieces, Part{heading + "(See the attached image.)", []int{i + 1}})
-			continue
+			if page.Text == "" { // or else it may have a form's values, which the image lacks
+				continue
+			}
 		}
 		for _, piece := range Divide(page.Text, run.Room-cost(heading)) {
 			pieces = append(pieces, Part{Text: heading + piece})

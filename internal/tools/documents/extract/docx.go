@@ -17,26 +17,28 @@ const (
 
 // word writes a Word file as light Markdown, with its tracked changes accepted.
 type word struct {
-	styles map[string]*element
-	lists  lists
-	notes  map[string]map[string]*element // by the name of a reference, and then by id
-	cited  []*element                     // the notes, in the order of their marks
-	size   int                            // of what has been written, since a list's label can be used many times
+	stopped func() error
+	styles  map[string]*element
+	lists   lists
+	notes   map[string]map[string]*element // by the name of a reference, and then by id
+	cited   []*element                     // the notes, in the order of their marks
+	size    int                            // of what has been written, since a list's label can be used many times
 }
 
 func parseWord(ctx context.Context, archive fs.FS, main string) (Document, error) {
 	headers, _ := fs.Glob(archive, "word/header*.xml") // only a bad pattern fails
 	footers, _ := fs.Glob(archive, "word/footer*.xml")
-	margins, parts := slices.Concat(headers, footers), map[string]*element{}
+	margins, parts, nodes := slices.Concat(headers, footers), map[string]*element{}, 0
 	for _, name := range append([]string{main, "word/styles.xml", "word/numbering.xml", "word/footnotes.xml", "word/endnotes.xml"}, margins...) {
 		var err error
-		if parts[name], err = readPart(ctx, archive, name); err != nil {
+		if parts[name], err = readPart(ctx, archive, name, &nodes); err != nil {
 			return Document{}, err
 		}
 	}
 	w := &word{
-		styles: parts["word/styles.xml"].by("style", "styleId"),
-		lists:  newLists(parts["word/numbering.xml"]),
+		stopped: ctx.Err,
+		styles:  parts["word/styles.xml"].by("style", "styleId"),
+		lists:   newLists(parts["word/numbering.xml"]),
 		notes: map[string]map[string]*element{
 			"footnoteReference": parts["word/footnotes.xml"].by("footnote", "id"),
 			"endnoteReference":  parts["word/endnotes.xml"].by("endnote", "id"),
@@ -54,7 +56,7 @@ func parseWord(ctx context.Context, archive fs.FS, main string) (Document, error
 	if w.size > maxText {
 		return Document{}, errLongText
 	}
-	return onePage(strings.TrimSpace(strings.Join(sections, "\n\n"))), nil
+	return onePage(strings.TrimSpace(strings.Join(sections, "\n\n"))), ctx.Err()
 }
 
 // gone reports whether an element is no part of the text: deleted, moved away, hidden, a second
@@ -87,9 +89,13 @@ func within(parent *element, names ...string) (found []*element) {
 func (w *word) blocks(parent *element) string {
 	var blocks []string
 	var line strings.Builder
-	for _, e := range within(parent, "p", "tbl") {
-		if w.size > maxText {
+	for _, e := range within(parent, "p", "tbl", "altChunk") {
+		if w.size > maxText || w.stopped() != nil {
 			break
+		}
+		if e.name == "altChunk" { // only Word itself turns this into paragraphs
+			blocks = append(blocks, "[An embedded document is left out here: save the file in Word to read it.]")
+			continue
 		}
 		if e.name == "tbl" {
 			blocks = append(blocks, w.table(e))

@@ -3,6 +3,7 @@ package extract
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -118,6 +120,7 @@ func wordFile(t testing.TB, body, numbering string) []byte {
 
 // wordCases are forms that Word writes and LibreOffice does not.
 var wordCases = map[string]string{
+	`<altChunk id="1"/>`: "[An embedded document is left out here: save the file in Word to read it.]",
 	`<p><moveFrom><r><t>old</t></r></moveFrom><moveTo><r><t>new</t></r></moveTo><r><rPr><vanish/></rPr><t>hidden</t></r></p>`:                                 "new",
 	`<p><pPr><rPr><del/></rPr></pPr><r><t>one </t></r></p><p><r><t>line</t></r></p>`:                                                                          "one line",
 	`<tbl><tr><trPr><del/></trPr><tc><p><r><t>gone</t></r></p></tc></tr><sdt><sdtContent><tr><tc><p><r><t>a|b</t></r></p></tc></tr></sdtContent></sdt></tbl>`: `| a\|b |`,
@@ -157,6 +160,53 @@ func TestWorkbook(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, read(t, "uncalculated.xlsx", file.Bytes(), Options{}), "# Sheet1\n\n| 2 |  | =A3*2 |")
+	far := workbookFile(t, `<row r="1048576"><c r="A1048576"><v>1</v></c></row>`, "")
+	var found survey
+	if archive, err := zip.NewReader(bytes.NewReader(far), int64(len(far))); err != nil {
+		t.Fatal(err)
+	} else if _, err := found.repack(t.Context(), archive); err != nil || found.grid <= maxGrid {
+		t.Errorf("the rows above a far cell do not count: %d, %v", found.grid, err)
+	}
+	var wide strings.Builder
+	for row := 1; row < 70; row++ {
+		fmt.Fprintf(&wide, `<row r="%d"><c r="XFD%[1]d"/></row>`, row)
+	}
+	equal(t, read(t, "sparse.xlsx", workbookFile(t, wide.String()+"<row><c><v>1</v></c><c><f>A70</f></c></row>", ""), Options{}),
+		"# S\n\n[Formulas that were saved without values are blank here: open and save the file in Excel to get them.]\n\n| 1 |  |")
+}
+
+func workbookFile(t testing.TB, rows, shared string) []byte {
+	const space = ` xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"`
+	const relation = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+	related := func(kind, target string) string {
+		return `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">` +
+			`<Relationship Id="a" Type="` + relation + "/" + kind + `" Target="` + target + `"/></Relationships>`
+	}
+	return zipped(t, "_rels/.rels", related("officeDocument", "xl/workbook.xml"), "xl/_rels/workbook.xml.rels", related("worksheet", "worksheets/sheet1.xml"),
+		"xl/workbook.xml", "<workbook"+space+` xmlns:r="`+relation+`"><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
+		"xl/worksheets/sheet1.xml", "<worksheet"+space+"><sheetData>"+rows+"</sheetData></worksheet>",
+		"xl/sharedStrings.xml", "<sst"+space+"><si><t>"+shared+"</t></si></sst>", "xl/media/image1.png", "\x89PNG")
+}
+
+func TestNodesCountAcrossParts(t *testing.T) {
+	nodes := maxNodes - 3
+	archive := fstest.MapFS{"part": {Data: []byte(`<p id="1"/>`)}}
+	_, first := readPart(t.Context(), archive, "part", &nodes)
+	if _, second := readPart(t.Context(), archive, "part", &nodes); first != nil || !errors.Is(second, errNodes) {
+		t.Errorf("got %v, and then %v", first, second)
+	}
+}
+
+func TestUnclosedFormattingIsNotCopiedWithoutEnd(t *testing.T) {
+	paragraphs := strings.Repeat("<p>x", 3000)
+	for _, c := range []struct{ source, want string }{
+		{"<p>" + strings.Repeat(`<b id=a class=b>`, 400) + paragraphs, "<p>" + paragraphs},
+		{strings.Repeat(`<a href=a><b id=a>x</b>`, 400) + paragraphs, ""},
+	} {
+		if got, err := tame(c.source); err != nil || got != cmp.Or(c.want, c.source) {
+			t.Errorf("got %.80q, %v", got, err)
+		}
+	}
 }
 
 func TestHTML(t *testing.T) {
@@ -176,6 +226,10 @@ func TestHTML(t *testing.T) {
 	prose := strings.Repeat("The birds dive, the master waits, and the boat drifts on down the river. ", 10)
 	equal(t, read(t, "a.html", []byte(`<div class="menu"><a href="/">Home</a></div><div><p>`+prose+`</div><div class="sidebar">Buy now</div>`), Options{}), strings.TrimSpace(prose))
 	equal(t, read(t, "a.html", []byte(`<div><p>`+prose+`</div><div>Total: 12</div>`), Options{}), strings.TrimSpace(prose)+"\n\nTotal: 12")
+	invoice := `<title>Invoice 7 - Acme Billing Services Ltd</title><header><h1>Invoice 7</h1></header><article><p>` + prose + `</article>` +
+		`<table><tr><td><p>Total<td><p>12</table><table><tr><td><a href="/">Home</a></table>`
+	equal(t, read(t, "a.html", []byte(invoice), Options{}), "Invoice 7 - Acme Billing Services Ltd\n\n# Invoice 7\n\n"+strings.TrimSpace(prose)+"\n\n| Total | 12 |")
+	equal(t, read(t, "a.html", []byte(`<ol start=4><li>Term<li>Fees<ol type=a><li>Rent</ol></ol>`), Options{}), "4. Term\n5. Fees\n\na. Rent")
 	equal(t, read(t, "a.htm", []byte("<p>10<sup>2</sup> <ruby>鵜<rt>う</rt></ruby>飼<pre>x\n  y</pre>"), Options{}), "10^2 鵜飼\n\nx\n  y")
 }
 
@@ -188,10 +242,8 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestBadFilesSayWhy(t *testing.T) {
-	var locked, bomb, cell bytes.Buffer
-	book := excelize.NewFile()
-	book.Pkg.Store("xl/sharedStrings.xml", []byte("<sst><si><t>"+strings.Repeat("a", maxCell)+"</t></si></sst>"))
-	if err := errors.Join(book.Write(&cell), excelize.NewFile().Write(&locked, excelize.Options{Password: "open"})); err != nil {
+	var locked, bomb, thin bytes.Buffer
+	if err := errors.Join(excelize.NewFile().Write(&locked, excelize.Options{Password: "open"}), png.Encode(&thin, image.NewGray(image.Rect(0, 0, maxLength+1, 1)))); err != nil {
 		t.Fatal(err)
 	}
 	archive := zip.NewWriter(&bomb)
@@ -208,7 +260,10 @@ func TestBadFilesSayWhy(t *testing.T) {
 		{"bomb.docx", bomb.Bytes(), "unpacks to more than the limit of 256 MiB"},
 		{"cut.docx", sample(t, "contract.docx")[:3000], "it is damaged"},
 		{"cut.xlsx", zipped(t, "xl/workbook.xml", "<workbook><sheets>"), "it is damaged"},
-		{"cell.xlsx", cell.Bytes(), "a cell has more"},
+		{"cell.xlsx", workbookFile(t, "", strings.Repeat("a", maxCell)), "a cell has more"},
+		{"copies.xlsx", workbookFile(t, "<row>"+strings.Repeat(`<c t="s"><v>0</v></c>`, 2000)+"</row>", strings.Repeat("a", maxCell-100)), "its widest row"},
+		{"broken.xlsx", workbookFile(t, "<row><c><v>1</v></c></row><row><c><v>a & b</v></c></row>", ""), "it is damaged (sheet1.xml: XML syntax error"},
+		{"deep.xlsx", workbookFile(t, strings.Repeat("<a>", 1000), ""), "200 levels"},
 		{"open.docx", wordFile(t, "<p>", numbering), "it is damaged (document.xml: XML syntax error"},
 		{"deep.docx", wordFile(t, strings.Repeat("<p>", 100_000), numbering), "200 levels"},
 		{"deep.html", bytes.Repeat([]byte("<div>"), 100_000), "it is damaged"},
@@ -218,6 +273,7 @@ func TestBadFilesSayWhy(t *testing.T) {
 		{"empty.pdf", nil, "it is not a whole PDF"},
 		{"cut.png", sample(t, "scan.png")[:20], "it is damaged"},
 		{"huge.gif", []byte("GIF89a\xff\xff\xff\xff\x00\x00\x00"), "64 million pixels"},
+		{"thin.png", thin.Bytes(), "65535 along a side"},
 		{"long.txt", bytes.Repeat([]byte("a"), maxText+1), "longer than the limit of 16 MiB"},
 	} {
 		if got := read(t, c.name, c.data, Options{}); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) {

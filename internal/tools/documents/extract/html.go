@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"slices"
@@ -46,24 +47,75 @@ func parseHTML(data []byte, o Options) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
+	if source, err = tame(source); err != nil {
+		return Document{}, err
+	}
 	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
 		return Document{}, damaged(err)
 	}
-	parser := readability.NewParser()
-	article, err := parser.ParseDocument(root, o.URL)
-	if err != nil {
-		return Document{}, damaged(err)
+	// Readability would cut a title at a hyphen or a colon.
+	title, body, chosen := innerText(titles().MatchFirst(root)), "", content(root)
+	if work(root, 0) <= maxWork {
+		parser := readability.NewParser()
+		article, err := parser.ParseDocument(root, o.URL)
+		if err != nil {
+			return Document{}, damaged(err)
+		}
+		markUp(article.Node, o.URL)
+		title, body = cmp.Or(title, article.Title()), innerText(article.Node)
+	} else {
+		chosen = cmp.Or(chosen, root)
 	}
-	// Readability looks for prose, and may leave out the tables and short sections around it.
-	body := markdown(article.Node, o.URL)
-	if whole := markdown(content(root), o.URL); len(whole) > len(body) {
+	markUp(root, o.URL)
+	// Readability looks for prose, and may leave out the tables and short sections within the content.
+	if whole := innerText(chosen); len(whole) > len(body) {
 		body = whole
 	}
-	return onePage(strings.TrimSpace(article.Title() + "\n\n" + body)), nil
+	if chosen != root {
+		body = withFacts(root, title, body)
+	}
+	return onePage(strings.TrimSpace(title + "\n\n" + body)), nil
+}
+
+// withFacts adds the main headings and the tables that stand outside an article, as an invoice's number and total do.
+func withFacts(root *html.Node, title, body string) string {
+	shown := map[string]bool{"": true, title: true}
+	isNew := func(s string) (found bool) {
+		for line := range strings.Lines(s) {
+			line = strings.Trim(line, "#| \n")
+			found, shown[line] = found || !shown[line], true
+		}
+		return found
+	}
+	isNew(body)
+	var before, after []string
+	for _, n := range facts().MatchAll(root) {
+		if cascadia.Query(n, notFacts()) != nil {
+			continue
+		}
+		if s := innerText(n); isNew(s) {
+			if n.Data == "h1" {
+				before = append(before, s)
+			} else {
+				after = append(after, s)
+			}
+		}
+	}
+	return strings.Join(slices.Concat(before, []string{body}, after), "\n\n")
+}
+
+func innerText(n *html.Node) string {
+	if n == nil {
+		return ""
+	}
+	return strings.TrimSpace(render.InnerText(n))
 }
 
 var (
+	titles    = lazySelector("head > title")
+	facts     = lazySelector("h1, table")
+	notFacts  = lazySelector(`h1, table, a[href]:not([href^="mailto:"]):not([href^="tel:"])`) // a layout or a menu has these
 	articles  = lazySelector("article")
 	mains     = lazySelector("main")
 	webParts  = lazySelector("a[href], script, nav, aside, form")
@@ -86,10 +138,10 @@ func content(root *html.Node) *html.Node {
 	return mains().MatchFirst(root)
 }
 
-// markdown writes into a tree what plain text would lose of its structure, and returns its text. Links need a base.
-func markdown(tree *html.Node, base *url.URL) string {
+// markUp writes into a tree what plain text would lose of its structure. Links need a base.
+func markUp(tree *html.Node, base *url.URL) {
 	if tree == nil {
-		return ""
+		return
 	}
 	for _, n := range cascadia.QueryAll(tree, furniture()) {
 		n.Parent.RemoveChild(n)
@@ -103,10 +155,17 @@ func markdown(tree *html.Node, base *url.URL) string {
 		case "h1", "h2", "h3", "h4", "h5", "h6":
 			prefix(n, strings.Repeat("#", int(n.Data[1]-'0'))+" ")
 		case "li":
-			prefix(n, "- ")
+			if n.Parent.Data != "ol" {
+				prefix(n, "- ")
+			}
+		case "ol":
+			numberItems(n)
 		case "sup": // or 10² would read as 102
 			prefix(n, "^")
 		case "td", "th":
+			if only := elements(n); len(only) == 1 && (only[0].Data == "p" || only[0].Data == "div") { // or it would break the row
+				only[0].Data = "span"
+			}
 			n.Data = "span"
 			n.InsertBefore(textNode(" | "), n.FirstChild)
 		case "tr":
@@ -118,16 +177,37 @@ func markdown(tree *html.Node, base *url.URL) string {
 			}
 		}
 	}
-	return strings.TrimSpace(render.InnerText(tree))
+}
+
+func elements(parent *html.Node) []*html.Node {
+	return slices.DeleteFunc(slices.Collect(parent.ChildNodes()), func(n *html.Node) bool { return n.Type != html.ElementNode })
+}
+
+func attribute(n *html.Node, name string) string {
+	if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
+		return strings.TrimSpace(n.Attr[i].Val)
+	}
+	return ""
+}
+
+// numberItems writes the numbers of a list, since clauses go by them.
+func numberItems(list *html.Node) {
+	format := map[string]string{"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}[attribute(list, "type")]
+	next := number(cmp.Or(attribute(list, "start"), "1"))
+	for _, item := range elements(list) {
+		if item.Data == "li" {
+			next = cmp.Or(number(attribute(item, "value")), next)
+			prefix(item, numeral(next, format)+". ")
+			next++
+		}
+	}
 }
 
 // link returns the web address of another page that an anchor leads to, or "".
 func link(anchor *html.Node, base *url.URL) string {
-	for _, a := range anchor.Attr {
-		if href := strings.TrimSpace(a.Val); base != nil && a.Key == "href" && href != "" && href[0] != '#' {
-			if u, err := base.Parse(href); err == nil && strings.HasPrefix(u.Scheme, "http") {
-				return u.String()
-			}
+	if href := attribute(anchor, "href"); base != nil && href != "" && href[0] != '#' {
+		if u, err := base.Parse(href); err == nil && strings.HasPrefix(u.Scheme, "http") {
+			return u.String()
 		}
 	}
 	return ""

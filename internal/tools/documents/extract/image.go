@@ -19,6 +19,7 @@ import (
 
 const (
 	maxPixels = 64_000_000
+	maxLength = 65_535 // of a side, since scaling takes memory for each row and column
 	// A model is sent no more than this, in pixels along the longer side and in bytes. Every provider takes that.
 	maxSide = 1568
 	maxSent = 1 << 20
@@ -33,8 +34,8 @@ func checkImage(data []byte) error {
 	if err != nil {
 		return damaged(err)
 	}
-	if int64(size.Width)*int64(size.Height) > maxPixels {
-		return fmt.Errorf("it has more than the limit of %d million pixels: scale it down", maxPixels/1_000_000)
+	if int64(size.Width)*int64(size.Height) > maxPixels || max(size.Width, size.Height) > maxLength {
+		return fmt.Errorf("it has more than the limit of %d million pixels, or of %d along a side: scale it down", maxPixels/1_000_000, maxLength)
 	}
 	return nil
 }

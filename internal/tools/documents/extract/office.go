@@ -12,13 +12,17 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/html/charset"
 )
 
 const (
 	maxUnpacked = 256 << 20
-	maxElements = 3_000_000 // of one part of a Word file
+	maxNodes    = 3_000_000 // XML elements and attributes of a file that are held in memory
 	maxDepth    = 200
 )
+
+var errNodes = fmt.Errorf("it has more than the limit of %d million XML elements and attributes: split it", maxNodes/1_000_000)
 
 var (
 	zipMagic = []byte("PK\x03\x04")
@@ -46,7 +50,7 @@ func parseOffice(ctx context.Context, data []byte) (Document, error) {
 		}
 	}
 	if _, err := fs.Stat(archive, "xl/workbook.xml"); err == nil {
-		return parseWorkbook(ctx, data)
+		return parseWorkbook(ctx, archive)
 	}
 	if main, _ := fs.Glob(archive, "word/document*.xml"); len(main) > 0 { // only a bad pattern fails
 		return parseWord(ctx, archive, main[0])
@@ -64,8 +68,39 @@ type element struct {
 // keptAttributes are the few that say anything about text.
 var keptAttributes = []string{"val", "id", "styleId", "numId", "abstractNumId", "ilvl"}
 
-// readPart returns the root of a part, or nil if the archive has none of that name.
-func readPart(ctx context.Context, archive fs.FS, name string) (*element, error) {
+// walk visits the tokens of a part, each with the offset of its end, until a visit fails.
+func walk(ctx context.Context, part io.Reader, name string, visit func(xml.Token, int64) error) error {
+	in := &io.LimitedReader{R: part}
+	decoder := xml.NewDecoder(in)
+	decoder.CharsetReader = charset.NewReaderLabel
+	for depth := 0; ctx.Err() == nil; {
+		in.N = maxText // the decoder holds a whole token, however long
+		token, err := decoder.Token()
+		switch token.(type) {
+		case xml.StartElement:
+			depth++
+		case xml.EndElement:
+			depth--
+		}
+		switch {
+		case in.N == 0:
+			return errLongText
+		case depth > maxDepth:
+			return fmt.Errorf("its XML is nested deeper than the limit of %d levels: save it anew", maxDepth)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return damaged(fmt.Sprintf("%s: %v", path.Base(name), err))
+		}
+		if err := visit(token, decoder.InputOffset()); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// readPart returns the root of a part, or nil if the archive has none of that name. It adds to a count of nodes.
+func readPart(ctx context.Context, archive fs.FS, name string, nodes *int) (*element, error) {
 	f, err := archive.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -73,19 +108,10 @@ func readPart(ctx context.Context, archive fs.FS, name string) (*element, error)
 		return nil, damaged(err)
 	}
 	defer f.Close()
-	top := &element{}
-	for decoder, open, count := xml.NewDecoder(f), []*element{top}, 0; ctx.Err() == nil; {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) && len(top.children) > 0 {
-			return top.children[0], nil
-		} else if err != nil {
-			return nil, damaged(fmt.Sprintf("%s: %v", path.Base(name), err))
-		}
+	open := []*element{{}}
+	err = walk(ctx, f, name, func(token xml.Token, _ int64) error {
 		switch parent := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
-			if count++; count > maxElements || len(open) > maxDepth {
-				return nil, fmt.Errorf("it has more than the limit of %d XML elements, or of %d levels of them: split it", maxElements, maxDepth)
-			}
 			e := &element{name: token.Name.Local}
 			for _, a := range token.Attr {
 				if slices.Contains(keptAttributes, a.Name.Local) {
@@ -93,16 +119,26 @@ func readPart(ctx context.Context, archive fs.FS, name string) (*element, error)
 				}
 			}
 			parent.children, open = append(parent.children, e), append(open, e)
+			*nodes += 1 + len(token.Attr)
 		case xml.EndElement:
 			open = open[:len(open)-1]
 		case xml.CharData:
 			if parent.name == "t" {
 				parent.children = append(parent.children, &element{text: string(token)})
-				count++
+				*nodes++
 			}
 		}
+		if *nodes > maxNodes {
+			return errNodes
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	} else if len(open[0].children) == 0 {
+		return nil, damaged(path.Base(name) + " is empty")
 	}
-	return nil, ctx.Err()
+	return open[0].children[0], nil
 }
 
 // all returns the children of a name.

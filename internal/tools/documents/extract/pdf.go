@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/enums"
@@ -21,12 +22,15 @@ const (
 	maxStamp = 100
 	// maxOrnament is the shapes on a page that is still blank. More may be letters drawn as outlines.
 	maxOrnament = 20
+	// unknown stands for a glyph whose font does not say which character it is.
+	unknown = "\ufffd"
 )
 
 // pdf is an open document.
 type pdf struct {
 	pdfium.Pdfium
-	doc references.FPDF_DOCUMENT
+	doc  references.FPDF_DOCUMENT
+	form bool
 }
 
 // page names a page by its index. PDFium keeps only the latest one loaded.
@@ -42,6 +46,11 @@ func (p *pdf) document() (Document, error) {
 	if count.PageCount > maxPages {
 		return Document{}, fmt.Errorf("it has %d pages, and the limit is %d: split it", count.PageCount, maxPages)
 	}
+	kind, err := p.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: p.doc})
+	if err != nil {
+		return Document{}, damaged(err)
+	}
+	p.form = kind.FormType != enums.FPDF_FORMTYPE_NONE
 	doc, size := Document{Paged: true, Pages: make([]Page, count.PageCount)}, 0
 	for i := range doc.Pages {
 		if doc.Pages[i], err = p.read(i); err != nil {
@@ -55,7 +64,7 @@ func (p *pdf) document() (Document, error) {
 		return doc, nil
 	}
 	for i, page := range doc.Pages {
-		if page.Text != "" {
+		if page.Text != "" && !page.Picture {
 			if doc.Pages[i].Picture, err = p.hasPicture(i, 0.5); err != nil {
 				return Document{}, pageError(i, err)
 			}
@@ -70,8 +79,19 @@ func (p *pdf) read(index int) (page Page, _ error) {
 		return page, err
 	}
 	filled, err := p.fields(index)
-	if page.Text = tidy(printed + filled); err == nil && page.Text == "" {
+	if err != nil {
+		return page, err
+	}
+	typed, err := p.typed(index)
+	if err != nil {
+		return page, err
+	}
+	printed = tidy(printed)
+	page.Text = strings.TrimSpace(printed + "\n" + tidy(filled+typed))
+	if printed == "" {
 		page.Picture, err = p.hasPicture(index, 0)
+	} else if 2*strings.Count(printed, unknown) > utf8.RuneCountInString(printed) {
+		page = Page{Picture: true}
 	}
 	return page, err
 }
@@ -101,9 +121,8 @@ func (p *pdf) text(index int) (string, error) {
 
 // fields lists what has been filled into a form, which is no part of its page's text.
 func (p *pdf) fields(index int) (string, error) {
-	kind, err := p.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: p.doc})
-	if err != nil || kind.FormType == enums.FPDF_FORMTYPE_NONE {
-		return "", err
+	if !p.form {
+		return "", nil
 	}
 	form, err := p.GetForm(&requests.GetForm{Page: p.page(index)})
 	if err != nil {
@@ -124,6 +143,35 @@ func (p *pdf) fields(index int) (string, error) {
 	return out.String(), nil
 }
 
+// typed lists what else a viewer shows on a page: text boxes, and the fields of a form that merging has undone.
+func (p *pdf) typed(index int) (string, error) {
+	count, err := p.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: p.page(index)})
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	for i := 0; i < count.Count && out.Len() <= maxText; i++ {
+		opened, err := p.FPDFPage_GetAnnot(&requests.FPDFPage_GetAnnot{Page: p.page(index), Index: i})
+		if err != nil {
+			continue // a list may have gaps
+		}
+		value := func(key string) string {
+			found, err := p.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: opened.Annotation, Key: key})
+			if err != nil {
+				return ""
+			}
+			return strings.ReplaceAll(found.Value, "\r", "\n")
+		}
+		if kind := value("Subtype"); kind == "FreeText" {
+			out.WriteString("\n" + value("Contents"))
+		} else if kind == "Widget" && !p.form && value("V") != "" {
+			fmt.Fprintf(&out, "\n%s: %s", cmp.Or(value("TU"), value("T")), value("V"))
+		}
+		_, _ = p.FPDFPage_CloseAnnot(&requests.FPDFPage_CloseAnnot{Annotation: opened.Annotation}) // it only frees memory
+	}
+	return out.String(), nil
+}
+
 // lineEndHyphens are those that PDFium does not mark by itself.
 var lineEndHyphens = strings.NewReplacer("\u00ad\u2010\r\n", "\ufffe", "\u2010\r\n", "\ufffe", "\u00ad\r\n", "\ufffe")
 
@@ -134,13 +182,15 @@ func tidy(raw string) string {
 	for i, r := range runes {
 		switch {
 		case r == 0xfffe || r == 2: // PDFium's marks for a hyphen that ended a line
-			if i+1 == len(runes) || !unicode.IsLower(runes[i+1]) {
+			if i == 0 || i+1 == len(runes) || !unicode.IsLower(runes[i-1]) || !unicode.IsLower(runes[i+1]) {
 				out.WriteByte('-')
 			}
 		case 0xfb00 <= r && r <= 0xfb06, unicode.Is(unicode.Radical, r): // ligatures, and radicals that share a glyph with a kanji
 			out.WriteString(norm.NFKC.String(string(r)))
 		case r == '\n' || r == '\t' || !unicode.IsControl(r) && r != '\u00ad':
 			out.WriteRune(r)
+		case unicode.IsControl(r) && r != '\r' && r != 0: // PDFium gives such a glyph's number in its font
+			out.WriteString(unknown)
 		}
 	}
 	return strings.TrimSpace(strings.ReplaceAll(out.String(), " \n", "\n"))

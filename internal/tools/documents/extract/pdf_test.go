@@ -59,12 +59,19 @@ func TestPDFKinds(t *testing.T) {
 	form := strings.NewReplacer("/Catalog", "/Catalog/AcroForm<</Fields[5 0 R]>>", "/Contents", "/Annots[5 0 R]/Contents",
 		"trailer", "5 0 obj <</Subtype/Widget/FT/Tx/T(Boat)/V(Kittiwake)/Rect[0 0 90 20]>> endobj\ntrailer").Replace(string(plainPDF(1, "")))
 	equal(t, read(t, "form.pdf", []byte(form), Options{}), "Boat: Kittiwake")
+	equal(t, read(t, "merged.pdf", []byte(strings.Replace(form, "/AcroForm", "/Gone", 1)), Options{}), "Boat: Kittiwake")
+	equal(t, read(t, "typed.pdf", []byte(strings.Replace(form, "/Widget", "/FreeText/Contents(No. 7)", 1)), Options{}), "No. 7")
+	for content, want := range map[string]string{"<010405> Tj (Total) Tj": "\ufffd\ufffd\ufffdTotal", "<010405> Tj": "(picture)"} {
+		unnamed := strings.Replace(string(plainPDF(1, "BT /F 9 Tf 9 9 Td "+content+" ET")), "/Contents",
+			"/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/g1/g2/g3/g4/g5]>>>>>>>>/Contents", 1)
+		equal(t, read(t, "unnamed.pdf", []byte(unnamed), Options{}), want)
+	}
 	equal(t, read(t, "long.pdf", plainPDF(maxPages+1, ""), Options{}), "error: it has 5001 pages, and the limit is 5000: split it")
 	equal(t, read(t, "cut.pdf", sample(t, "contract.pdf")[:5000], Options{}), "error: it is damaged (it does not open as a PDF): get or save it anew")
 }
 
 func TestTidy(t *testing.T) {
-	equal(t, tidy("o\ufb03ce \r\nre\ufffenewal of INV\ufffe7 in 五\u2f49\x00"), "office\nrenewal of INV-7 in 五月")
+	equal(t, tidy("o\ufb03ce \r\nre\ufffenewal of INV\ufffe7 and INV\ufffeab in 五\u2f49\x00"), "office\nrenewal of INV-7 and INV-ab in 五月")
 }
 
 func TestPDFPagesAreDrawn(t *testing.T) {
