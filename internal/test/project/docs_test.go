@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +19,9 @@ const root = "../../.."
 func pages(t *testing.T) map[string]string {
 	top, _ := filepath.Glob(root + "/*.md")
 	docs, _ := filepath.Glob(root + "/docs/*.md")
+	guides, _ := filepath.Glob(root + "/docs/guides/*.md")
 	pages := map[string]string{}
-	for _, name := range append(top, docs...) {
+	for _, name := range slices.Concat(top, docs, guides) {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
@@ -124,7 +126,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s links to %s", name, m[0])
 			}
 		}
-		if strings.Contains(name, "docs") && !strings.Contains(all[filepath.Join(root, "README.md")], "docs/"+filepath.Base(name)) {
+		if _, page, ok := strings.Cut(filepath.ToSlash(name), "/docs/"); ok && !strings.Contains(all[filepath.Join(root, "README.md")], "docs/"+page) {
 			t.Errorf("the README does not list %s", name)
 		}
 	}
