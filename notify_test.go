@@ -3,6 +3,7 @@ package usho_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -120,11 +121,48 @@ func TestANotificationOutlastsItsServerAndADeadReceiver(t *testing.T) {
 	r.down.Store(false)
 	serve(t, c, usho.ServeOptions{Team: notifying})
 	ids := map[string]string{}
-	for _, n := range r.await(ctx, t, &r.taken, 2) {
-		ids[n.Job.ID] = n.id
+	for n := 1; ids["refused"] == "" || ids["while nobody notified"] == ""; n++ { // one that a stop cut short may come twice
+		got := r.await(ctx, t, &r.taken, n)[n-1]
+		ids[got.Job.ID] = got.id
 	}
-	if ids["refused"] != refused[0].id || refused[1].id != refused[0].id || ids["while nobody notified"] == "" {
+	if ids["refused"] != refused[0].id || refused[1].id != refused[0].id || len(ids) != 2 {
 		t.Errorf("refused %+v, and then took %v", refused, ids)
+	}
+}
+
+func TestAJobThatHasMovedOnIsNoLongerSaidToWait(t *testing.T) {
+	ctx, c := setup(t)
+	var waits atomic.Int32
+	refused := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if waits.Add(1) == 1 {
+			close(refused)
+			eventually(ctx, t, "the job's end", func() bool { return must(c.Job(ctx, "j")).Status == usho.Done })
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer server.Close()
+	tm := solo(relay(askColour), "ask_user")
+	tm.Notify = []team.Receiver{{URL: server.URL, On: []string{"waiting"}}}
+	answer := func(context.Context, usho.Question) (string, error) {
+		<-refused
+		return "red", nil
+	}
+	want(t, must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Observer: usho.Observer{OnQuestion: answer}})), usho.Done)
+	if n := waits.Load(); n != 1 {
+		t.Errorf("the receiver was told %d times that the job waits", n)
+	}
+}
+
+func TestAnEmptySecretIsRefused(t *testing.T) {
+	t.Setenv("EMPTY_SECRET", "")
+	ctx, c, tm := deadline(t), open(t, usho.Config{}), solo(echo)
+	tm.Notify = []team.Receiver{{URL: "http://127.0.0.1:1", Secret: "${EMPTY_SECRET}"}}
+	tm.Triggers = map[string]team.Trigger{"pull": {Webhook: &team.Webhook{Secret: "${EMPTY_SECRET}"}, Task: "go"}}
+	for _, err := range []error{c.Serve(ctx, usho.ServeOptions{Team: tm}), c.Schedule(ctx, usho.Request{Team: tm})} {
+		if !errors.Is(err, usho.ErrInvalid) || !strings.Contains(err.Error(), "secret is empty") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 
@@ -135,7 +173,7 @@ func TestALocalJobNotifiesAndAResumeSendsWhatIsLeft(t *testing.T) {
 	r.down.Store(true)
 	var warning string
 	job := must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Observer: usho.Observer{OnWarning: func(w string) { warning = w }}}))
-	if want(t, job, usho.Done); !strings.Contains(warning, "has not been notified") || strings.Contains(warning, "secret-path") {
+	if want(t, job, usho.Done); !strings.Contains(warning, "has not been notified") || strings.Contains(warning, "secret-path") || strings.Contains(warning, "\n") {
 		t.Errorf("warned %q", warning)
 	}
 	r.down.Store(false)
@@ -144,8 +182,9 @@ func TestALocalJobNotifiesAndAResumeSendsWhatIsLeft(t *testing.T) {
 		must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm, Observer: usho.Observer{OnWarning: func(w string) { warning = w }}}))
 		return warning == ""
 	})
+	sent := len(r.await(ctx, t, &r.taken, 1)) // more than one if a slow resume gave up on its reply
 	must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm}))
-	if got := r.await(ctx, t, &r.taken, 1); len(got) != 1 || got[0].Job.Answer != "did go" {
+	if got := r.await(ctx, t, &r.taken, 1); len(got) != sent || got[0].Job.Answer != "did go" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -41,6 +41,8 @@ func (t *trigger) secret() (string, error) {
 	secret, err := g.Expand(t.Webhook.Secret)
 	if err != nil {
 		return "", Invalid(fmt.Errorf("triggers.%s.webhook.secret: %w", t.name, err))
+	} else if secret == "" {
+		return "", fail(ErrInvalid, "triggers.%s.webhook.secret is empty, so no delivery could be signed", t.name)
 	}
 	return secret, nil
 }

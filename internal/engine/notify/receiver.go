@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,8 @@ func Receivers(t *team.Team, expand func(string) (string, error), s *store.Store
 		}
 		if err != nil {
 			return nil, fmt.Errorf("notify[%d]: %w", i, err)
+		} else if r.Secret == "" && t.Notify[i].Secret != "" {
+			return nil, fmt.Errorf("notify[%d].secret is empty", i)
 		}
 		u, err := url.Parse(r.URL)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -86,7 +89,7 @@ type Sending struct {
 	Own bool
 }
 
-// Deliver returns when the receiver has had a notice, or at the horizon, or when the context ends.
+// Deliver returns when the receiver has had a notice, or it is out of date, or the context ends.
 func (r *Receiver) Deliver(ctx context.Context, s Sending) error {
 	event, id := r.hears(s.Event), Digest(s.ID, r.settings.URL)
 	if event == "" {
@@ -108,13 +111,34 @@ func (r *Receiver) Deliver(ctx context.Context, s Sending) error {
 	var failure error
 	for force := s.Own; !d.Sent; force = false {
 		if !force && sleep(ctx, time.Until(d.Until)) != nil || time.Since(s.Time) > horizon {
-			return errors.Join(failure, ctx.Err())
+			return cmp.Or(failure, ctx.Err())
+		}
+		if stale, err := r.stale(ctx, s.Notice); stale || err != nil {
+			return err
 		}
 		if d, failure, err = r.attempt(ctx, state, force, func() error { return r.post(ctx, id, body) }); err != nil {
-			return errors.Join(failure, err)
+			return err
 		}
 	}
 	return nil
+}
+
+// stale reports whether a job has moved on, so that "it waits" is not sent after "it is done".
+func (r *Receiver) stale(ctx context.Context, n Notice) (bool, error) {
+	if n.Event == Done || n.Event == Failed {
+		return false, nil
+	}
+	job, err := r.store.Job(ctx, n.Key)
+	if err != nil {
+		return false, err
+	}
+	defer job.Release()
+	l, err := job.Refresh(ctx)
+	if err != nil {
+		return false, err
+	}
+	due, _ := Due(l)
+	return due.ID != n.ID, nil
 }
 
 // Alert tells of a failure that has no job to keep its state. It is tried for a few seconds.

@@ -90,7 +90,7 @@ func (w *watcher) visit(ctx context.Context, position uint64, l *ledger.Ledger) 
 		if l.Local {
 			_ = sleep(ctx, time.Until(n.Time.Add(headStart))) // Deliver sees the context end
 		}
-		err := w.Deliver(ctx, Sending{Notice: n, Content: func(ctx context.Context) (Content, error) { return w.Content(ctx, n, l) }})
+		err := w.Deliver(ctx, Sending{Notice: n, Content: func(ctx context.Context) (Content, error) { return w.content(ctx, n, l) }})
 		if ctx.Err() != nil {
 			return
 		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -101,6 +101,17 @@ func (w *watcher) visit(ctx context.Context, position uint64, l *ledger.Ledger) 
 		delete(w.pending, n.ID)
 	})
 	return true
+}
+
+// content outlasts an outage of the store, since the cursor would pass a notice that is given up.
+func (w *watcher) content(ctx context.Context, n Notice, l *ledger.Ledger) (Content, error) {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		c, err := w.Content(ctx, n, l)
+		lasting := errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) || time.Since(n.Time) > horizon
+		if err == nil || lasting || sleep(ctx, pause) != nil {
+			return c, err
+		}
+	}
 }
 
 // delivered is the position up to which nothing is pending.
