@@ -97,6 +97,37 @@ func TestAMessageReachesSubtasksThatAreGoingOrYetToStart(t *testing.T) {
 	}
 }
 
+func TestAToldAnswerIsNotReusedThroughAForkOrAVote(t *testing.T) {
+	ctx, c := setup(t)
+	var told sync.Once
+	label := answering(func(context.Context, string) (_ string, err error) {
+		told.Do(func() { err = c.Tell(ctx, "j", "<a>", usho.TellOptions{Run: "r-1-1-0-1"}) })
+		return `{"ok":true}`, err
+	})
+	tm := editWorker(teamOf(echo, label), func(a *team.Agent) {
+		a.BestOf, a.Output = 3, []byte(`{"type":"object","properties":{"ok":{"type":"boolean"}}}`)
+	})
+	req := usho.Request{ID: "j", Task: "{n}", Team: tm, Each: usho.Each{Rows: writeFile(t, t.TempDir(), "rows.csv", "n,m\n1,1\n2,2\n")}}
+	req.Limits.Parallel = 1 // so that the first call is of the first row
+	want(t, must(c.Run(ctx, req)), usho.Done, "2 done")
+	must(c.Fork(ctx, "j", usho.ForkOptions{ID: "fork", Team: tm, Where: []string{"n=2"}}))
+	req.ID, req.Reuse = "", "fork"
+	if job := must(c.Run(ctx, req)); job.Counts.Reused != 1 {
+		t.Errorf("%d answers were reused", job.Counts.Reused)
+	}
+}
+
+func TestAMessageDuringACheckKeepsWhatTheCheckWroteOutOfTheChange(t *testing.T) {
+	ctx, c := setup(t)
+	writer := llmtest.Script(llmtest.Say("done"), llmtest.Use(write("asked", "x")), llmtest.Say("done"))
+	tm := editWorker(developers(writer, "go"), func(a *team.Agent) { a.Tools, a.CheckFuncs = []string{"write_file"}, []string{"build"} })
+	tm.CheckFuncs = map[string]team.CheckFunc{"build": func(_ context.Context, _, dir string) error {
+		writeFile(t, dir, "litter", "x")
+		return c.Tell(ctx, "j", "Write a file", usho.TellOptions{ID: "once", Run: "r-1-1"})
+	}}
+	want(t, must(c.Run(ctx, usho.Request{ID: "j", Task: "go", Team: tm, Dir: t.TempDir(), Yes: true})), usho.Done, "landed, in asked.")
+}
+
 func TestAMessageIsReadOnceThroughInterruptions(t *testing.T) {
 	ctx, c := setup(t)
 	g := newGate()

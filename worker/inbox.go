@@ -2,6 +2,8 @@ package worker
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/pkg/agent"
@@ -37,8 +39,9 @@ func (t *turn) reopenInbox(l *ledger.Ledger) (err error) {
 	return err
 }
 
-// told reports whether any message has been for the run.
+// told reports whether any message has been for the run, or for an attempt or a part below it.
 func (t *turn) told() bool {
 	l, _ := t.job.Ledger()
-	return len(l.Messages(t.seat.Run)) > 0
+	below := func(m ledger.Message) bool { return strings.HasPrefix(m.Run, t.seat.Run+"-") }
+	return len(l.Messages(t.seat.Run)) > 0 || slices.ContainsFunc(l.Inbox, below)
 }

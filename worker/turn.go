@@ -263,7 +263,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 		}
 	}
 	files.track(a, refusal)
-	end, err := t.loop(ctx, a, h, waits)
+	end, err := t.loop(ctx, a, h, waits, files)
 	if end.Limit = cmp.Or(end.Limit, delegation.Limit); err != nil || end.State != ledger.Done {
 		return end, err
 	}
@@ -272,7 +272,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 }
 
 // loop runs the agent until it has an answer, or its pending calls wait for what has yet to arrive.
-func (t *turn) loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait) (store.Close, error) {
+func (t *turn) loop(ctx context.Context, a *agent.Agent, h *agent.History, waits []wait, files *files) (store.Close, error) {
 	var out agent.Outcome
 	for {
 		for _, w := range waits {
@@ -285,7 +285,9 @@ func (t *turn) loop(ctx context.Context, a *agent.Agent, h *agent.History, waits
 		var err error
 		var final bool
 		if out, err = a.Run(ctx, h); err == nil && !out.Pending() {
-			final, err = t.mayAnswer()
+			if final, err = t.mayAnswer(); !final && err == nil && files.copy != nil {
+				err = files.copy.Revert(ctx) // or the next call would save what the checks wrote
+			}
 		}
 		if final || err != nil {
 			return store.Close{State: ledger.Done, Answer: out.Answer, Output: out.Output, Limit: out.Limit}, err

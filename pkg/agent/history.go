@@ -31,6 +31,7 @@ type History struct {
 	heard    []string          // the ids of the messages from its inbox
 
 	// Since the latest task.
+	told      []string // the messages from its inbox
 	steps     int
 	cycles    cycleDetector
 	limit     string
@@ -129,7 +130,7 @@ func (h *History) apply(e Entry) {
 	switch e.Kind {
 	case KindTask:
 		h.abandon()
-		h.task = len(h.messages)
+		h.task, h.told = len(h.messages), nil
 		h.steps, h.cycles, h.limit, h.rejected, h.refused, h.answering = 0, cycleDetector{}, "", 0, 0, false
 		h.add(llm.Message{Role: llm.RoleUser, Text: e.Text, Parts: e.Parts})
 	case KindReply:
@@ -137,7 +138,7 @@ func (h *History) apply(e Entry) {
 	case KindNote:
 		h.applyNote(e)
 	case KindMessage:
-		h.heard = append(h.heard, e.ID)
+		h.heard, h.told = append(h.heard, e.ID), append(h.told, messageHeading+e.Text)
 		h.answering, h.cycles = h.limit != "", cycleDetector{} // it may ask for the same calls again
 		h.add(llm.Message{Role: llm.RoleUser, Text: messageHeading + e.Text, Aside: true})
 	case KindSummary:

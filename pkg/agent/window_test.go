@@ -116,6 +116,20 @@ func collector(t *testing.T, facts, limit int) (*spy, *agent.Agent) {
 	return m, &agent.Agent{Model: m, Instructions: "Collect.", Tools: []tool.Tool{look}, Steps: 100}
 }
 
+func TestAMessageOutlastsSummariesWordForWord(t *testing.T) {
+	m, a := collector(t, 30, 2048)
+	m.window = 2048
+	a.Inbox = func(context.Context) ([]agent.Message, error) {
+		return []agent.Message{{ID: "1", Text: "Mind the gap"}}, nil
+	}
+	newJournal("the task").run(t, a)
+	for _, req := range m.requests {
+		if !isSummaryRequest(req) {
+			equal(t, "times that the message is there", strings.Count(fmt.Sprint(req.Messages), "Mind the gap"), 1)
+		}
+	}
+}
+
 func TestCompaction(t *testing.T) {
 	for name, claimed := range map[string]int{"known window": 2048, "window smaller than claimed": 1_000_000} {
 		t.Run(name, func(t *testing.T) {

@@ -114,7 +114,7 @@ func (s *selection) outcome(r store.Result, agent string) *store.Kept {
 	case r.Kept != nil: // it is as old as it was
 		agent = r.Kept.Agent
 	}
-	if r.Last.Close.Limit != "" {
+	if r.Last.Close.Limit != "" || r.Last.Close.Told {
 		agent = "" // so that no job reuses it
 	}
 	return r.Last.Close.Keep(agent)
