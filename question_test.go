@@ -65,3 +65,11 @@ func TestAQuestionCanBeDeclined(t *testing.T) {
 	must(0, c.Decide(ctx, "j", "", usho.Decision{Reason: "you choose"}))
 	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm})), usho.Done, "declined to answer: you choose")
 }
+
+func TestAQuestionKeepsItsFirstFiftyOptions(t *testing.T) {
+	ctx, c := setup(t)
+	call := llmtest.Call("ask_user", `{"question":"Which country?","options":[`+strings.Repeat(`"a",`, 60)+`"z"]}`)
+	if job := must(c.Run(ctx, usho.Request{Task: "go", Team: solo(relay(call), "ask_user")})); len(job.Questions) != 1 || len(job.Questions[0].Options) != 50 {
+		t.Errorf("job = %+v", job)
+	}
+}

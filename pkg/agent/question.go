@@ -20,11 +20,11 @@ func (s *step) ask(ctx context.Context, p progress, q *caller.Question) error {
 	switch {
 	case len(p.answers) >= maxQuestions:
 		return s.fail(ctx, p.call, fmt.Errorf("the call has asked %d questions, which is the limit", maxQuestions))
-	case len(q.Text) > maxQuestion || len(q.Options) > maxOptions:
-		return s.fail(ctx, p.call, fmt.Errorf("a question has at most %d bytes and %d options", maxQuestion, maxOptions))
+	case len(q.Text) > maxQuestion:
+		return s.fail(ctx, p.call, fmt.Errorf("a question has at most %d bytes", maxQuestion))
 	}
 	ask := Ask{ID: p.nextAskID(), Tool: p.call.Name, Arguments: p.call.Arguments, Question: validText(q.Text)}
-	for _, option := range q.Options {
+	for _, option := range q.Options[:min(len(q.Options), maxOptions)] { // they only suggest, and a server can't offer fewer
 		ask.Options = append(ask.Options, text.Shorten(option, maxOption))
 	}
 	s.asked.Store(true)
