@@ -75,7 +75,8 @@ func (s *Store) encode(ctx context.Context, subject string, v any) (msg *nats.Ms
 	case Spec:
 		format = v.format()
 	case *ledger.Ledger:
-		if len(v.Inbox) > 0 || slices.ContainsFunc(v.Asks, func(a ledger.Ask) bool { return a.Question }) {
+		// An inbox counts only until the job ends, or the first release could never list the jobs again.
+		if v.End == nil && len(v.Inbox) > 0 || slices.ContainsFunc(v.Asks, func(a ledger.Ask) bool { return a.Question }) {
 			format = secondFormat
 		}
 	}

@@ -49,7 +49,8 @@ type Spec struct {
 // format keeps a job from the releases that would ignore a part of it.
 func (s Spec) format() int {
 	inlinesText := s.Each && strings.Contains(s.Task, TextPlaceholder) && s.Plan != nil && slices.Equal(s.Plan.Groups[0].Columns, []string{"file"})
-	if s.Past > 0 || inlinesText || s.Candidates || s.Plan != nil && s.Plan.Keeps {
+	told := slices.ContainsFunc(s.History, func(e agent.Entry) bool { return e.Kind == agent.KindMessage })
+	if s.Past > 0 || told || inlinesText || s.Candidates || s.Plan != nil && s.Plan.Keeps {
 		return secondFormat
 	}
 	for _, name := range s.Team.Names() {
