@@ -117,7 +117,7 @@ func (h *host) stop() {
 // on a busy machine a short command's server can be that young.
 func (h *host) drain(limit time.Duration) {
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
-		if h.requests() == 0 && h.server.NumClients() == 0 {
+		if h.server.NumClients() == 0 && h.requests() == 0 { // in this order, or a client could ask and leave in between
 			return
 		}
 		if list, err := h.server.Connz(nil); err == nil {
