@@ -164,9 +164,9 @@ func TestInitThenDoctor(t *testing.T) {
 	u.run("doctor", "--team", "team.yaml", scripted).shows("ok      team", "ok      broker", "ok      model openai/scripted: called a tool", " sandbox: ")
 	u.run("run", "--team", "team.yaml", scripted)
 
-	u.writeTeam("coordinator: {tools: [gone, web_search]}\ntools: {gone: {description: Gone., command: [./gone.sh]}}")
+	u.writeTeam("coordinator: {tools: [gone, web_search]}\ntools: {gone: {description: Gone., command: [./gone.sh]}}\nnotify: [{url: '${NO_URL}'}]")
 	u.with("OPENAI_API_KEY=sk-wrong-wrong-wrong").start("doctor", "--team", "team.yaml").exits(1).
-		shows("failed  tool gone", "failed  tool web_search: TAVILY_API_KEY", "failed  model openai/scripted", "OPENAI_API_KEY").says("3 checks failed")
+		shows("failed  tool gone", "failed  tool web_search: TAVILY_API_KEY", "failed  model openai/scripted", "OPENAI_API_KEY", "notify[0]: NO_URL").says("4 checks failed")
 	u.writeTeam("worker: {}")
 	u.start("doctor", "--team", "team.yaml", "--json").exits(2).shows(`{"name":"team","status":"failed","detail":"team.yaml:2: `)
 }

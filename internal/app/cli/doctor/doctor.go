@@ -117,6 +117,7 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		_, err := env.ExpandSettings(*t.Sandbox.Env)
 		report(outcome("sandbox.env", "its variables are set", err))
 	}
+	unattended(t, env, report)
 	for _, name := range slices.Sorted(maps.Keys(t.Tools)) {
 		report(program(name, t, env))
 	}
@@ -131,6 +132,24 @@ func Grants(ctx context.Context, t *team.Team, report func(Check)) {
 		c := model(ctx, k, name, settings[name])
 		c.Detail = env.Redact(strings.TrimPrefix(c.Detail, name+": "))
 		report(c)
+	}
+}
+
+// unattended checks the variables without which a server of the team does not start.
+func unattended(t *team.Team, env *secret.Env, report func(Check)) {
+	check := func(name, setting string) {
+		if strings.Contains(setting, "${") {
+			_, err := env.Expand(setting)
+			report(outcome(name, "its variables are set", err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Triggers)) {
+		if hook := t.Triggers[name].Webhook; hook != nil {
+			check("trigger "+name, hook.Secret)
+		}
+	}
+	for i, r := range t.Notify {
+		check(fmt.Sprintf("notify[%d]", i), r.URL+r.Secret)
 	}
 }
 
