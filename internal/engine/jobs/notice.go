@@ -83,11 +83,12 @@ func (e *Engine) listResults(ctx context.Context, l *ledger.Ledger) (string, err
 	left := l.Counts.Total - l.Counts.Reused
 	fmt.Fprintf(&b, "%d new, %d unchanged, %d failed.\n", l.Counts.Done-l.Counts.Reused, l.Counts.Reused, l.Counts.Failed)
 	for r, err := range e.Results(ctx, l.ID) {
-		if err != nil || left == 0 {
+		switch {
+		case err != nil || left == 0:
 			return b.String(), err
-		} else if b.Len() > maxNotice-4*(maxItem+100) {
+		case b.Len() > maxNotice-4*(maxItem+100):
 			return fmt.Sprintf("%sand %d more, in the job's results", &b, left), nil
-		} else if r.End.Reused {
+		case r.End.Reused:
 			continue
 		}
 		outcome := r.End.Answer
