@@ -19,7 +19,7 @@ func Start(ctx context.Context, group *sync.WaitGroup, serve func(usho.Observer)
 	var once sync.Once
 	report := func(job usho.Job, err error) { once.Do(func() { first <- outcome{job, err} }) }
 	group.Go(func() {
-		report(serve(usho.Observer{OnApproval: await[usho.Approval, usho.Decision], OnQuestion: await[usho.Question, string], OnEvent: func(e usho.Event) {
+		report(serve(usho.Observer{OnApproval: awaitDecision, OnQuestion: awaitAnswer, OnEvent: func(e usho.Event) {
 			if e.State != nil {
 				report(*e.State, nil)
 			}
@@ -33,8 +33,14 @@ func Start(ctx context.Context, group *sync.WaitGroup, serve func(usho.Observer)
 	}
 }
 
-// await leaves the decision to somebody else, and so keeps the wait going.
-func await[Ask, Reply any](ctx context.Context, _ Ask) (none Reply, _ error) {
+// These leave the reply to somebody else, and so keep the wait going.
+
+func awaitDecision(ctx context.Context, _ usho.Approval) (usho.Decision, error) {
 	<-ctx.Done()
-	return none, ctx.Err()
+	return usho.Decision{}, ctx.Err()
+}
+
+func awaitAnswer(ctx context.Context, _ usho.Question) (string, error) {
+	<-ctx.Done()
+	return "", ctx.Err()
 }
