@@ -24,9 +24,6 @@ func TestAQuestionParksItsJobAndTheFirstAnswerStands(t *testing.T) {
 	if q := job.Questions; len(q) != 1 || len(job.Approvals) != 0 || q[0].Question != "Which colour?" || !slices.Equal(q[0].Options, []string{"red", "blue"}) {
 		t.Fatalf("job = %+v", job)
 	}
-	if n, _ := writes.total(); n != 0 {
-		t.Error("the call after the question did not wait for its answer")
-	}
 	call := job.Questions[0].ID
 	if err := c.Approve(ctx, "j", ""); !errors.Is(err, usho.ErrInvalid) || !strings.Contains(err.Error(), "usho answer") {
 		t.Errorf("approving a question: %v", err)
@@ -42,7 +39,10 @@ func TestAQuestionParksItsJobAndTheFirstAnswerStands(t *testing.T) {
 		}
 	}
 	standsFirm()
-	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm})), usho.Done, "green|touched")
+	want(t, must(c.Resume(ctx, "j", usho.ResumeOptions{Team: tm})), usho.Done, "green|error: this call was not run")
+	if n, _ := writes.total(); n != 0 {
+		t.Error("a write that was planned before the answer was made all the same")
+	}
 	standsFirm()
 }
 

@@ -69,6 +69,9 @@ func (s *step) handle(ctx context.Context, p progress) error {
 		return s.fail(ctx, p.call, err)
 	}
 	if t.Run == nil {
+		if s.h.followsAnswer(p.call) {
+			return s.fail(ctx, p.call, errBeforeAnswer)
+		}
 		s.pending.Calls = append(s.pending.Calls, p.call)
 		return nil
 	}
@@ -85,6 +88,8 @@ func (s *step) handle(ctx context.Context, p progress) error {
 	}
 	if p.ask != nil {
 		ctx = tool.WithApproved(ctx, p.ask.Preview)
+	} else if t.Effect != tool.Read && s.h.followsAnswer(p.call) {
+		return s.fail(ctx, p.call, errBeforeAnswer)
 	}
 	switch t.Effect {
 	case tool.Read:

@@ -31,6 +31,8 @@ const (
 	readResult     = "Read on in a long result, or read one subtask's result, by its id."
 )
 
+var errBeforeAnswer = errors.New("this call was not run, since you wrote it before the user had answered. If it is still needed, make it again with their answer in mind")
+
 func systemPrompt(a *Agent) string {
 	prompt := strings.TrimSpace(a.Instructions)
 	if len(a.Output) > 0 {

@@ -3,9 +3,11 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/pkg/llm"
 )
 
 const (
@@ -29,6 +31,15 @@ func (s *step) ask(ctx context.Context, p progress, q *caller.Question) error {
 	}
 	s.asked.Store(true)
 	return s.h.record(ctx, Entry{Kind: KindAsk, Call: p.call.ID, Ask: &ask})
+}
+
+// followsAnswer reports whether a call comes after one whose question has been answered. The model
+// wrote it without that answer, as in "ask whether to delete it, and delete it".
+func (h *History) followsAnswer(call llm.Call) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	first := slices.IndexFunc(h.open, func(p *progress) bool { return p.call.ID == call.ID || len(p.answers) > 0 })
+	return first >= 0 && h.open[first].call.ID != call.ID
 }
 
 // nextAskID is the call's id, with a number if it has asked before.
