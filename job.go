@@ -49,6 +49,7 @@ type Job struct {
 
 	Counts    Counts     `json:"counts"`
 	Usage     Usage      `json:"usage"`
+	Budget    Budget     `json:"budget,omitzero"`
 	Approvals []Approval `json:"approvals"`
 	Questions []Question `json:"questions"`
 	// AskingSince is since when the job has had an approval or a question for a person.
@@ -57,6 +58,8 @@ type Job struct {
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Changes is set if any of the job's agents isolates.
 	Changes *Changes `json:"changes,omitempty"`
+	// Edited says that a submitted job has changed its snapshot. Only [Client.Job] and [Client.Tree] set it.
+	Edited bool `json:"edited,omitempty"`
 	// Active names the runs that are going, or queued for a process.
 	Active []string `json:"active,omitempty"`
 	// Runs is filled by [Client.Tree] alone.
@@ -79,6 +82,13 @@ type Counts struct {
 	// Reused are among the done, and took an older job's answers. Escalated are those that went to a stronger model.
 	Reused    int `json:"reused"`
 	Escalated int `json:"escalated"`
+}
+
+// Budget is the limits that halt a job once they are used up. Zero is no limit.
+type Budget struct {
+	Tokens  int     `json:"tokens,omitempty"`
+	Cost    float64 `json:"cost,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
 // Estimate is what the whole input would take, going by a sample of it.
@@ -126,9 +136,27 @@ type Approval struct {
 	Preview string `json:"preview"`
 	// Again says that the same call was interrupted before, and may have taken effect.
 	Again bool `json:"again,omitempty"`
+	// Changed says that the call was approved, but what it would do has changed since, so it asks again.
+	Changed bool `json:"changed,omitempty"`
 	// NeedsResult says that the tool has no Run. Whoever approves the call carries it out, and
 	// gives its result in the [Decision].
 	NeedsResult bool `json:"needs_result,omitempty"`
+}
+
+// Decided is what a person said to an [Approval] or a [Question].
+type Decided struct {
+	Call string `json:"call"`
+	Run  string `json:"run"`
+	Tool string `json:"tool"`
+	// Asked is the question, or the call's arguments, shortened.
+	Asked string    `json:"asked"`
+	Time  time.Time `json:"time"`
+	// By is the user and machine of the process that decided or, over HTTP, the client's address.
+	By       string `json:"by"`
+	Approved bool   `json:"approved"`
+	Always   bool   `json:"always,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Answer   string `json:"answer,omitempty"`
 }
 
 // Question is something that a call asks of a person. A list of jobs has only its ID, Run and Tool.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/usho/usho/internal/engine/jobs"
+	"github.com/usho/usho/internal/engine/store"
 )
 
 // Job returns a job without its runs, which is cheap.
@@ -16,7 +17,7 @@ func (c *Client) Job(ctx context.Context, id string) (Job, error) {
 // Filter chooses jobs.
 type Filter struct {
 	Status Status
-	Text   string    // in the id, team or task, in any case
+	Text   string    // words that are all in the id, team or task, in any case and order
 	Before time.Time // created before; the cursor for paging
 	Limit  int       // 0: all
 }
@@ -50,5 +51,21 @@ func (c *Client) Inspect(ctx context.Context, id, run string) (Run, error) {
 
 // Results yields the subtasks of a job's first run in the order of their input, finished or not.
 func (c *Client) Results(ctx context.Context, id string) iter.Seq2[Result, error] {
-	return eachOf(c.engine.Results(ctx, id), resultOf)
+	return c.ResultsFrom(ctx, id, 0)
+}
+
+// ResultsFrom is [Client.Results] from an offset.
+func (c *Client) ResultsFrom(ctx context.Context, id string, offset int) iter.Seq2[Result, error] {
+	return eachOf(c.engine.ResultsFrom(ctx, id, offset), resultOf)
+}
+
+// Decisions returns what people have approved, denied and answered in a job, oldest first.
+func (c *Client) Decisions(ctx context.Context, id string) ([]Decided, error) {
+	all, err := c.engine.Decisions(ctx, id)
+	return each(all, func(d store.Decided) Decided { return Decided(d) }), err
+}
+
+// Document returns the text of one of a job's files, as its agents read it. A file without pages or sheets has one.
+func (c *Client) Document(ctx context.Context, id, path string) (pages []string, err error) {
+	return c.engine.Document(ctx, id, path)
 }

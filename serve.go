@@ -48,8 +48,17 @@ type Worker struct {
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Lacks says why it could not run some agents. It leaves those to the others.
 	Lacks []string `json:"lacks,omitempty"`
+	// Runs are those that it is working on, oldest first, up to 64.
+	Runs []HeldRun `json:"runs,omitempty"`
 	// Self marks this client's own.
 	Self bool `json:"-"`
+}
+
+// HeldRun is a run that a worker has taken.
+type HeldRun struct {
+	Job   string    `json:"job"`
+	Run   string    `json:"run"`
+	Since time.Time `json:"since"`
 }
 
 // Slots is a worker's capacity in one pool.
@@ -68,6 +77,9 @@ func (c *Client) Workers(ctx context.Context) ([]Worker, error) {
 		workers[i].WaitingFor, workers[i].Lacks = p.Waiting, slices.Compact(slices.Sorted(maps.Values(p.Lacks)))
 		for _, s := range p.Pools {
 			workers[i].Pools = append(workers[i].Pools, Slots(s))
+		}
+		for _, r := range p.Runs {
+			workers[i].Runs = append(workers[i].Runs, HeldRun(r))
 		}
 	}
 	slices.SortFunc(workers, func(a, b Worker) int { return strings.Compare(a.Name, b.Name) })

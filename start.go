@@ -98,7 +98,7 @@ func (c *Client) Resume(ctx context.Context, id string, o ResumeOptions) (Job, e
 	return jobOf(c.engine.Resume(ctx, id, r, observerOf(o.Observer)))
 }
 
-// ForkOptions are optional. With none of Step, Failed, Where and Message, the job starts again.
+// ForkOptions are optional. With none of Step, Failed, Where, Runs and Message, the job starts again.
 type ForkOptions struct {
 	ID string
 	// Step keeps the coordinator's first Step replies, and their results.
@@ -107,6 +107,8 @@ type ForkOptions struct {
 	Failed bool
 	// Where redoes those that meet every condition, as "label=bug". A field is one of the answer's, or a column of the row.
 	Where []string
+	// Runs redoes the subtasks with these ids, in the last plan that has any of them.
+	Runs []string
 	// Message is added to what is kept or, in a plan that is redone, to each task. There its
 	// placeholders are filled in from the task's row.
 	Message string
@@ -123,7 +125,7 @@ type ForkOptions struct {
 // model call, and is copied, so that either job can be removed.
 func (c *Client) Fork(ctx context.Context, id string, o ForkOptions) (Job, error) {
 	f := jobs.Fork{
-		ID: o.ID, Step: o.Step, Failed: o.Failed, Where: o.Where, Message: o.Message,
+		ID: o.ID, Step: o.Step, Failed: o.Failed, Where: o.Where, Runs: o.Runs, Message: o.Message,
 		Team: o.Team, Model: o.Model, Limits: o.Limits, Dir: o.Dir, Yes: o.Yes,
 	}
 	return jobOf(c.engine.Fork(ctx, id, f, observerOf(o.Observer)))

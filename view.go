@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"regexp"
 
 	"github.com/usho/usho/internal/engine/jobs"
 	"github.com/usho/usho/internal/engine/ledger"
@@ -25,6 +26,7 @@ func stateOf(s jobs.State) Job {
 		ID: s.ID, Status: Status(s.Status), Team: l.Team, Task: l.Task, Limit: l.Limit, Local: l.Local, Each: l.Each,
 		Resumable: l.End == nil && s.Status.Over(), Models: s.Models, Counts: Counts(l.Counts), Usage: usageOf(l.Usage),
 		Approvals: []Approval{}, Questions: []Question{}, Created: l.Created, Updated: l.Updated, Existed: s.Existed, Stored: s.Stored,
+		Budget: Budget{Tokens: l.Limits.Tokens, Cost: l.Limits.Cost, Seconds: l.Limits.Time.Seconds()}, Edited: s.Edited,
 	}
 	for _, a := range s.Asks {
 		if job.AskingSince = l.Asking; a.IsQuestion {
@@ -84,10 +86,13 @@ func estimateOf(l *ledger.Ledger) *Estimate {
 	}
 }
 
+// askedBefore matches the id of a call's second or later ask.
+var askedBefore = regexp.MustCompile(`c\d+-\d+$`)
+
 func approvalOf(a jobs.Ask) Approval {
 	return Approval{
 		ID: a.ID, Run: a.Run, Agent: a.Agent, Tool: a.Tool, Arguments: a.Arguments, Preview: a.Preview.Text,
-		Again: a.Again, NeedsResult: a.NeedsResult,
+		Again: a.Again, Changed: askedBefore.MatchString(a.ID), NeedsResult: a.NeedsResult,
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -69,7 +70,11 @@ type worker struct {
 type holding struct {
 	store.Delivery
 	pool string
+	run  store.Held // zero until its job is open
 }
+
+// maxAnnounced is how many of its runs a process names.
+const maxAnnounced = 64
 
 // handBackTimeout is how long a process that is stopping waits for the store to take its runs back.
 const handBackTimeout = 3 * time.Second
@@ -170,8 +175,17 @@ func (w *worker) hold(pool string, d store.Delivery) *holding {
 		h.Delivery = d
 		return nil
 	}
-	w.held[d.Seq] = &holding{d, pool}
+	w.held[d.Seq] = &holding{Delivery: d, pool: pool}
 	return w.held[d.Seq]
+}
+
+// nameHeld lets the process's presence tell which run a delivery is for.
+func (w *worker) nameHeld(d store.Delivery, job string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if h := w.held[d.Seq]; h != nil {
+		h.run = store.Held{Job: job, Run: d.Seat.Run, Since: time.Now()}
+	}
 }
 
 // handle does all that a message asks for. After an error, the message must not be acked.
@@ -189,6 +203,7 @@ func (w *worker) handle(ctx context.Context, d store.Delivery) error {
 	if d.Seat == nil {
 		err = job.Obey(ctx, d.Work)
 	} else {
+		w.nameHeld(d, job.Spec.ID)
 		t := &turn{worker: w, Grants: cmp.Or(w.Teams[job.Spec.TeamName], w.Grants), job: job, seat: *d.Seat, message: d.Seq, journal: job.Journal(d.Seat.Run)}
 		err = t.take(ctx)
 	}
@@ -261,5 +276,14 @@ func (w *worker) presence() store.Presence {
 	for _, pool := range w.Pools {
 		p.Pools = append(p.Pools, store.Slots{Pool: pool, Slots: w.Slots, Busy: len(w.holdings(pool))})
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, h := range w.held {
+		if h.run.Job != "" {
+			p.Runs = append(p.Runs, h.run)
+		}
+	}
+	slices.SortFunc(p.Runs, func(a, b store.Held) int { return a.Since.Compare(b.Since) })
+	p.Runs = p.Runs[:min(len(p.Runs), maxAnnounced)]
 	return p
 }

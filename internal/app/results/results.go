@@ -1,4 +1,4 @@
-// Package results writes a job's results as files, for the command line and the page alike.
+// Package results filters a job's results, counts them and writes them as files, for the command line and the page alike.
 package results
 
 import (
@@ -34,20 +34,28 @@ func WriteJSON(w io.Writer, v any, indent string) error {
 	return err
 }
 
-// JSONLines writes one object for each result, with its row as "input".
+// Record is a result, with its row as "input".
+type Record struct {
+	usho.Result
+	Input map[string]string `json:"input,omitempty"`
+}
+
+// RecordOf gives a result its input.
+func RecordOf(r usho.Result) Record {
+	record := Record{r, map[string]string{}}
+	for i, column := range r.Columns {
+		record.Input[column] = r.Values[i]
+	}
+	return record
+}
+
+// JSONLines writes a [Record] for each result.
 func JSONLines(w io.Writer, all iter.Seq2[usho.Result, error]) error {
 	for r, err := range all {
 		if err != nil {
 			return err
 		}
-		record := struct {
-			usho.Result
-			Input map[string]string `json:"input,omitempty"`
-		}{r, map[string]string{}}
-		for i, column := range r.Columns {
-			record.Input[column] = r.Values[i]
-		}
-		if err := WriteJSON(w, record, ""); err != nil {
+		if err := WriteJSON(w, RecordOf(r), ""); err != nil {
 			return err
 		}
 	}

@@ -80,19 +80,13 @@ func (t *table) cellsOf(r usho.Result) (row []cell) {
 		}
 		row = append(row, cell{t.index[c], text, number})
 	}
-	if len(r.Columns) == 0 {
-		r.Columns, r.Values = []string{"worker", "task"}, []string{r.Worker, r.Task}
-	}
+	r.Columns, r.Values = inputOf(&r)
 	for i, name := range r.Columns {
 		add(inputPart, name, r.Values[i], false)
 	}
 	if output := gjson.ParseBytes(r.Output); output.IsObject() {
 		for name, value := range output.ForEach {
-			text := value.Raw // a nested value stays JSON
-			if value.Type == gjson.String || value.Type == gjson.Null {
-				text = value.Str
-			}
-			add(answerPart, name.Str, text, value.Type == gjson.Number)
+			add(answerPart, name.Str, textOf(value), value.Type == gjson.Number)
 		}
 	}
 	if len(row) == len(r.Columns) && r.Answer != "" {
@@ -111,6 +105,22 @@ func (t *table) cellsOf(r usho.Result) (row []cell) {
 		add(reusedPart, "reused", "true", false)
 	}
 	return row
+}
+
+// inputOf is a result's row or, if it was made from none, its worker and task.
+func inputOf(r *usho.Result) (columns, values []string) {
+	if len(r.Columns) == 0 {
+		return []string{"worker", "task"}, []string{r.Worker, r.Task}
+	}
+	return r.Columns, r.Values
+}
+
+// textOf leaves a nested value as JSON.
+func textOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
 }
 
 // each passes on the header, and then each row. The slice is used again.

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/app/background"
+	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -31,46 +34,11 @@ type limits map[string]json.RawMessage
 
 func (l limits) parse() (out team.Limits, err error) {
 	for key, value := range l {
-		if err := out.Set(key, strings.Trim(string(value), `"`)); err != nil {
+		if err := out.Set(key, strings.Trim(string(value), `" `)); err != nil {
 			return out, invalid("%v", err)
 		}
 	}
 	return out, nil
-}
-
-func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
-	var body struct {
-		ID     string          `json:"id"`
-		Task   string          `json:"task"`
-		Team   string          `json:"team"`
-		After  string          `json:"after"`
-		Output json.RawMessage `json:"output_schema"`
-		Limits limits          `json:"limits"`
-	}
-	if err := readJSON(r, &body, strict); err != nil {
-		return err
-	}
-	asked, err := body.Limits.parse()
-	if err != nil {
-		return err
-	}
-	req, err := s.request(body.Team)
-	if err != nil {
-		return invalid("%v", err)
-	}
-	req.ID, req.Task, req.After, req.Limits = body.ID, body.Task, body.After, asked.Or(req.Limits)
-	if string(body.Output) != "null" {
-		req.Output = body.Output
-	}
-	job, err := s.client.Submit(r.Context(), req)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Location", "/api"+jobPath(job.ID))
-	if job.Existed {
-		return writeJSON(w, http.StatusOK, job)
-	}
-	return writeJSON(w, http.StatusCreated, job)
 }
 
 func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
@@ -80,19 +48,23 @@ type jobList struct {
 	Next string     `json:"next,omitempty"` // the next page's before
 }
 
-func (s *server) list(w http.ResponseWriter, r *http.Request) error {
-	list, err := s.findJobs(r)
-	if err != nil {
-		return err
+func statusIn(r *http.Request) (usho.Status, error) {
+	status := usho.Status(r.URL.Query().Get("status"))
+	if status != "" && !slices.Contains(statuses, status) {
+		return "", invalid("status must be one of %v", statuses)
 	}
-	return writeJSON(w, http.StatusOK, list)
+	return status, nil
 }
 
 func (s *server) findJobs(r *http.Request) (list jobList, err error) {
 	q := r.URL.Query()
-	f := usho.Filter{Status: usho.Status(q.Get("status")), Text: strings.TrimSpace(q.Get("q"))}
-	if f.Status != "" && !slices.Contains(statuses, f.Status) {
-		return list, invalid("status must be one of %v", statuses)
+	f := usho.Filter{Text: strings.TrimSpace(q.Get("q"))}
+	if f.Status, err = statusIn(r); err != nil {
+		return list, err
+	}
+	failures, err := strconv.ParseBool(cmp.Or(q.Get("failures"), "false"))
+	if err != nil {
+		return list, invalid("failures must be true or false")
 	}
 	if before := q.Get("before"); before != "" {
 		if f.Before, err = time.Parse(time.RFC3339Nano, before); err != nil {
@@ -103,8 +75,11 @@ func (s *server) findJobs(r *http.Request) (list jobList, err error) {
 	if err != nil {
 		return list, err
 	}
-	f.Limit = size + 1
+	if !failures {
+		f.Limit = size + 1
+	}
 	jobs, err := s.client.Jobs(r.Context(), f)
+	jobs = slices.DeleteFunc(jobs, func(job usho.Job) bool { return failures && job.Status != usho.Failed && job.Counts.Failed == 0 })
 	if len(jobs) > size {
 		jobs, list.Next = jobs[:size], jobs[size-1].Created.UTC().Format(time.RFC3339Nano)
 	}
@@ -158,7 +133,7 @@ func (s *server) resume(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// No pool serves a local job, so this process does, as `usho resume` would.
-	_, err = background.Start(r.Context(), &s.resumed, func(o usho.Observer) (usho.Job, error) {
+	_, err = background.Start(r.Context(), &s.background, func(o usho.Observer) (usho.Job, error) {
 		return s.client.Resume(s.life, job.ID, usho.ResumeOptions{Limits: raised, Detach: !job.Local, Observer: o})
 	})
 	if err != nil {
@@ -190,10 +165,28 @@ func (s *server) deny(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) decide(w http.ResponseWriter, r *http.Request, call string, d usho.Decision) error {
-	if err := s.client.Decide(r.Context(), r.PathValue("id"), call, d); err != nil {
+	if err := s.client.Decide(onBehalf(r), r.PathValue("id"), call, d); err != nil {
 		return err
 	}
 	return s.writeJob(w, r)
+}
+
+// onBehalf says who decides. All share one token, so an address is the most that is known.
+func onBehalf(r *http.Request) context.Context {
+	client := "the API"
+	if r.Header.Get("Authorization") == "" {
+		client = "the page"
+	}
+	return caller.WithPerson(r.Context(), client+" at "+hostname(r.RemoteAddr))
+}
+
+type decisionList struct {
+	Decisions []usho.Decided `json:"decisions"`
+}
+
+func (s *server) decisions(r *http.Request) (decisionList, error) {
+	all, err := s.client.Decisions(r.Context(), r.PathValue("id"))
+	return decisionList{all}, err
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
@@ -204,7 +197,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(r, &body, strict); err != nil {
 		return err
 	}
-	if err := s.client.Answer(r.Context(), r.PathValue("id"), body.Call, body.Text); err != nil {
+	if err := s.client.Answer(onBehalf(r), r.PathValue("id"), body.Call, body.Text); err != nil {
 		return err
 	}
 	return s.writeJob(w, r)
@@ -230,20 +223,12 @@ type cluster struct {
 	Pools   []usho.Pool   `json:"pools"`
 }
 
-func (s *server) workers(w http.ResponseWriter, r *http.Request) error {
-	c, err := s.cluster(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, c)
-}
-
-func (s *server) cluster(ctx context.Context) (cluster, error) {
-	workers, err := s.client.Workers(ctx)
+func (s *server) cluster(r *http.Request) (cluster, error) {
+	workers, err := s.client.Workers(r.Context())
 	if err != nil {
 		return cluster{}, err
 	}
-	pools, err := s.client.Pools(ctx)
+	pools, err := s.client.Pools(r.Context())
 	return cluster{append([]usho.Worker{}, workers...), append([]usho.Pool{}, pools...)}, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -38,7 +39,7 @@ func newTab(t *testing.T) tab {
 	// The resolver rule keeps the browser off the network.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox, chromedp.DisableGPU,
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), 4*testteam.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 8*testteam.Patience)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	console := chromedp.Console(ctx)
@@ -82,7 +83,7 @@ func (b tab) sees(selector, text string) {
 func (b tab) press(selector, keys string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf("document.querySelector(%q)", selector))
-	for range 60 {
+	for range 120 {
 		if must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("document.activeElement.matches(%q)", selector)))) {
 			b.do(chromedp.KeyEvent(keys))
 			return
@@ -92,76 +93,270 @@ func (b tab) press(selector, keys string) {
 	b.t.Fatalf("the Tab key does not reach %s", selector)
 }
 
-func TestBrowserFollowsAJobByKeyboard(t *testing.T) {
-	b, s := newTab(t), newSite(t)
+func (b tab) eval(script string) { b.do(chromedp.Evaluate[chromedp.Void](script)) }
+
+func (b tab) path() string {
+	return must(chromedp.Run(b.ctx, chromedp.Evaluate[string]("location.pathname")))
+}
+
+// choose gives files, as names and contents in turn, to the page's form and sends it.
+func (b tab) choose(files ...string) {
+	b.t.Helper()
+	var paths []string
+	for dir, i := b.t.TempDir(), 0; i < len(files); i += 2 {
+		paths = append(paths, filepath.Join(dir, files[i]))
+		must(0, os.WriteFile(paths[i/2], []byte(files[i+1]), 0o600))
+	}
+	b.until(`document.querySelector("#file")`)
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#file"), paths))
+	b.press("#upload button", kb.Enter)
+}
+
+// audit checks the page as it stands, light on a desktop and dark on a phone. With USHO_TEST_SHOTS, it leaves pictures in that directory.
+func (b tab) audit(name string) {
+	b.t.Helper()
+	axe, err := os.ReadFile(os.Getenv("USHO_TEST_AXE"))
+	if err != nil {
+		b.t.Log("USHO_TEST_AXE does not name axe-core's axe.min.js, so accessibility is not checked")
+		return
+	}
+	b.until("true")
+	b.eval("window.axe || (() => {" + string(axe) + "}).call(window)")
+	for _, view := range []struct {
+		scheme string
+		width  int64
+	}{{"dark", 360}, {"light", 1280}} {
+		b.do(chromedp.EmulateViewport(view.width, 800))
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}}))
+		if dir := os.Getenv("USHO_TEST_SHOTS"); dir != "" {
+			must(0, os.WriteFile(filepath.Join(dir, name+"-"+view.scheme+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o600))
+		}
+		// Only contrast depends on the view, and the page must hold still while it is measured.
+		faults := must(chromedp.Run(b.ctx, chromedp.Evaluate[[]string](`(async () => {
+			const main = document.querySelector("main"), shut = [...document.querySelectorAll("details:not([open])")];
+			main.dataset.keep = "";
+			for (const d of shut) d.open = true;
+			const { violations } = await axe.run({ preload: false, resultTypes: ["violations"], ...(innerWidth < 1000 && { runOnly: ["color-contrast"] }) });
+			const faults = violations.map(v => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary);
+			if (document.documentElement.scrollWidth > document.documentElement.clientWidth) faults.push("it scrolls sideways");
+			for (const d of shut) d.open = false;
+			delete main.dataset.keep;
+			return faults;
+		})()`, chromedp.EvalAwaitPromise)))
+		for _, fault := range faults {
+			b.t.Errorf("%s, %s, %d px wide: %s", name, view.scheme, view.width, fault)
+		}
+	}
+}
+
+// TestBrowser has its parts share a browser and a server, which are slow to start.
+func TestBrowser(t *testing.T) {
+	b, s := newTab(t), newSite(t, coders)
 	b.do(chromedp.Navigate(s.url))
 	b.press("#token", "wrong"+kb.Enter)
 	b.sees("main", "not this server's token")
+	b.audit("signin")
 	b.press("#token", s.token+kb.Enter)
 	b.sees("main", "No jobs yet")
+	for _, part := range []func(tab, *site){followAJob, labelRows, askDocuments, decideCalls, pageThroughRuns, seeTheRest} {
+		part(b, s)
+	}
+	b.press("#signout button", kb.Enter)
+	b.sees("main", "Sign in")
+	b.do(chromedp.Navigate(s.url + "/waiting"))
+	b.sees("main", "Sign in")
+}
+
+func followAJob(b tab, s *site) {
 	b.press("#task", "split hold; write hello")
+	b.do(chromedp.Reload())
+	b.until(`document.querySelector("#task").value == "split hold; write hello"`)
 	s.start("other", "say hi", usho.Done)
 	b.press("[type=search]", "nothing")
 	b.sees("#jobs", "No job matches")
+
+	// The reply to Start is lost, and it is pressed again.
+	b.eval(`{ const real = fetch; fetch = async (url, o) => { const reply = await real(url, o); if (!o.method) return reply; fetch = real; throw new TypeError() } }`)
+	b.press("#start button", kb.Enter)
+	b.sees("#start", "did not answer")
 	b.press("#start button", kb.Enter)
 	b.sees(".diff .add", "+hello")
+	if jobs := must(s.client.Jobs(b.t.Context(), usho.Filter{Text: "hold"})); len(jobs) != 1 {
+		b.t.Errorf("Start made %d jobs", len(jobs))
+	}
+	b.until(`document.title.startsWith("(1) split")`)
+	b.audit("running")
 
-	// What is typed outlasts a restart of the server.
+	// A reply is slow, and then the server restarts. What is typed outlasts both.
 	b.press("[name=reason]", "not today")
+	b.eval(`{ const real = fetch, held = new Promise(go => window.letGo = () => go(fetch = real)); fetch = async (...a) => (await held, real(...a)) }`)
+	b.sees("#connection", "Out of date")
 	s.stop()
+	b.eval("letGo()")
 	b.sees("#connection", "Reconnecting")
 	s.listen(s.addr())
 	b.until(`!document.querySelector("#connection").textContent`)
 	b.press(".deny", kb.Enter)
 	b.until(`document.querySelector("#run-r-1-2 .done")`)
-	contains(t, must(s.client.Inspect(t.Context(), s.latest().ID, "r-1-2")).Answer, "not today")
+	contains(b.t, must(s.client.Inspect(b.t.Context(), s.latest().ID, "r-1-2")).Answer, "not today")
 
 	b.press("#cancel button", kb.Enter)
 	b.sees(".status", "cancelled")
-	b.do(chromedp.Reload())
 	b.press("#resume button", kb.Enter)
 	b.sees(".status", "running")
 	b.press("#run-r-1-1 a", kb.Enter)
 	b.sees("#draft", "Half")
+	b.press("#message", "say told")
+	b.press("#tell button", kb.Enter)
+	b.sees("#tell", "Sent")
 	s.Release()
 	b.sees(".prose", "Half done")
-
-	s.start("asks", "write hello", usho.Waiting)
-	b.do(chromedp.Navigate(s.url + "/jobs/asks"))
-	b.press(".approve", kb.Enter)
-	b.sees("#answer", "note.txt")
+	b.sees(".message", "say told")
+	b.audit("transcript")
+	b.press(".crumbs a", kb.Enter)
+	b.press("#follow-up", "say once more")
+	b.press("#follow button", kb.Enter)
+	b.sees("#answer", "once more")
 }
 
-func TestBrowserPagesAreAccessible(t *testing.T) {
-	axe, err := os.ReadFile(os.Getenv("USHO_TEST_AXE"))
-	if err != nil {
-		t.Skip("USHO_TEST_AXE does not name axe-core's axe.min.js")
+func labelRows(b tab, s *site) {
+	b.do(chromedp.Navigate(s.url + "/rows"))
+	b.choose("empty.csv", "")
+	b.sees("#upload", "is empty")
+	b.audit("upload")
+	b.choose("tickets.csv", tickets(pageSize+2))
+	b.sees("h1", "52 rows")
+	b.press("#task", "label ")
+	b.press(`[data-insert="{text}"]`, kb.Enter)
+	b.press(`[name="fields.0.name"]`, "topic")
+	b.press(`[name="fields.0.labels"]`, "bug, billing, praise")
+	b.audit("rows")
+	b.press("#try", kb.Enter)
+	b.sees("#estimate", "20 out of 52")
+	b.press("#rest button", kb.Enter)
+	b.sees(".status", "some failed")
+	b.sees("#charts", "31")
+	b.press(`.tally[href$="praise"]`, kb.Enter)
+	b.sees("#results-title", "9 of 52")
+	b.until(`document.querySelector("[name=value]").value == "praise"`)
+	b.press("#clear", kb.Enter)
+	b.sees("#results-title", "52 results")
+	b.until(`!document.querySelector("[name=value]").value`)
+	b.press("[name=below]", "0.8")
+	b.sees("#results-title", "5 of 52")
+	b.audit("results")
+	first := b.path()
+	b.press("#again button", kb.Enter)
+	b.until(fmt.Sprintf(`location.pathname != %q`, first))
+	b.sees(".status", "some failed")
+	if calls := s.latest().Usage.ModelCalls; calls != 5 {
+		b.t.Errorf("%d rows were done again", calls)
 	}
-	b, s := newTab(t), newSite(t)
-	remote := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the page loaded %s", r.URL) }))
-	defer remote.Close()
-	s.start("busy", "split add; stumble; fail; hold; write hello", usho.Running)
-	s.start("done", "say ### Report\n\n| a | b |\n|--:|---|\n| 1 | `2` |\n\n![i]("+remote.URL+") <img src="+remote.URL+"> "+strings.Repeat("long", 100), usho.Done)
-	s.want(201, "POST /api/jobs", `{"id":"poor","task":"add","limits":{"tokens":1}}`)
-	s.await("poor", usho.Failed)
-	s.wide(pageSize + 1)
-	testteam.Until(t, "an approval", func() bool { return len(s.await("busy", usho.Running).Approvals) > 0 })
+	b.press("#to-score", kb.Enter)
+	b.press("[name=against]", "r")
+	b.sees("#score", "46 of 52")
+	b.audit("score")
+}
 
-	for _, path := range []string{"/", "/?token=" + s.token, "/jobs/busy", "/jobs/busy/runs/r-1-5", "/jobs/done", "/jobs/poor", "/jobs/wide?page=2", "/workers", "/jobs/none"} {
-		b.do(chromedp.Navigate(s.url+path), chromedp.Evaluate[chromedp.Void](string(axe)))
-		for scheme, width := range map[string]int64{"light": 1280, "dark": 360} {
-			b.do(chromedp.EmulateViewport(width, 800))
-			must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))
-			faults := must(chromedp.Run(b.ctx, chromedp.Evaluate[[]string](`(async () => {
-				for (const d of document.querySelectorAll("details")) d.open = true;
-				const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
-				const faults = violations.map(v => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary);
-				const root = document.documentElement;
-				return root.scrollWidth > root.clientWidth ? [...faults, "it scrolls sideways"] : faults;
-			})()`, chromedp.EvalAwaitPromise)))
-			for _, fault := range faults {
-				t.Errorf("%s, %s, %d px wide: %s", path, scheme, width, fault)
-			}
-		}
+// pageThroughRuns goes on with the job of labelRows.
+func pageThroughRuns(b tab, _ *site) {
+	b.press("#to-overview", kb.Enter)
+	b.sees("#failures", "1 of 52")
+	b.eval(`window.stayed = true`)
+	b.press("#next", kb.Enter)
+	b.until(`window.stayed && location.search == "?page=2" && document.querySelector("#run-r-1-52")`)
+	b.press(`[href="?show=failed"]`, kb.Enter)
+	b.sees("#run-r-1-8", "scripted failure")
+	b.until(`document.activeElement.search == "?show=failed"`)
+	b.audit("failures")
+}
+
+func askDocuments(b tab, s *site) {
+	b.do(chromedp.Navigate(s.url + "/documents"))
+	b.choose("lease.txt", strings.Repeat("A clause.\n", 80)+"The rent falls due each May.\nThe end.", "blob", "\x00")
+	b.sees("#warnings", "blob")
+	b.press("#task", "quote lease.txt: The rent falls due each May")
+	b.audit("documents")
+	b.press("#start button", kb.Enter)
+	b.sees("#answer", "Found it.")
+	b.audit("cited")
+	b.press(".sources a", kb.Enter)
+	b.sees("mark", "The rent falls due")
+	b.until(`document.querySelector("mark").getBoundingClientRect().bottom < innerHeight`)
+	b.audit("source")
+}
+
+func decideCalls(b tab, s *site) {
+	s.start("edits", "split write a; write b; write c", usho.Waiting)
+	s.asking("edits", 3)
+	s.start("colour", "ask Which colour?", usho.Waiting)
+	b.do(chromedp.Navigate(s.url + "/waiting"))
+	b.until(`document.title.startsWith("(4)")`)
+	b.audit("waiting")
+	b.press(".option", kb.Enter)
+	contains(b.t, s.await("colour", usho.Done).Answer, "red")
+
+	// After a click on Approve, no other call's button is under the pointer.
+	b.do(chromedp.Reload())
+	b.until(`document.title.startsWith("(3)")`)
+	at := must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](`(({ x, y }) => [x + 9, y + 9])(document.querySelector(".approve").getBoundingClientRect())`)))
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.sees(".settled", "Approved")
+	b.until(`document.title.startsWith("(2)")`)
+	b.until(fmt.Sprintf(`document.elementFromPoint(%v, %v).closest(".settled")`, at[0], at[1]))
+
+	// A call that moves for any other reason takes no click at first. The clock stands, so "at first" lasts.
+	b.eval(`{ const now = performance.now(); performance.now = () => now; document.querySelector(".settled").remove() }`)
+	s.start("late", "write d", usho.Waiting)
+	b.until(`document.title.startsWith("(3)")`)
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.sees(".ask", "only just moved")
+	calls := s.asking("edits", 2).Approvals
+
+	// Somebody else approves a call just before it is denied. The refusal outlasts the call.
+	b.eval(fmt.Sprintf(`{ const real = fetch; fetch = async (url, o) => (o.method && await real(url.replace("deny", "approve"), o), real(url, o)) }
+		document.querySelector('[data-post$="/deny"] [value=%q]').form.querySelector("button").focus()`, calls[0].ID))
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.sees("#asks", "approved already")
+	s.start("later", "write e", usho.Waiting)
+	b.sees("#asks", "+e")
+	b.sees("#asks", "approved already")
+}
+
+func seeTheRest(b tab, s *site) {
+	remote := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { b.t.Errorf("the page loaded %s", r.URL) }))
+	defer remote.Close()
+	s.start("done", "say ### Report\n\n| a | b |\n|--:|---|\n| 1 | `2` |\n\n![i]("+remote.URL+") <img src="+remote.URL+"> "+strings.Repeat("long", 100), usho.Done)
+	s.start("note", "keep The shop shuts at six.", usho.Done)
+	s.submit("POST /api/jobs", `{"id":"poor","task":"add","limits":{"tokens":1}}`, usho.Failed)
+
+	b.do(chromedp.Navigate(s.url))
+	b.press("#task", "split write good; write bad")
+	b.press("[name=team]", "co")
+	b.audit("jobs")
+	b.press("#start button", kb.Enter)
+	b.sees("#answer", "joined")
+	b.press("#changed a", kb.Enter)
+	b.sees("#files", "+good")
+	b.audit("changes")
+
+	b.do(chromedp.Navigate(s.url + "/jobs/poor"))
+	b.audit("limit")
+	b.press("#resume button", kb.Enter)
+	b.sees("#answer", "5")
+	for _, path := range []string{"/jobs/done", "/jobs/edits/decisions", "/workers", "/nothing"} {
+		b.do(chromedp.Navigate(s.url + path))
+		b.audit(filepath.Base(path))
 	}
+
+	b.do(chromedp.Navigate(s.url + "/teams"))
+	b.press("#fire-coders-pull textarea", `{"action":"closed"}`)
+	b.press("#fire-coders-pull button", kb.Enter)
+	b.sees("#fire-coders-pull", "filtered")
+	b.sees("#trigger-coders-pull", "History")
+	b.audit("teams")
+	b.press("#notes button", kb.Enter)
+	b.sees("#notes", "No team has kept")
+	b.press("#fire-coders-nightly button", kb.Enter)
+	b.sees("#answer", "good night")
 }

@@ -85,3 +85,19 @@ func ago(t time.Time) string {
 	}
 	return t.Format("2 Jan 2006")
 }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return thousands(n) + " " + noun
+}
+
+func size(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KiB", (bytes+1023)>>10)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(bytes)/(1<<20)), ".0") + " MiB"
+}
+
+func share(part float64) string { return fmt.Sprintf("%.1f%%", 100*part) }

@@ -102,6 +102,9 @@ func (g *guard) protect(next http.Handler) http.Handler {
 			writeError(w, fail(http.StatusForbidden, "requests from other origins are refused"))
 		case isPage(r) && equal(strings.TrimSpace(offered), g.token):
 			g.signIn(w, r)
+		case r.Method == http.MethodPost && r.URL.Path == "/signout":
+			http.SetCookie(w, &http.Cookie{Name: g.cookie, Path: "/", MaxAge: -1, HttpOnly: true})
+			http.Redirect(w, r, "/", http.StatusSeeOther)
 		case g.authorised(r):
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), baseKey{}, g.base(r.Host))))
 		case isPage(r):
@@ -139,8 +142,8 @@ func (g *guard) foreign(r *http.Request) bool {
 }
 
 func isPage(r *http.Request) bool {
-	p := r.URL.Path
-	return r.Method == http.MethodGet && (p == "/" || p == "/workers" || strings.HasPrefix(p, "/jobs/"))
+	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	return r.Method == http.MethodGet && !slices.Contains([]string{"api", "v1", "hooks", "assets", "metrics"}, first)
 }
 
 func (g *guard) authorised(r *http.Request) bool {

@@ -4,15 +4,21 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
+	"html"
 	"io"
 	"iter"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/app/telemetry"
 	"github.com/usho/usho/internal/test/testteam"
+	"github.com/usho/usho/pkg/team"
 )
 
 // site is a server with a store and workers behind it.
@@ -20,27 +26,61 @@ type site struct {
 	*testteam.Crew
 	t          testing.TB
 	client     *usho.Client
+	teams      []*team.Team
+	dir        string // the workspace
 	link       string
 	url, token string
 	stop       func()
 }
 
-func newSite(t testing.TB) *site {
+// newSite serves the crew, and any more teams.
+func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
 	t.Setenv("USHO_TOKEN", "")
 	t.Setenv("USHO_URL", "")
-	s := &site{Crew: testteam.New(), t: t, client: testteam.Open(t, usho.Config{})}
-	s.Serve(t, s.client)
+	s := &site{Crew: testteam.New(), t: t, client: testteam.Open(t, usho.Config{}), dir: t.TempDir()}
+	s.teams = []*team.Team{s.Team}
+	for _, build := range more {
+		s.teams = append(s.teams, build(s.Crew))
+	}
+	testteam.Go(t, func(ctx context.Context) error {
+		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Grace: time.Millisecond})
+	})
 	s.listen("127.0.0.1:0")
 	return s
+}
+
+const hookSecret = "a secret"
+
+// coders is a team whose worker isolates, and may write anything but "bad". It has triggers too.
+func coders(c *testteam.Crew) *team.Team {
+	return &team.Team{
+		Source: "coders.yaml", Model: c.Team.Model, Custom: c.Team.Custom, Allow: []string{"write_file"},
+		Prices: map[string]team.Price{"test/scripted": {Input: 100, Output: 400}}, Limits: team.Limits{Cost: 1},
+		Workers: map[string]team.Agent{"helper": {Description: "Writes notes.", Tools: []string{"write_file"}, Isolate: true, Tries: 2, CheckFuncs: []string{"tidy"}}},
+		CheckFuncs: map[string]team.CheckFunc{"tidy": func(_ context.Context, _, dir string) error {
+			if note, _ := os.ReadFile(filepath.Join(dir, "note.txt")); strings.Contains(string(note), "bad") {
+				return errors.New("note.txt:1: a bad word")
+			}
+			return nil
+		}},
+		Triggers: map[string]team.Trigger{
+			"nightly": {Cron: "0 3 * * *", Task: "say good night"},
+			"pull":    {Webhook: &team.Webhook{Secret: hookSecret}, When: map[string]team.Lines{"action": {"opened"}}, Task: "say {title}"},
+		},
+	}
 }
 
 func (s *site) listen(addr string) {
 	s.t.Setenv("OTEL_SDK_DISABLED", "true")
 	counters := must(telemetry.New(s.t.Context()))
-	ready, dir := make(chan string, 1), s.t.TempDir()
+	ready := make(chan string, 1)
+	var teams []usho.Request
+	for _, t := range s.teams {
+		teams = append(teams, usho.Request{Team: t, Dir: s.dir})
+	}
 	s.stop = testteam.Go(s.t, func(ctx context.Context) error {
 		defer close(ready)
-		return Serve(ctx, s.client, Config{Addr: addr, Teams: []usho.Request{{Team: s.Team, Dir: dir}}, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
+		return Serve(ctx, s.client, Config{Addr: addr, Teams: teams, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
 	})
 	if s.link = <-ready; s.link == "" {
 		s.t.FailNow()
@@ -137,4 +177,26 @@ func eventsIn(r io.Reader) iter.Seq[sse] {
 			}
 		}
 	}
+}
+
+// submit starts a job with a request that must be new, and waits until it has a status.
+func (s *site) submit(request, body string, status usho.Status) usho.Job {
+	s.t.Helper()
+	return s.await(decode[usho.Job](s.want(http.StatusCreated, request, body).body).ID, status)
+}
+
+// page is the text of a page, with its entities read.
+func (s *site) page(path string) string {
+	s.t.Helper()
+	return html.UnescapeString(s.want(http.StatusOK, "GET "+path, "").body)
+}
+
+// asking waits until so many of a job's calls wait for a person.
+func (s *site) asking(id string, calls int) (job usho.Job) {
+	s.t.Helper()
+	testteam.Until(s.t, "calls that wait", func() bool {
+		job = must(s.client.Job(s.t.Context(), id))
+		return asksIn(job) == calls
+	})
+	return job
 }

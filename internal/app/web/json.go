@@ -79,6 +79,17 @@ func writeJSON(w http.ResponseWriter, status int, v any) error {
 	return nil
 }
 
+// asJSON is the handler that sends what read returns.
+func asJSON[T any](read func(*http.Request) (T, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		v, err := read(r)
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, http.StatusOK, v)
+	}
+}
+
 // fields says what becomes of a field that a body's type lacks.
 type fields bool
 
@@ -88,9 +99,9 @@ const (
 )
 
 func readBody(r *http.Request) ([]byte, error) {
-	data, err := io.ReadAll(r.Body)
+	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, fail(http.StatusRequestEntityTooLarge, "the body is over %d MiB: put large input in the workspace", maxBody>>20)
+		return nil, fail(http.StatusRequestEntityTooLarge, "the body is over %d MiB: upload large input, or put it in the workspace", maxBody>>20)
 	} else if err != nil {
 		return nil, invalid("the body was cut short: %v", err)
 	}

@@ -47,7 +47,7 @@ func listenAndServe(ctx context.Context, c *usho.Client, cfg Config, routes, mux
 		routes.Handle("GET /metrics", cfg.Metrics)
 	}
 	mux.Handle("GET /healthz", health(c))
-	mux.Handle("/", g.protect(http.MaxBytesHandler(routes, maxBody)))
+	mux.Handle("/", g.protect(routes))
 
 	srv := &http.Server{
 		Handler: mux, MaxHeaderBytes: maxHeader,

@@ -23,7 +23,15 @@ paths:
                 team: {type: string, description: A team's name. The default is the first.}
                 id: {type: string, maxLength: 128, description: Makes the request safe to repeat.}
                 after: {type: string, description: A job whose conversation this one continues.}
-                output_schema: {type: object, description: A JSON Schema for the answer.}
+                output_schema: {type: object, description: "A JSON Schema for the answer or, with rows, for each row's."}
+                fields: {type: array, items: {$ref: "#/components/schemas/Field"}, description: A plainer way to give that schema.}
+                rows: {type: string, description: An upload of one file. The task is done for each of its rows.}
+                documents: {type: string, description: "An upload. The task is answered from its files, with sources."}
+                worker: {type: string, description: The one that gets the rows.}
+                sheet: {type: string, description: The one to read of a workbook.}
+                encoding: {type: string, description: That of files which are not UTF-8.}
+                sample: {type: integer, minimum: 1, description: "Run only so many rows, drawn evenly."}
+                reuse: {type: string, description: A job whose answers are taken where they still hold.}
                 limits: {$ref: "#/components/schemas/Limits"}
       responses:
         "201": {$ref: "#/components/responses/Job", description: The new job.}
@@ -34,7 +42,8 @@ paths:
       summary: List jobs, newest first, with long text shortened
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
-        - {name: q, in: query, description: "Text in the id, team or task.", schema: {type: string}}
+        - {name: q, in: query, description: "Words that are all in the id, team or task.", schema: {type: string}}
+        - {name: failures, in: query, description: "Only jobs that failed, or have a subtask that did.", schema: {type: boolean}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
         - {name: before, in: query, description: The previous page's next., schema: {type: string, format: date-time}}
       responses:
@@ -83,6 +92,11 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Job"
         - {name: format, in: query, schema: {enum: [jsonl, csv, xlsx], default: jsonl}}
+        - $ref: "#/components/parameters/Field"
+        - $ref: "#/components/parameters/Value"
+        - $ref: "#/components/parameters/Words"
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Below"
       responses:
         "200":
           description: The results so far.
@@ -93,6 +107,118 @@ paths:
               schema: {type: string}
             application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
               schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/table:
+    get:
+      operationId: getTable
+      summary: Get a page of the results that a filter chooses, with counts of their labels
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - $ref: "#/components/parameters/Field"
+        - $ref: "#/components/parameters/Value"
+        - $ref: "#/components/parameters/Words"
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Below"
+        - {name: page, in: query, description: "Of 50 results.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/score:
+    get:
+      operationId: getScore
+      summary: Measure a field of the answers against a column
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: field, in: query, required: true, description: "A field of the answers, or answer for one that has none.", schema: {type: string}}
+        - {name: against, in: query, required: true, description: "The column that has the right answers.", schema: {type: string}}
+      responses:
+        "200": {description: The score., content: {application/json: {schema: {$ref: "#/components/schemas/Score"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/changes:
+    get:
+      operationId: getChanges
+      summary: Get a job's change by file and by subtask
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: run, in: query, description: "Only this subtask's change, landed or not.", schema: {type: string}}
+        - {name: page, in: query, description: "Of 50 subtasks, with those below them.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {description: The change., content: {application/json: {schema: {$ref: "#/components/schemas/Changes"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/diff:
+    get:
+      operationId: getDiff
+      summary: Download a job's change as a patch
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: run, in: query, description: "Only this subtask's change, landed or not.", schema: {type: string}}
+      responses:
+        "200": {description: A patch for git apply., content: {text/x-diff: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/decisions:
+    get:
+      operationId: listDecisions
+      summary: List what people have approved, denied and answered, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Job"
+      responses:
+        "200": {description: The decisions., content: {application/json: {schema: {$ref: "#/components/schemas/Decisions"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/runs/{run}/sources/{n}:
+    get:
+      operationId: getSource
+      summary: Get a citation of a run's answer, with the text around it
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - {name: run, in: path, required: true, description: The first run is r., schema: {type: string}}
+        - {name: n, in: path, required: true, schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {description: The passage., content: {application/json: {schema: {$ref: "#/components/schemas/Source"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/fork:
+    post:
+      operationId: forkJob
+      summary: Follow a job up or, with failed or a filter, do some of its subtasks again
+      parameters:
+        - $ref: "#/components/parameters/Job"
+        - $ref: "#/components/parameters/Field"
+        - $ref: "#/components/parameters/Value"
+        - $ref: "#/components/parameters/Words"
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Below"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {type: string, maxLength: 128, description: Makes the request safe to repeat.}
+                message: {type: string, description: "The follow-up, or words to add to each task that is done again."}
+                failed: {type: boolean, description: Do the subtasks that are not done again.}
+                limits: {$ref: "#/components/schemas/Limits"}
+      responses:
+        "201": {$ref: "#/components/responses/Job", description: The new job.}
+        "200": {$ref: "#/components/responses/Job", description: The job that had this id already.}
+        default: {$ref: "#/components/responses/Error"}
+  /api/jobs/{id}/rest:
+    post:
+      operationId: runRest
+      summary: Run all the rows of the upload that a job was a sample of, and keep its answers
+      parameters:
+        - $ref: "#/components/parameters/Job"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {type: string, maxLength: 128, description: The default is the same each time.}
+                limits: {$ref: "#/components/schemas/Limits"}
+      responses:
+        "201": {$ref: "#/components/responses/Job", description: The new job.}
+        "200": {$ref: "#/components/responses/Job", description: The job that had this id already.}
         default: {$ref: "#/components/responses/Error"}
   /api/jobs/{id}/cancel:
     post:
@@ -190,6 +316,56 @@ paths:
                 id: {type: string, description: Makes the request safe to repeat.}
       responses:
         "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/waiting:
+    get:
+      operationId: listWaiting
+      summary: List the jobs that have an approval or a question, the longest waiting first
+      parameters:
+        - {name: limit, in: query, description: "How many jobs to list. 0 only counts.", schema: {type: integer, minimum: 0, maximum: 500, default: 50}}
+      responses:
+        "200": {description: What waits., content: {application/json: {schema: {$ref: "#/components/schemas/Waiting"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/uploads:
+    post:
+      operationId: upload
+      summary: Upload files for rows or documents. They are kept for a day
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema: {type: object, properties: {file: {type: array, maxItems: 1000, items: {type: string, format: binary}}}}
+      responses:
+        "201": {description: The upload., content: {application/json: {schema: {$ref: "#/components/schemas/Upload"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/uploads/{upload}:
+    delete:
+      operationId: removeUpload
+      summary: Remove an upload. Its jobs keep what they need
+      parameters:
+        - $ref: "#/components/parameters/Upload"
+      responses:
+        "200": {description: It is gone., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/uploads/{upload}/rows:
+    get:
+      operationId: previewRows
+      summary: Read an upload as rows
+      parameters:
+        - $ref: "#/components/parameters/Upload"
+        - {name: sheet, in: query, description: "The one to read of a workbook.", schema: {type: string}}
+        - {name: encoding, in: query, description: "The file's, if it is not UTF-8.", schema: {type: string}}
+      responses:
+        "200": {description: How it reads., content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/uploads/{upload}/documents:
+    get:
+      operationId: previewDocuments
+      summary: Read an upload as documents, for up to five seconds
+      parameters:
+        - $ref: "#/components/parameters/Upload"
+      responses:
+        "200": {description: How it reads., content: {application/json: {schema: {$ref: "#/components/schemas/Folder"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/teams:
     get:
@@ -374,6 +550,12 @@ components:
     token: {type: http, scheme: bearer}
   parameters:
     Job: {name: id, in: path, required: true, description: "A job's id, or a unique prefix of it.", schema: {type: string}}
+    Upload: {name: upload, in: path, required: true, schema: {type: string}}
+    Field: {name: field, in: query, description: input.COLUMN or output.FIELD, schema: {type: string}}
+    Value: {name: value, in: query, description: "What that field is, in any case, or one item of its list.", schema: {type: string}}
+    Words: {name: q, in: query, description: "Words that are all in the row, its answer or its error.", schema: {type: string}}
+    Status: {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+    Below: {name: below, in: query, description: The confidence is less than this., schema: {type: number, minimum: 0, maximum: 1}}
     Team: {name: team, in: path, required: true, schema: {type: string}}
     Trigger: {name: name, in: path, required: true, schema: {type: string}}
   responses:
@@ -443,6 +625,11 @@ components:
           description: What the whole input would take, if the job is a sample of it.
           properties: {items: {type: integer}, input_tokens: {type: integer}, output_tokens: {type: integer}, seconds: {type: number}, cost: {type: number}}
         usage: {$ref: "#/components/schemas/Usage"}
+        budget:
+          type: object
+          description: The limits that halt the job once they are used up.
+          properties: {tokens: {type: integer}, cost: {type: number}, seconds: {type: number}}
+        edited: {type: boolean, description: The job has changed its snapshot. Lists and events leave it out.}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
         questions: {type: array, items: {$ref: "#/components/schemas/Question"}}
         asking_since: {$ref: "#/components/schemas/Time"}
@@ -490,6 +677,7 @@ components:
         arguments: {type: object}
         preview: {type: string, description: "A unified diff, or the command."}
         again: {type: boolean, description: "The same call was interrupted before, and may have taken effect."}
+        changed: {type: boolean, description: "The call was approved, but what it would do has changed since."}
         needs_result: {type: boolean, description: "The tool is a Go program's, which must give the call's result. The call can be denied here, but not approved."}
     Question:
       type: object
@@ -624,6 +812,10 @@ components:
         paused: {type: string, description: Why it takes no runs.}
         waiting_for: {type: string, description: What some of its runs are kept waiting for.}
         lacks: {type: array, items: {type: string}, description: Why it could not run some agents.}
+        runs:
+          type: array
+          description: Those that it is working on, up to 64.
+          items: {type: object, properties: {job: {type: string}, run: {type: string}, since: {$ref: "#/components/schemas/Time"}}}
         pools:
           type: array
           items:
@@ -636,3 +828,120 @@ components:
         queued: {type: integer}
         running: {type: integer}
         oldest: {$ref: "#/components/schemas/Time"}
+    Field:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        type: {enum: [label, labels, text, number, boolean], default: label}
+        labels: {type: array, items: {type: string}, description: Those to choose from.}
+        description: {type: string}
+    Upload:
+      type: object
+      required: [id, files, expires]
+      properties:
+        id: {type: string}
+        files: {type: array, items: {type: object, properties: {name: {type: string}, bytes: {type: integer}}}}
+        expires: {$ref: "#/components/schemas/Time"}
+    Preview:
+      type: object
+      required: [columns, rows, first, warnings]
+      properties:
+        columns: {type: array, items: {type: string}}
+        rows: {type: integer}
+        first: {type: array, items: {type: array, items: {type: string}}, description: The first five rows.}
+        warnings: {type: array, items: {type: string}, description: What was assumed about the file.}
+    Folder:
+      type: object
+      required: [upload, warnings]
+      properties:
+        upload: {$ref: "#/components/schemas/Upload"}
+        warnings: {type: array, items: {type: string}, description: "The files that can't be read, and why."}
+    Table:
+      type: object
+      required: [rows, matching, fields, tallies, results]
+      properties:
+        rows: {type: integer}
+        matching: {type: integer}
+        cut: {type: boolean, description: The job has more results than a table holds.}
+        fields: {type: array, items: {type: string}}
+        tallies:
+          type: array
+          description: The fields that hold labels, counted over all that match.
+          items:
+            type: object
+            properties:
+              field: {type: string}
+              counts: {type: array, items: {type: object, properties: {value: {type: string}, rows: {type: integer}}}}
+        results: {type: array, items: {$ref: "#/components/schemas/Result"}}
+    Score:
+      type: object
+      required: [rows, right, accuracy, interval, labels, confusions]
+      properties:
+        rows: {type: integer}
+        right: {type: integer}
+        failed: {type: integer, description: They count as wrong.}
+        accuracy: {type: number}
+        interval: {type: array, items: {type: number}, description: "Low and high, at 95%."}
+        labels:
+          type: array
+          items: {type: object, properties: {label: {type: string}, rows: {type: integer}, precision: {type: [number, "null"]}, recall: {type: [number, "null"]}}}
+        confusions:
+          type: array
+          items:
+            type: object
+            properties:
+              expected: {type: string}
+              got: {type: string}
+              count: {type: integer}
+              examples: {type: array, items: {type: object, properties: {run: {type: string}, input: {type: string}}}}
+        confidence:
+          type: array
+          items:
+            type: object
+            properties: {min: {type: number}, kept: {type: integer}, accuracy: {type: [number, "null"]}, below: {type: integer}, accuracy_below: {type: [number, "null"]}}
+        unfinished: {type: integer, description: Rows that are left out.}
+        blank: {type: integer, description: Rows that are left out since they have no right answer.}
+        leaked: {type: boolean, description: The right answers seem to have been in the tasks.}
+    Changes:
+      type: object
+      required: [files, subtasks]
+      properties:
+        files: {type: array, items: {type: object, properties: {path: {type: string}, added: {type: integer}, removed: {type: integer}, patch: {type: string}}}}
+        subtasks:
+          type: array
+          description: Empty unless the job's agents isolate.
+          items:
+            type: object
+            properties:
+              run: {$ref: "#/components/schemas/Run"}
+              refusals: {type: array, items: {type: string}, description: "What its checks said to each try but the last, whose refusal is the run's error."}
+    Decisions:
+      type: object
+      required: [decisions]
+      properties:
+        decisions:
+          type: array
+          items:
+            type: object
+            properties:
+              call: {type: string}
+              run: {type: string}
+              tool: {type: string}
+              asked: {type: string, description: "The question, or the call's arguments, shortened."}
+              time: {$ref: "#/components/schemas/Time"}
+              by: {type: string, description: "A user and machine, or an HTTP client's address."}
+              approved: {type: boolean}
+              always: {type: boolean}
+              reason: {type: string}
+              answer: {type: string}
+    Source:
+      type: object
+      required: [file, before, quote, after]
+      properties: {file: {type: string}, page: {type: integer}, before: {type: string}, quote: {type: string}, after: {type: string}}
+    Waiting:
+      type: object
+      required: [count, jobs]
+      properties:
+        count: {type: integer, description: Of the approvals and questions in all jobs.}
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}

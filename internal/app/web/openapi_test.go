@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"mime"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,14 +25,19 @@ type (
 	document struct {
 		Paths      map[string]map[string]operation
 		Components struct {
-			Responses map[string]payload
-			Schemas   map[string]*jsonschema.Schema
+			Parameters map[string]parameter
+			Responses  map[string]payload
+			Schemas    map[string]*jsonschema.Schema
 		}
 	}
 	operation struct {
-		Parameters  []struct{ Name, In string }
+		Parameters  []parameter
 		RequestBody payload
 		Responses   map[string]payload
+	}
+	parameter struct {
+		Ref      string `json:"$ref"`
+		Name, In string
 	}
 	payload struct {
 		Ref     string `json:"$ref"`
@@ -46,9 +53,9 @@ var served = sync.OnceValue(func() document {
 
 func (d document) operations() map[string]operation {
 	all := map[string]operation{}
-	for path, methods := range d.Paths {
+	for route, methods := range d.Paths {
 		for method, op := range methods {
-			all[strings.ToUpper(method)+" "+path] = op
+			all[strings.ToUpper(method)+" "+route] = op
 		}
 	}
 	return all
@@ -76,11 +83,13 @@ func checkAgainstDocument(t testing.TB, resp *http.Response, sent, got string) {
 	}
 	response, ok := op.Responses[strconv.Itoa(resp.StatusCode)]
 	if resp.StatusCode < 400 {
-		if sent != "" {
+		if sent != "" && op.RequestBody.Content["multipart/form-data"].Schema == nil {
 			d.validate(t, op.RequestBody.Content["application/json"].Schema, strings.TrimPrefix(sent, "\ufeff"))
 		}
 		for name := range resp.Request.URL.Query() {
-			if !slices.Contains(op.Parameters, struct{ Name, In string }{name, "query"}) {
+			if !slices.ContainsFunc(op.Parameters, func(p parameter) bool {
+				return cmp.Or(d.Components.Parameters[path.Base(p.Ref)], p) == parameter{Name: name, In: "query"}
+			}) {
 				t.Errorf("%s has no parameter %s", pattern, name)
 			}
 		}
@@ -129,11 +138,11 @@ func TestDocumentListsEveryField(t *testing.T) {
 			compare(at, described.Items, typ.Elem())
 		case described.Properties != nil:
 			left := maps.Clone(described.Properties)
-			for f := range typ.Fields() {
+			for _, f := range reflect.VisibleFields(typ) {
 				name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 				if left[name] != nil {
 					compare(at+"."+name, left[name], f.Type)
-				} else if name != "-" && f.IsExported() {
+				} else if name != "-" && f.IsExported() && !f.Anonymous {
 					t.Errorf("the document lacks %s.%s", at, name)
 				}
 				delete(left, name)
@@ -145,7 +154,8 @@ func TestDocumentListsEveryField(t *testing.T) {
 	}
 	for name, value := range map[string]any{
 		"Event": usho.Event{}, "Worker": usho.Worker{}, "Pool": usho.Pool{}, "Limits": team.Limits{}, "Error": errorBody{},
-		"Team": teamView{}, "Trigger": usho.Trigger{}, "Note": usho.Note{},
+		"Team": teamView{}, "Trigger": usho.Trigger{}, "Note": usho.Note{}, "Field": field{}, "Preview": preview{}, "Folder": folder{}, "Table": table{},
+		"Score": scored{}, "Changes": changes{}, "Decisions": decisionList{}, "Source": source{}, "Waiting": waitingList{},
 	} {
 		compare(name, schemas[name], reflect.TypeOf(value))
 	}

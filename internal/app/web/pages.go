@@ -1,16 +1,20 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/pkg/team"
 )
 
 const (
 	firstRun     = "r"
-	maxApprovals = 20 // on a page at once
+	maxAsks      = 20  // on a page at once
+	maxDecisions = 500 // the latest are shown
 )
 
 func (s *server) jobsPage(w http.ResponseWriter, r *http.Request) error {
@@ -21,60 +25,105 @@ func (s *server) jobsPage(w http.ResponseWriter, r *http.Request) error {
 	return s.render(w, http.StatusOK, "jobs", struct {
 		frame
 		jobList
+		startForm
 		Query    url.Values
 		Statuses []usho.Status
-		Team     *team.Team
-		TeamName string
-	}{frame{"Jobs", "jobs", slowRefresh}, list, r.URL.Query(), statuses, s.Teams[0].Team, s.Teams[0].Team.Name()})
+	}{frame{"Jobs", "jobs", slowRefresh}, list, startForm{"task", s.teamViews()}, r.URL.Query(), statuses})
 }
 
-// runView is a run with those below it. A job's page shows its first.
-type runView struct {
+// jobView is what each of a job's pages has.
+type jobView struct {
 	frame
-	Job        usho.Job
-	Run        usho.Run
-	Going      bool
-	Approvals  []usho.Approval
-	Tree       tree
-	Transcript transcript
+	Job   usho.Job
+	Tab   string
+	Going bool
+	Query url.Values
+	// Sample is how the job was asked for, if it is a sample of an upload that is still there.
+	Sample *submission
 }
 
-func (s *server) view(r *http.Request, run string) (v runView, err error) {
+func (s *server) jobView(r *http.Request, tab string) (v jobView, err error) {
 	if v.Job, err = s.client.Job(r.Context(), r.PathValue("id")); err != nil {
 		return v, err
 	}
-	if v.Run, err = s.client.Inspect(r.Context(), v.Job.ID, run); err != nil {
-		return v, err
-	}
-	v.frame = frame{Title: v.Run.Task, Section: "jobs"}
+	v.frame, v.Tab, v.Query = frame{Title: v.Job.Task, Section: "jobs"}, tab, r.URL.Query()
 	if v.Going = going(v.Job.Status); v.Going {
 		v.Refresh = fastRefresh
 	} else if v.Job.Resumable {
 		v.Refresh = slowRefresh
 	}
-	for _, a := range v.Job.Approvals {
-		if len(v.Approvals) < maxApprovals && (run == firstRun || a.Run == run) {
-			v.Approvals = append(v.Approvals, a)
+	if v.Job.Estimate != nil {
+		if in, found := s.uploads.sample(v.Job); found {
+			v.Sample = &in
 		}
 	}
-	v.Tree, err = s.tree(r, v.Job, v.Run)
+	return v, nil
+}
+
+// runView is a run with those below it. A job's page shows its first.
+type runView struct {
+	jobView
+	Run        usho.Run
+	Cited      cited
+	Waiting    askList
+	Tree       tree
+	Transcript transcript
+}
+
+func (s *server) view(r *http.Request, run, tab string) (v runView, err error) {
+	if v.jobView, err = s.jobView(r, tab); err != nil {
+		return v, err
+	}
+	if v.Run, err = s.client.Inspect(r.Context(), v.Job.ID, run); err != nil {
+		return v, err
+	}
+	v.Cited, v.Waiting = citedIn(v.Job, v.Run), firstOf(asksOf(v.Job, run))
+	if v.Tree, err = s.tree(r, v.Job, v.Run); v.Tree.Reading {
+		v.Refresh = fastRefresh
+	}
 	return v, err
 }
 
 func (s *server) jobPage(w http.ResponseWriter, r *http.Request) error {
-	v, err := s.view(r, firstRun)
+	v, err := s.view(r, firstRun, "overview")
 	if err != nil {
 		return err
 	}
-	v.Title = v.Job.Task
 	return s.render(w, http.StatusOK, "job", v)
 }
 
-func (s *server) runPage(w http.ResponseWriter, r *http.Request) error {
-	v, err := s.view(r, r.PathValue("run"))
+func (s *server) decisionsPage(w http.ResponseWriter, r *http.Request) error {
+	v, err := s.jobView(r, "decisions")
 	if err != nil {
 		return err
 	}
+	list, err := s.decisions(r)
+	if err != nil {
+		return err
+	}
+	slices.Reverse(list.Decisions)
+	return s.render(w, http.StatusOK, "decisions", struct {
+		jobView
+		Decisions []usho.Decided
+		Total     int
+	}{v, list.Decisions[:min(len(list.Decisions), maxDecisions)], len(list.Decisions)})
+}
+
+// Place is the address of the run's row on its job's page.
+func (v runView) Place() string {
+	n, _ := strconv.Atoi(v.Run.ID[strings.LastIndex(v.Run.ID, "-")+1:])
+	if !v.Job.Each || v.Run.Parent != firstRun || n <= pageSize {
+		return jobPath(v.Job.ID)
+	}
+	return fmt.Sprintf("%s?page=%d#run-%s", jobPath(v.Job.ID), (n-1)/pageSize+1, v.Run.ID)
+}
+
+func (s *server) runPage(w http.ResponseWriter, r *http.Request) error {
+	v, err := s.view(r, r.PathValue("run"), "")
+	if err != nil {
+		return err
+	}
+	v.Title = v.Run.Task
 	for e, err := range s.client.Watch(r.Context(), v.Job.ID, usho.WatchOptions{Run: v.Run.ID}) {
 		if err != nil {
 			return err
@@ -85,7 +134,7 @@ func (s *server) runPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) workersPage(w http.ResponseWriter, r *http.Request) error {
-	c, err := s.cluster(r.Context())
+	c, err := s.cluster(r)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/usho/usho"
+	"github.com/usho/usho/internal/test/testteam"
 )
 
 // wide runs a job of n subtasks, of which the last fails.
@@ -93,4 +94,54 @@ func TestPagesShowCachedTokens(t *testing.T) {
 	s.start("j", "add", usho.Done)
 	contains(t, s.want(200, "GET /jobs/j", "").body, "cached</dt><dd>8</dd>")
 	contains(t, s.want(200, "GET /jobs/j/runs/r", "").body, "10 in (4 cached)")
+}
+
+func TestJobsAreFoundByAnyWordsAndByFailures(t *testing.T) {
+	s := newSite(t)
+	s.start("long", "say Apples "+strings.Repeat("and so on ", 100)+"and quinces", usho.Done)
+	s.start("all", "split fail; fail", usho.Done)
+	s.start("some", "split fail; add", usho.Done)
+	s.start("failed", "fail", usho.Failed)
+	for query, want := range map[string]string{"q=quinces": "long", "q=QUINCES+apples+crew": "long", "q=add+split": "some", "q=apples+pears": "", "failures=true": "failed some all"} {
+		var ids []string
+		for _, job := range decode[jobList](s.want(200, "GET /api/jobs?"+query, "").body).Jobs {
+			ids = append(ids, job.ID)
+		}
+		if got := strings.Join(ids, " "); got != want {
+			t.Errorf("%q lists %q, want %q", query, got, want)
+		}
+	}
+	contains(t, s.page("/"), `status failed">all failed`, `status partial">some failed`)
+	contains(t, s.page("/jobs/all?show=failed"), `status failed">all failed`, `reason bad d1">scripted failure`, "Do them again")
+}
+
+func TestPagesSayWhatAJobWaitsForAndWhoWorksOnIt(t *testing.T) {
+	s := newSite(t)
+	s.start("slow", "stall", usho.Running)
+	testteam.Until(t, "the hold", func() bool { return s.await("slow", usho.Running).WaitingFor != "" })
+	contains(t, s.page("/"), ">held up<", ": test/scripted is busy")
+	for _, path := range []string{"/jobs/slow", "/jobs/slow/runs/r"} {
+		contains(t, s.page(path), "held up for", "since <time", "test/scripted is busy")
+	}
+	testteam.Until(t, "a worker to name the job", func() bool { return strings.Contains(s.page("/workers"), `href="/jobs/slow/runs/r"`) })
+}
+
+func TestTheLimitThatWasHitIsReadyToRaise(t *testing.T) {
+	s := newSite(t, coders)
+	for limit, ready := range map[string]string{`"tokens":1`: `"limits.tokens" required size="10" value="30"`, `"cost":0.001`: `"limits.cost" required size="10" value="0.01"`} {
+		contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID), "has used up its", ready)
+	}
+	contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"stall","limits":{"time":"50ms"}}`, usho.Failed).ID), `"limits.time" required size="10" value="100ms"`)
+}
+
+func TestEveryAddressLeadsSomewhere(t *testing.T) {
+	s := newSite(t)
+	for from, to := range map[string]string{"/jobs": "/", "/jobs?q=a": "/?q=a", "/jobs/": "/jobs", "/workers/": "/workers", "/jobs/a%2Fb/": "/jobs/a%2Fb", "/jobs/a/runs": "/jobs/a"} {
+		if got := s.want(303, "GET "+from, "").header.Get("Location"); got != to {
+			t.Errorf("%s leads to %s, want %s", from, got, to)
+		}
+	}
+	contains(t, s.want(404, "GET /nothing", "").body, "there is no page", "All jobs")
+	contains(t, s.want(401, "GET /jobs", "", "Authorization", "").body, "Sign in")
+	s.want(405, "GET /api/jobs/a/cancel", "")
 }

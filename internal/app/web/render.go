@@ -7,7 +7,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"maps"
+	"math"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/usho/usho"
@@ -37,13 +40,54 @@ func parsePages() map[string]*template.Template {
 		"short":  func(runes int, s string) string { return text.Printable(text.Shorten(s, runes)) },
 		"add":    func(a, b int) int { return a + b },
 		"pretty": func(raw []byte) string { s, _ := indentJSON(string(raw)); return clip(s) },
+		"api":    func(job string) string { return "/api" + jobPath(job) },
+		"query":  withQuery, "segment": url.PathEscape, "standing": standingOf, "gauges": gaugesOf, "usedUp": usedUp,
+		"money": money, "seconds": seconds, "size": size, "share": share, "plural": plural, "pages": pagesOf,
+		"chance": func(p float64) string { return fmt.Sprintf("%.2f", math.Floor(p*100+1e-9)/100) }, // never rounded up past a filter
 	})
-	template.Must(layout.ParseFS(files, "pages/layout.html", "pages/parts.html"))
+	template.Must(layout.ParseFS(files, "pages/layout.html", "pages/parts/*.html"))
 	pages := map[string]*template.Template{}
-	for _, name := range []string{"jobs", "job", "run", "workers", "error"} {
+	for _, name := range []string{"jobs", "job", "run", "results", "score", "changes", "decisions", "source", "upload", "rows", "documents", "waiting", "teams", "workers", "error"} {
 		pages[name] = template.Must(template.Must(layout.Clone()).ParseFS(files, "pages/"+name+".html"))
 	}
 	return pages
+}
+
+// withQuery is a query with some parameters replaced, given as names and values in turn. An empty one is left out.
+func withQuery(base url.Values, changes ...any) template.URL {
+	q := url.Values{}
+	maps.Copy(q, base)
+	for i := 0; i < len(changes); i += 2 {
+		q.Set(fmt.Sprint(changes[i]), fmt.Sprint(changes[i+1]))
+	}
+	maps.DeleteFunc(q, func(_ string, values []string) bool { return values[0] == "" })
+	return template.URL("?" + q.Encode())
+}
+
+// pageLinks is a pager on a page with a query, which its links keep.
+type pageLinks struct {
+	pager
+	Query url.Values
+}
+
+func pagesOf(p pager, q url.Values) pageLinks { return pageLinks{p, q} }
+
+// standing is a job's status as a person should take it: a job that is done may have nothing to show.
+type standing struct {
+	Tone usho.Status
+	Text string
+}
+
+func standingOf(job usho.Job) standing {
+	switch {
+	case job.WaitingFor != "":
+		return standing{usho.Waiting, "held up"}
+	case job.Status != usho.Done || job.Counts.Failed == 0:
+		return standing{job.Status, string(job.Status)}
+	case job.Counts.Done == 0:
+		return standing{usho.Failed, "all failed"}
+	}
+	return standing{"partial", "some failed"}
 }
 
 func (s *server) render(w http.ResponseWriter, status int, page string, data any) error {

@@ -76,3 +76,26 @@ func (s *server) forget(w http.ResponseWriter, r *http.Request) error {
 	}
 	return writeJSON(w, http.StatusOK, struct{}{})
 }
+
+func (s *server) teamsPage(w http.ResponseWriter, r *http.Request) (err error) {
+	type section struct {
+		teamView
+		Triggers []usho.Trigger
+	}
+	page := struct {
+		frame
+		Teams []section
+		Notes []usho.Note
+	}{frame: frame{"Teams", "teams", slowRefresh}}
+	for i, view := range s.teamViews() {
+		triggers, err := s.client.Triggers(r.Context(), s.Teams[i].Team)
+		if err != nil {
+			return err
+		}
+		page.Teams = append(page.Teams, section{view, triggers})
+	}
+	if page.Notes, err = s.client.Memory(r.Context(), ""); err != nil {
+		return err
+	}
+	return s.render(w, http.StatusOK, "teams", page)
+}

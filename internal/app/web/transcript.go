@@ -29,8 +29,22 @@ type item struct {
 
 type call struct {
 	llm.Call
-	Ask              *agent.Ask
-	Decision, Result *agent.Entry
+	Asks   []*exchange
+	Result *agent.Entry
+}
+
+// exchange is something that a call asked of a person, and what came of it.
+type exchange struct {
+	*agent.Ask
+	Decision *agent.Entry
+}
+
+// Open is the ask that has no decision, or nil.
+func (c *call) Open() *exchange {
+	if n := len(c.Asks); n > 0 && c.Asks[n-1].Decision == nil {
+		return c.Asks[n-1]
+	}
+	return nil
 }
 
 func (t *transcript) add(e usho.Event) {
@@ -67,9 +81,9 @@ func (c *call) advance(e agent.Entry) {
 	switch {
 	case c == nil:
 	case e.Kind == agent.KindAsk:
-		c.Ask, c.Decision = e.Ask, nil
-	case e.Kind == agent.KindDecision:
-		c.Decision = &e
+		c.Asks = append(c.Asks, &exchange{Ask: e.Ask})
+	case e.Kind == agent.KindDecision && c.Open() != nil:
+		c.Open().Decision = &e
 	case e.Kind == agent.KindResult:
 		c.Result = &e
 	}

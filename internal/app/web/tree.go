@@ -22,6 +22,8 @@ type tree struct {
 	Rows  []row
 	Show  string // "", "active" or "failed"
 	Pager pager
+	// Reading says that more runs may have failed than are known yet.
+	Reading bool
 }
 
 type row struct {
@@ -50,7 +52,7 @@ func (s *server) tree(r *http.Request, job usho.Job, top usho.Run) (t tree, err 
 	case "active", "failed":
 		ids := job.Active
 		if t.Show == "failed" {
-			if ids, err = s.failed(ctx, job); err != nil {
+			if ids, t.Reading, err = s.failed(ctx, job); err != nil {
 				return t, err
 			}
 		}
@@ -139,15 +141,15 @@ func (s *server) inspect(ctx context.Context, job, except string, ids []string) 
 	return runs, nil
 }
 
-// failed lists the first run's subtasks that failed. It is the one view that may read them all.
-func (s *server) failed(ctx context.Context, job usho.Job) (ids []string, err error) {
-	for result, err := range s.client.Results(ctx, job.ID) {
-		if err != nil || len(ids) == job.Counts.Failed {
-			return ids, err
-		}
+// failed lists the first run's subtasks that failed, of those that have been read.
+func (s *server) failed(ctx context.Context, job usho.Job) (ids []string, reading bool, err error) {
+	patience, cancel := context.WithTimeout(ctx, sheetPatience)
+	defer cancel()
+	sheet, err := s.results(patience, job)
+	for _, result := range sheet.rows {
 		if result.Status == usho.Failed {
 			ids = append(ids, result.Run)
 		}
 	}
-	return ids, nil
+	return ids, !sheet.current, err
 }

@@ -1,5 +1,5 @@
-// Package web serves the page, the job API and the OpenAI-compatible routes. It keeps no state of
-// its own: each response is read from a [usho.Client].
+// Package web serves the page, the job API and the OpenAI-compatible routes. But for uploads,
+// it keeps no state of its own: each response is read from a [usho.Client].
 package web
 
 import (
@@ -8,6 +8,8 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,8 +41,12 @@ type server struct {
 	pages   map[string]*template.Template
 	started time.Time
 	life    context.Context
-	resumed sync.WaitGroup // the local jobs that this process serves
-	waiting chan struct{}  // a token for each request that follows a job
+	waiting chan struct{} // a token for each request that follows a job
+	uploads uploads
+	sheets  sheets
+	askers  askers
+	// background has what outlasts a request, such as the local jobs that this process serves.
+	background sync.WaitGroup
 }
 
 // Serve serves until ctx ends, and then returns nil.
@@ -48,8 +54,10 @@ func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(ctx)
 	s := &server{Config: cfg, client: c, pages: parsePages(), started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
-	defer s.resumed.Wait()
+	defer s.background.Wait()
 	defer stop()
+	s.uploads = uploads(filepath.Join(c.Home(), "uploads"))
+	s.background.Go(func() { s.uploads.keepSwept(ctx) })
 
 	mux := http.NewServeMux()
 	for pattern, h := range s.apiRoutes() {
@@ -60,9 +68,34 @@ func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	}
 	unguarded := http.NewServeMux()
 	for pattern, h := range s.hookRoutes() {
-		unguarded.Handle(pattern, http.MaxBytesHandler(s.handle(h, writeError), maxBody))
+		unguarded.Handle(pattern, s.handle(h, writeError))
 	}
-	return listenAndServe(ctx, c, cfg, mux, unguarded)
+	guarded := http.NewServeMux()
+	guarded.Handle("/", s.orLost(mux))
+	return listenAndServe(ctx, c, cfg, guarded, unguarded)
+}
+
+// orLost leads a person from an address that has no page to the nearest one above it, or else to an error with links.
+func (s *server) orLost(mux *http.ServeMux) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern != "" || !isPage(r) {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		path := r.URL.EscapedPath()
+		above, cut := strings.CutSuffix(path, "/")
+		if !cut {
+			above, cut = strings.CutSuffix(path, "/runs")
+		}
+		if path == "/jobs" {
+			above, cut = "/", true
+		}
+		if !cut {
+			s.errorPage(w, fail(http.StatusNotFound, "there is no page %.200q", r.URL.Path))
+			return
+		}
+		http.Redirect(w, r, strings.TrimSuffix(above+"?"+r.URL.RawQuery, "?"), http.StatusSeeOther)
+	}
 }
 
 // ServeHealth serves only /healthz and /metrics, until ctx ends.
@@ -77,22 +110,35 @@ type handler func(http.ResponseWriter, *http.Request) error
 func (s *server) apiRoutes() map[string]handler {
 	return map[string]handler{
 		"POST /api/jobs":                              s.submit,
-		"GET /api/jobs":                               s.list,
+		"GET /api/jobs":                               asJSON(s.findJobs),
 		"GET /api/jobs/{id}":                          s.get,
 		"GET /api/jobs/{id}/events":                   s.limited(s.events),
-		"GET /api/jobs/{id}/results":                  s.limited(s.results),
+		"GET /api/jobs/{id}/results":                  s.limited(s.download),
+		"GET /api/jobs/{id}/table":                    s.limited(asJSON(s.table)),
+		"GET /api/jobs/{id}/score":                    s.limited(asJSON(s.score)),
+		"GET /api/jobs/{id}/changes":                  asJSON(s.getChanges),
+		"GET /api/jobs/{id}/diff":                     s.diff,
+		"GET /api/jobs/{id}/decisions":                asJSON(s.decisions),
+		"GET /api/jobs/{id}/runs/{run}/sources/{n}":   asJSON(s.source),
+		"POST /api/jobs/{id}/fork":                    s.fork,
+		"POST /api/jobs/{id}/rest":                    s.rest,
 		"POST /api/jobs/{id}/cancel":                  s.cancel,
 		"POST /api/jobs/{id}/resume":                  s.resume,
 		"POST /api/jobs/{id}/approve":                 s.approve,
 		"POST /api/jobs/{id}/deny":                    s.deny,
 		"POST /api/jobs/{id}/answer":                  s.answer,
 		"POST /api/jobs/{id}/tell":                    s.tell,
+		"GET /api/waiting":                            asJSON(s.waitingList),
+		"POST /api/uploads":                           s.limited(s.upload),
+		"GET /api/uploads/{upload}/rows":              asJSON(s.previewRows),
+		"GET /api/uploads/{upload}/documents":         asJSON(s.folder),
+		"DELETE /api/uploads/{upload}":                s.removeUpload,
 		"GET /api/teams":                              s.listTeams,
 		"GET /api/teams/{team}/triggers":              s.listTriggers,
 		"POST /api/teams/{team}/triggers/{name}/fire": s.fire,
 		"GET /api/memory":                             s.listNotes,
 		"DELETE /api/memory/{team}/{note}":            s.forget,
-		"GET /api/workers":                            s.workers,
+		"GET /api/workers":                            asJSON(s.cluster),
 		"GET /api/openapi.json":                       openAPI,
 		"GET /v1/models":                              s.models,
 		"GET /v1/models/{model}":                      s.model,
@@ -107,11 +153,22 @@ func (s *server) hookRoutes() map[string]handler {
 
 func (s *server) pageRoutes() map[string]handler {
 	return map[string]handler{
-		"GET /{$}":                  s.jobsPage,
-		"GET /jobs/{id}":            s.jobPage,
-		"GET /jobs/{id}/runs/{run}": s.runPage,
-		"GET /workers":              s.workersPage,
-		"GET /assets/{name}":        asset,
+		"GET /{$}":                              s.jobsPage,
+		"GET /jobs/{id}":                        s.jobPage,
+		"GET /jobs/{id}/runs/{run}":             s.runPage,
+		"GET /jobs/{id}/results":                s.resultsPage,
+		"GET /jobs/{id}/score":                  s.scorePage,
+		"GET /jobs/{id}/changes":                s.changesPage,
+		"GET /jobs/{id}/decisions":              s.decisionsPage,
+		"GET /jobs/{id}/runs/{run}/sources/{n}": s.sourcePage,
+		"GET /rows":                             s.uploadPage("rows", "Rows"),
+		"GET /rows/{upload}":                    s.rowsPage,
+		"GET /documents":                        s.uploadPage("documents", "Documents"),
+		"GET /documents/{upload}":               s.documentsPage,
+		"GET /waiting":                          s.waitingPage,
+		"GET /teams":                            s.teamsPage,
+		"GET /workers":                          s.workersPage,
+		"GET /assets/{name}":                    asset,
 	}
 }
 

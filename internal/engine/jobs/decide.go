@@ -1,9 +1,12 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
+	"github.com/usho/usho/internal/caller"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
 	"github.com/usho/usho/pkg/agent"
@@ -96,10 +99,44 @@ func decide(ctx context.Context, job *store.Job, call string, d Decision) error 
 				return err
 			}
 		}
+		record := describe(ctx, job, *ask, d)
 		if l, err = job.Command(ctx, ask.Seat.Pool, store.Work{Decision: decision}); err != nil {
 			return err
 		}
+		if err := confirm(ctx, job, l, call, d); err != nil {
+			return err
+		}
+		_ = job.AddDecided(ctx, record) // the decision stands all the same, and its run journals it
+		return nil
 	}
+	return confirm(ctx, job, l, call, d)
+}
+
+// describe is a decision as the job's record has it.
+func describe(ctx context.Context, job *store.Job, ask ledger.Ask, d Decision) store.Decided {
+	full, _ := (&viewer{job: job, asks: map[string]Ask{}}).ask(ctx, ask.Seat.Run, ask.ID) // its tool says enough
+	record := store.Decided{
+		Call: ask.ID, Run: ask.Seat.Run, Tool: ask.Tool, Asked: ledger.Short(cmp.Or(full.Question, string(full.Arguments))),
+		Time: time.Now(), By: caller.Person(ctx), Approved: d.Approve, Always: d.Approve && d.Always, Reason: d.Reason,
+	}
+	if d.Answers {
+		record.Answer = d.Result
+	}
+	return record
+}
+
+// Decisions returns what people have decided in a job, oldest first.
+func (e *Engine) Decisions(ctx context.Context, id string) ([]store.Decided, error) {
+	job, err := e.open(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer job.Release()
+	return job.Decided(ctx)
+}
+
+// confirm fails unless the decision that stands is this one.
+func confirm(ctx context.Context, job *store.Job, l *ledger.Ledger, call string, d Decision) error {
 	switch stands, err := decided(ctx, job, l, call); {
 	case err != nil:
 		return err

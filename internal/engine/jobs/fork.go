@@ -22,6 +22,7 @@ type Fork struct {
 	Step    int
 	Failed  bool
 	Where   []string
+	Runs    []string
 	Message string
 	Team    *team.Team
 	Model   string
@@ -130,11 +131,14 @@ func (e *Engine) forkDraft(old *store.Job, o Fork) (d *draft, err error) {
 	first, _ := t.Agent(team.Coordinator)
 	d.spec.Team, d.spec.Pool = &t, first.Pool
 	d.identity = []any{old.Key, t, o.Step, o.Failed, o.Message}
-	if o.Failed || len(o.Where) > 0 {
+	if o.chooses() {
 		d.spec.SampleOf = 0 // what it uses says nothing of the whole input
 	}
 	if len(o.Where) > 0 {
 		d.identity = append(d.identity, o.Where)
+	}
+	if len(o.Runs) > 0 {
+		d.identity = append(d.identity, o.Runs)
 	}
 	return d, nil
 }
@@ -170,7 +174,7 @@ func teamDigest(t *team.Team) string {
 
 // editsKept is the sequence before which a fork keeps the old job's edits to its snapshot.
 func editsKept(journal *store.Journal, o Fork) uint64 {
-	if !o.Failed && len(o.Where) == 0 && o.Step == 0 && o.Message == "" {
+	if !o.chooses() && o.Step == 0 && o.Message == "" {
 		return 0
 	}
 	steps := 0

@@ -16,9 +16,10 @@ import (
 	"github.com/usho/usho/internal/rows"
 )
 
-// selection is the subtasks that a fork does again: those that have failed, or that meet every condition.
+// selection is the subtasks that a fork does again: those that have failed, are named, or meet every condition.
 type selection struct {
 	failed bool
+	runs   map[string]bool
 	where  []condition
 }
 
@@ -29,12 +30,18 @@ type condition struct {
 	inRow, inAnswer bool
 }
 
+// chooses reports whether a fork does only some subtasks again.
+func (o Fork) chooses() bool { return o.Failed || len(o.Where)+len(o.Runs) > 0 }
+
 // selection returns nil for a fork that chooses none.
 func (o Fork) selection() (*selection, error) {
-	if !o.Failed && len(o.Where) == 0 {
+	if !o.chooses() {
 		return nil, nil
 	}
-	s := &selection{failed: o.Failed}
+	s := &selection{failed: o.Failed, runs: map[string]bool{}}
+	for _, run := range o.Runs {
+		s.runs[run] = true
+	}
 	for _, where := range o.Where {
 		field, value, ok := strings.Cut(where, "=")
 		if field = strings.TrimSpace(field); !ok || field == "" {
@@ -56,7 +63,7 @@ func (s *selection) has(r store.Result) bool {
 	for i := range s.where {
 		matches = s.where[i].matches(r) && matches
 	}
-	return matches || s.failed && (r.Last.Close == nil || r.Last.Close.State != ledger.Done)
+	return matches || s.runs[r.Run] || s.failed && (r.Last.Close == nil || r.Last.Close.State != ledger.Done)
 }
 
 func (c *condition) matches(r store.Result) (matches bool) {
@@ -89,7 +96,9 @@ func (s *selection) lastPlan(ctx context.Context, job *store.Job, plans []*store
 			return plan, s.check()
 		}
 	}
-	if len(s.where) == 0 {
+	if len(s.runs) > 0 {
+		return nil, fail(ErrInvalid, "none of those runs is a subtask of the first run of the job %q", job.Spec.ID)
+	} else if len(s.where) == 0 {
 		return nil, fail(ErrInvalid, "no subtask of the job %q has failed, so there is nothing to redo", job.Spec.ID)
 	}
 	return nil, cmp.Or(s.check(), fail(ErrInvalid, "no subtask of the job %q matches --where, so there is nothing to redo", job.Spec.ID))

@@ -19,6 +19,11 @@ type Result struct {
 
 // Results yields the subtasks of a job's first run in the order of their input, finished or not.
 func (e *Engine) Results(ctx context.Context, id string) iter.Seq2[Result, error] {
+	return e.ResultsFrom(ctx, id, 0)
+}
+
+// ResultsFrom is [Engine.Results] from an offset.
+func (e *Engine) ResultsFrom(ctx context.Context, id string, offset int) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		t, root, err := e.tree(ctx, id, ledger.Root)
 		if err != nil {
@@ -26,11 +31,14 @@ func (e *Engine) Results(ctx context.Context, id string) iter.Seq2[Result, error
 			return
 		}
 		defer t.job.Release()
+		skip := max(offset, 0)
 		for _, plan := range root.plans {
 			if plan.Level > 0 {
 				continue
 			}
-			for r, err := range t.job.Results(ctx, plan, 0, plan.Size) {
+			from := min(skip, plan.Size)
+			skip -= from
+			for r, err := range t.job.Results(ctx, plan, from, plan.Size) {
 				if err != nil {
 					yield(Result{}, removed(id, err))
 					return

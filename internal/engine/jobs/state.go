@@ -11,6 +11,7 @@ import (
 
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/text"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/team"
 )
@@ -61,6 +62,7 @@ type State struct {
 	Task   string
 	Models []string
 	End    *store.Close // of the first run
+	Edited bool         // only [Engine.Job] and [Engine.Tree] look
 
 	// Existed says that the request's id named a job that was there already, and Stored that it had finished.
 	Existed, Stored bool
@@ -83,7 +85,16 @@ func (e *Engine) Job(ctx context.Context, id string) (State, error) {
 	}
 	defer job.Release()
 	l, _ := job.Ledger()
-	return e.viewer(job).state(ctx, l)
+	return e.whole(ctx, job, l)
+}
+
+// whole is a job's state, with what is not worth a read for each event.
+func (e *Engine) whole(ctx context.Context, job *store.Job, l *ledger.Ledger) (State, error) {
+	s, err := e.viewer(job).state(ctx, l)
+	if err == nil && !job.Spec.Local && job.Spec.Base == "" {
+		s.Edited, err = job.Edits().Any(ctx)
+	}
+	return s, err
 }
 
 // damaged is what can still be told of a job that can't be opened, so that it can be seen and removed.
@@ -140,15 +151,27 @@ func (e *Engine) list(ctx context.Context, f Filter) ([]store.Listed, error) {
 		return e.store.Newest(ctx, f.Before, f.Limit)
 	}
 	ledgers, err := e.store.Ledgers(ctx)
-	ledgers = slices.DeleteFunc(ledgers, func(l store.Listed) bool {
-		return l.Ledger == nil || !f.Before.IsZero() && !l.Created.Before(f.Before) ||
-			f.Text != "" && !strings.Contains(strings.ToLower(l.ID+"\n"+l.Team+"\n"+l.Task), strings.ToLower(f.Text))
-	})
-	slices.SortFunc(ledgers, store.NewestFirst)
-	if f.Status == "" && f.Limit > 0 {
-		ledgers = ledgers[:min(f.Limit, len(ledgers))]
+	if err != nil {
+		return nil, err
 	}
-	return ledgers, err
+	ledgers = slices.DeleteFunc(ledgers, func(l store.Listed) bool { return l.Ledger == nil || !f.Before.IsZero() && !l.Created.Before(f.Before) })
+	slices.SortFunc(ledgers, store.NewestFirst)
+	var found []store.Listed
+	for _, l := range ledgers {
+		if f.Status == "" && f.Limit > 0 && len(found) == f.Limit {
+			break
+		}
+		names := l.ID + "\n" + l.Team + "\n"
+		matches := text.HasWords(names+l.Task, f.Text)
+		if !matches && strings.HasSuffix(l.Task, "…") { // a ledger has only the start of a long task
+			task, err := e.store.Task(ctx, l.Key)
+			matches = err == nil && text.HasWords(names+task, f.Text)
+		}
+		if matches {
+			found = append(found, l)
+		}
+	}
+	return found, ctx.Err()
 }
 
 // stillFor is how long a job must have stood still before it is worth asking who could take its runs.

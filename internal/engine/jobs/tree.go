@@ -47,7 +47,7 @@ func (e *Engine) Tree(ctx context.Context, id string, limit int) (State, []Run, 
 		return State{}, nil, err
 	}
 	defer t.job.Release()
-	state, err := e.viewer(t.job).state(ctx, t.ledger)
+	state, err := e.whole(ctx, t.job, t.ledger)
 	if err != nil {
 		return State{}, nil, err
 	}

@@ -119,6 +119,15 @@ func (s *Store) List(ctx context.Context, key string) (Listed, error) {
 	return s.listed(ctx, m)
 }
 
+// Task returns the whole of a job's task, without opening the job.
+func (s *Store) Task(ctx context.Context, key string) (string, error) {
+	var spec struct {
+		Task string `json:"task"`
+	}
+	_, err := s.load(ctx, s.journal, jobPrefix+key+".spec", &spec)
+	return spec.Task, err
+}
+
 // IDs returns the ids that start with a prefix.
 func (s *Store) IDs(ctx context.Context, prefix string) (ids []string, err error) {
 	subjects, err := s.subjects(ctx, s.ledgers, aliasPrefix+"*")

@@ -25,6 +25,15 @@ type Presence struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Lacks says, by what an agent needs, why the process can't supply that.
 	Lacks map[string]string `json:"lacks,omitempty"`
+	// Runs are some of those that it holds, oldest first.
+	Runs []Held `json:"runs,omitempty"`
+}
+
+// Held is a run that a process is working on.
+type Held struct {
+	Job   string    `json:"job"`
+	Run   string    `json:"run"`
+	Since time.Time `json:"since"`
 }
 
 // Serves reports whether a pool is one of the process's.

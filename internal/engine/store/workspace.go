@@ -62,6 +62,15 @@ func (e Edits) Next(ctx context.Context, after uint64) (data []byte, seq uint64,
 	return data, m.seq, err
 }
 
+// Any reports whether there is an entry.
+func (e Edits) Any(ctx context.Context) (bool, error) {
+	_, err := e.store.last(ctx, e.store.journal, e.subject)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Append adds an entry if the last one is still after.
 func (e Edits) Append(ctx context.Context, after uint64, data []byte) (seq uint64, ok bool, err error) {
 	seq, err = e.store.append(ctx, e.store.journal, e.subject, after, data)

@@ -6,8 +6,14 @@
 //	add          calls the calculator, then answers with the result
 //	split A; B   delegates A and B to the helper, then answers "joined"
 //	write TEXT   asks to write TEXT to note.txt, then answers with the result
+//	delete       asks to delete note.txt, then answers with the result
 //	hold         streams "Half ", waits for Release, and answers "Half done"
 //	stumble      streams "Wrong", discards it, and answers "Right" with a note of each kind
+//	stall        waits for a model that is busy until Release, and answers "served"
+//	ask TEXT     asks a person, with the options red and blue, then answers with the result
+//	keep TEXT    remembers TEXT, then answers with the result
+//	label A B    answers {"topic": "A"}, with a confidence of 0.5 if B is "maybe", and fails if it is "broken"
+//	quote F: Q   answers "Found it.", and cites Q from the file F
 //	fail         fails with "scripted failure"
 //	echo         answers with the system prompt and the conversation
 package testteam
@@ -17,6 +23,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"testing"
@@ -47,7 +54,7 @@ type Crew struct {
 func New() *Crew {
 	c := &Crew{Held: make(chan struct{}, 1024), released: make(chan struct{})}
 	c.Func, c.Release = c.reply, sync.OnceFunc(func() { close(c.released) })
-	tools := []string{"calculator", "write_file"}
+	tools := []string{"calculator", "write_file", "delete_file", "ask_user", "remember"}
 	c.Team = &team.Team{
 		Source: "crew.yaml", Model: team.Models{"test/scripted"}, Custom: map[string]llm.Model{"test/scripted": c},
 		Coordinator: team.Agent{Tools: tools},
@@ -69,6 +76,12 @@ func (c *Crew) Generate(ctx context.Context, req llm.Request) (llm.Reply, error)
 	for i := range reply.Usage {
 		reply.Usage[i].CacheRead = 4 // of its ten input tokens
 	}
+	if strings.HasPrefix(reply.Message.Text, `{"topic"`) {
+		reply.Tokens = []llm.Token{{Text: reply.Message.Text}}
+		if strings.Contains(req.Messages[0].Text, " maybe") {
+			reply.Tokens[0].Logprob = math.Log(0.5)
+		}
+	}
 	if reply.Message.Text == "Right" {
 		for _, kind := range []llm.NoteKind{llm.NoteRetry, llm.NoteFallback, llm.NoteRepair} {
 			reply.Notes = append(reply.Notes, llm.Note{Kind: kind, Text: "a scripted " + string(kind)})
@@ -86,6 +99,9 @@ func (c *Crew) reply(ctx context.Context, req llm.Request) (llm.Message, error) 
 	}
 	verb, rest, _ := strings.Cut(task, " ")
 	switch last := req.Messages[len(req.Messages)-1]; {
+	case verb == "quote":
+		file, quote, _ := strings.Cut(rest, ": ")
+		return llmtest.Say(fmt.Sprintf(`{"answer":"Found it.","citations":[{"file":%q,"quote":%q}]}`, file, quote)), nil
 	case last.Role == llm.RoleTool && verb == "split":
 		return llmtest.Say("joined"), nil
 	case last.Role == llm.RoleTool:
@@ -100,13 +116,29 @@ func (c *Crew) reply(ctx context.Context, req llm.Request) (llm.Message, error) 
 		return llmtest.Use(calls...), nil
 	case verb == "write":
 		return llmtest.Use(call("write_file", map[string]string{"path": "note.txt", "content": rest + "\n"})), nil
+	case verb == "delete":
+		return llmtest.Use(call("delete_file", map[string]string{"path": "note.txt"})), nil
 	case verb == "hold":
 		return c.hold(ctx, req)
 	case verb == "stumble":
 		req.Emit(llm.EventText, "Wrong")
 		req.Emit(llm.EventDiscard, "")
 		return llmtest.Say("Right"), nil
-	case verb == "fail":
+	case verb == "stall":
+		req.Emit(llm.EventWait, "test/scripted is busy")
+		select {
+		case <-c.released:
+			return llmtest.Say("served"), nil
+		case <-ctx.Done():
+			return llm.Message{}, ctx.Err()
+		}
+	case verb == "ask":
+		return llmtest.Use(llmtest.Call("ask_user", fmt.Sprintf(`{"question":%q,"options":["red","blue"]}`, rest))), nil
+	case verb == "keep":
+		return llmtest.Use(call("remember", map[string]string{"note": rest})), nil
+	case verb == "label" && !strings.HasSuffix(task, " broken"):
+		return llmtest.Say(fmt.Sprintf(`{"topic":%q}`, strings.Fields(rest)[0])), nil
+	case verb == "fail", verb == "label":
 		return llm.Message{}, errors.New("scripted failure")
 	case verb == "echo":
 		return llmtest.Say(req.System + conversation), nil
@@ -187,6 +219,9 @@ func Await(t testing.TB, c *usho.Client, id string, status usho.Status) (job ush
 	t.Helper()
 	Until(t, fmt.Sprintf("the job %s to be %s", id, status), func() bool {
 		job, _ = c.Job(t.Context(), id) // it may not be there yet
+		if ended := job.Status == usho.Done || job.Status == usho.Failed && !job.Resumable; ended && job.Status != status {
+			t.Fatalf("the job %s is %s, and will never be %s: %s", id, job.Status, status, job.Error)
+		}
 		return job.Status == status
 	})
 	return job

@@ -1,17 +1,27 @@
 // The server renders every page. This script asks for the page again and patches in what has
 // changed, so there is no state here to lose in a reload or a restart.
 
+import { prepare, submit } from "./forms.js";
+import { patch } from "./patch.js";
+
 const main = document.querySelector("main");
 const connection = document.querySelector("#connection");
 const RETRY = 1000; // ms
 const TIMEOUT = 60000;
+const LATE = 3000; // past the time at which the page should have been updated
+const COUNT_EVERY = 3000;
 
-let timer;
+let timer, lateTimer, countTimer;
 let latest = 0; // of the requests for the page: an older reply is dropped
+let lastTook = 0;
+let updated = new Date();
+let title = document.title;
+let waiting = 0;
 let draft = null; // the EventSource of a run's page
 
 async function refresh() {
   clearTimeout(timer);
+  lateTimer ??= setTimeout(stale, LATE, "Out of date");
   const request = ++latest;
   const started = performance.now();
   let page = null;
@@ -25,15 +35,26 @@ async function refresh() {
   }
   if (request !== latest) return;
   if (status === 401) return location.reload();
+  clearTimeout(lateTimer);
+  lateTimer = null;
   const fresh = status < 500 && page?.querySelector("main");
-  connection.textContent = fresh ? "" : "Reconnecting…";
-  if (!fresh) return schedule(RETRY);
-  document.title = page.title;
+  if (!fresh) {
+    stale("Reconnecting");
+    return schedule(RETRY);
+  }
+  [connection.textContent, updated, title] = ["", new Date(), page.title];
   patch(main, fresh);
-  follow();
-  // A page that is slow to make may take only a fifth of the server's time.
+  changed();
+  // A page that is slow to make may take only a fifth of the server's time. One slow reply does not make it so.
   const every = Number(main.dataset.refresh);
-  schedule(every && Math.max(every, 4 * (performance.now() - started)));
+  const took = performance.now() - started;
+  schedule(every && Math.max(every, 4 * Math.min(took, lastTook)));
+  if (every && !document.hidden) lateTimer = setTimeout(stale, every + LATE, "Out of date");
+  lastTook = took;
+}
+
+function stale(why) {
+  connection.textContent = `${why}: this is as of ${updated.toLocaleTimeString()}`;
 }
 
 function schedule(ms) {
@@ -41,34 +62,23 @@ function schedule(ms) {
   if (ms && !document.hidden) timer = setTimeout(refresh, ms);
 }
 
-// patch makes a node like another, and keeps focus, typed text and open details. A node with an
-// id is never reused for another, so a button can't come to approve a different call.
-function patch(node, next) {
-  if (node.isEqualNode(next)) return;
-  if (node.nodeType !== Node.ELEMENT_NODE) {
-    node.nodeValue = next.nodeValue;
-    return;
+function changed() {
+  document.title = (waiting ? `(${waiting}) ` : "") + title;
+  document.querySelector("#waiting-count").textContent = waiting || "";
+  prepare();
+  follow();
+}
+
+// count goes on in a hidden tab, whose title is how a person hears that a job needs them.
+async function count() {
+  try {
+    waiting = (await (await fetch("/api/waiting?limit=0", { signal: AbortSignal.timeout(TIMEOUT) })).json()).count ?? 0;
+    changed();
+  } catch {
+    // The server is away.
   }
-  if (node.hasAttribute("data-keep")) return;
-  for (const name of node.getAttributeNames()) {
-    if (name !== "open" && name !== "aria-busy" && !next.hasAttribute(name)) node.removeAttribute(name);
-  }
-  for (const { name, value } of next.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
-  }
-  const alike = (a, b) => a.nodeName === b.nodeName && a.id === b.id;
-  const old = [...node.childNodes];
-  let at = 0;
-  for (const child of [...next.childNodes]) {
-    const found = child.id ? old.findIndex((o, i) => i >= at && alike(o, child)) : old[at] && alike(old[at], child) ? at : -1;
-    if (found < 0) {
-      node.insertBefore(child, old[at] ?? null);
-      continue;
-    }
-    while (at < found) old[at++].remove();
-    patch(old[at++], child);
-  }
-  while (at < old.length) old[at++].remove();
+  clearTimeout(countTimer);
+  countTimer = setTimeout(count, COUNT_EVERY);
 }
 
 // follow shows a reply as it is written. A hidden tab lets go: a browser has few connections to share.
@@ -90,55 +100,47 @@ function follow() {
   });
 }
 
-// A form with data-post sends its fields to the API as JSON. A name such as limits.time nests.
-document.addEventListener("submit", async (event) => {
+// show is the same page with another query. It is patched in, so the focus and the scroll stay where they are.
+async function show(query) {
+  if (query) history.pushState(null, "", query);
+  await refresh();
+  for (const form of document.querySelectorAll("form[data-query]")) form.reset();
+}
+
+// queryOf is the address with a form's fields. Only a form that names a page stays on one.
+function queryOf(form) {
+  const query = new URLSearchParams(location.search);
+  for (const name of ["page", "before"]) query.delete(name);
+  for (const { name } of form.elements) query.delete(name);
+  for (const [name, value] of new FormData(form)) if (value) query.set(name, value);
+  return "?" + query;
+}
+
+document.addEventListener("submit", (event) => {
   const form = event.target;
-  if ("filter" in form.dataset) event.preventDefault();
-  if (!form.dataset.post) return;
+  if (form.id === "signout") return sessionStorage.clear();
+  if ("query" in form.dataset) show(queryOf(form));
+  else if (form.dataset.post || form.dataset.delete) submit(form, event.submitter, () => Promise.all([refresh(), count()]));
+  else return;
   event.preventDefault();
-  if (form.ariaBusy) return;
-  const body = {};
-  for (const [name, value] of new FormData(form)) {
-    const [key, inner] = name.split(".");
-    body[key] = inner ? { [inner]: value } : form.elements[name].type === "checkbox" || value;
-  }
-  const problem = form.querySelector(".problem");
-  problem.textContent = "";
-  form.ariaBusy = "true";
-  try {
-    const response = await fetch(form.dataset.post, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-    const reply = await response.json();
-    if (!response.ok) {
-      problem.textContent = reply.error.message;
-    } else if ("open" in form.dataset) {
-      form.reset();
-      location.assign("/jobs/" + encodeURIComponent(reply.id));
-    } else {
-      main.focus({ preventScroll: true }); // the form is about to go
-      await refresh();
-    }
-  } catch {
-    problem.textContent = "The server did not answer. Try again.";
-  }
-  form.ariaBusy = null;
 });
 
-// The first click of two may have moved another call's Approve button under the pointer.
 document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+  const link = event.target.closest('a[href^="?"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  show(link.getAttribute("href"));
 });
 
 document.addEventListener("input", ({ target: { form } }) => {
-  if (!form || !("filter" in form.dataset)) return;
-  history.replaceState(null, "", "?" + new URLSearchParams(new FormData(form)));
+  if (!form || !("live" in form.dataset)) return;
+  history.replaceState(null, "", queryOf(form));
   schedule(200);
 });
 
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.closest("textarea")?.form.requestSubmit();
-});
-
+addEventListener("popstate", () => show());
 document.addEventListener("visibilitychange", () => (document.hidden ? follow() : refresh()));
 
-follow();
+changed();
+count();
 schedule(Number(main.dataset.refresh));

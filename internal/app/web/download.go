@@ -9,8 +9,12 @@ import (
 	"github.com/usho/usho/internal/app/results"
 )
 
-func (s *server) results(w http.ResponseWriter, r *http.Request) error {
+func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 	job, err := s.client.Job(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	filter, err := filterOf(r)
 	if err != nil {
 		return err
 	}
@@ -27,13 +31,17 @@ func (s *server) results(w http.ResponseWriter, r *http.Request) error {
 	default:
 		return invalid("format must be jsonl, csv or xlsx")
 	}
-	w.Header().Set("Content-Type", kind)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": job.ID + "." + format}))
-	if err := cmp.Or(write(out, s.client.Results(r.Context(), job.ID)), out.Flush()); err != nil {
+	attach(w, job.ID+"."+format, kind)
+	if err := cmp.Or(write(out, filter.Of(s.client.Results(r.Context(), job.ID))), out.Flush()); err != nil {
 		if r.Context().Err() == nil {
 			s.Log.Error("a download failed", "job", job.ID, "error", err)
 		}
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
 	return nil
+}
+
+func attach(w http.ResponseWriter, name, kind string) {
+	w.Header().Set("Content-Type", kind)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }

@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/usho/usho"
+	"github.com/usho/usho/pkg/agent"
+)
+
+const maxFiles = 200 // whose diffs are on a page
+
+// changes is what a job, or one of its runs, did to the files.
+type changes struct {
+	Files    []fileChange `json:"files"`
+	Subtasks []runChange  `json:"subtasks"`
+}
+
+type fileChange struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Patch   string `json:"patch"`
+}
+
+type runChange struct {
+	Run usho.Run `json:"run"`
+	// Refusals are what its checks and the merge queue said to the tries that it made again.
+	Refusals []string `json:"refusals"`
+}
+
+// changes covers the runs of one page of the tree. With ?run, it is that run's change alone.
+func (s *server) changes(r *http.Request) (c changes, v runView, err error) {
+	run := r.URL.Query().Get("run")
+	if v, err = s.view(r, cmp.Or(run, firstRun), "changes"); err != nil {
+		return c, v, err
+	}
+	patch, err := s.client.DiffRun(r.Context(), v.Job.ID, run)
+	if err != nil {
+		return c, v, err
+	}
+	c = changes{filesOf(patch), []runChange{}}
+	for _, row := range v.Tree.Rows {
+		// A coordinator that only delegates has no change of its own.
+		if v.Job.Changes == nil || row.Fold || row.ID == firstRun && row.Subtasks > 0 && row.Landed == "" {
+			continue
+		}
+		refusals, err := s.refusals(r.Context(), v.Job.ID, row.ID)
+		if err != nil {
+			return c, v, err
+		}
+		c.Subtasks = append(c.Subtasks, runChange{row.Run, refusals})
+	}
+	return c, v, nil
+}
+
+func (s *server) refusals(ctx context.Context, job, run string) ([]string, error) {
+	all := []string{}
+	for e, err := range s.client.Watch(ctx, job, usho.WatchOptions{Run: run}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range e.Entries {
+			if entry.Kind == agent.KindNote && entry.Limit == "tries" {
+				all = append(all, entry.Text)
+			}
+		}
+	}
+	return all, nil
+}
+
+// filesOf splits a patch. No line of a file's own can start as a header does, since each has a mark in front.
+func filesOf(patch string) []fileChange {
+	files := []fileChange{}
+	for part := range strings.SplitSeq("\n"+patch, "\ndiff --git ") {
+		header, rest, _ := strings.Cut(part, "\n")
+		if header == "" {
+			continue
+		}
+		f := fileChange{Path: pathOf(header), Patch: "diff --git " + strings.TrimSuffix(part, "\n") + "\n"}
+		_, hunks, _ := strings.Cut("\n"+rest, "\n@@")
+		f.Added, f.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
+		files = append(files, f)
+	}
+	return files
+}
+
+// pathOf finds the new name in `a/OLD b/NEW`, either of which git may have quoted.
+func pathOf(header string) string {
+	if at := strings.LastIndex(header, ` "b/`); at >= 0 {
+		if name, err := strconv.Unquote(header[at+1:]); err == nil {
+			return name[len("b/"):]
+		}
+	}
+	if half := len(header) / 2; half > 2 && header[2:half] == header[min(half+3, len(header)):] {
+		return header[2:half]
+	}
+	_, name, _ := strings.Cut(header, " b/")
+	return name
+}
+
+func (s *server) getChanges(r *http.Request) (changes, error) {
+	c, _, err := s.changes(r)
+	return c, err
+}
+
+func (s *server) changesPage(w http.ResponseWriter, r *http.Request) error {
+	c, v, err := s.changes(r)
+	if err != nil {
+		return err
+	}
+	if v.Going {
+		v.Refresh = slowRefresh
+	}
+	more := max(len(c.Files)-maxFiles, 0)
+	c.Files = c.Files[:len(c.Files)-more]
+	return s.render(w, http.StatusOK, "changes", struct {
+		runView
+		changes
+		MoreFiles int
+	}{v, c, more})
+}
+
+func (s *server) diff(w http.ResponseWriter, r *http.Request) error {
+	id, run := r.PathValue("id"), r.URL.Query().Get("run")
+	patch, err := s.client.DiffRun(r.Context(), id, run)
+	if err != nil {
+		return err
+	}
+	attach(w, strings.TrimSuffix(id+"-"+run, "-")+".patch", "text/x-diff")
+	_, _ = io.WriteString(w, patch) // a client that has gone can't be told
+	return nil
+}
