@@ -129,7 +129,7 @@ func TestPagesSayWhatAJobWaitsForAndWhoWorksOnIt(t *testing.T) {
 func TestTheLimitThatWasHitIsReadyToRaise(t *testing.T) {
 	s := newSite(t, coders)
 	for limit, ready := range map[string]string{`"tokens":1`: `"limits.tokens" required size="10" value="30"`, `"cost":0.001`: `"limits.cost" required size="10" value="0.01"`} {
-		contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID), "has used up its", ready)
+		contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID), "has reached its limit on", ready)
 	}
 	contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"stall","limits":{"time":"50ms"}}`, usho.Failed).ID), `"limits.time" required size="10" value="100ms"`)
 }

@@ -74,7 +74,7 @@ func tableOf(r *http.Request, sheet snapshot) (t table, err error) {
 	return t, nil
 }
 
-// fieldsOf lists the input's columns, and then the answers' fields.
+// fieldsOf lists the answers' fields first, since a wide input would push them out of sight.
 func fieldsOf(rows []*usho.Result) []results.Field {
 	var input, output []results.Field
 	for _, r := range rows {
@@ -88,7 +88,7 @@ func fieldsOf(rows []*usho.Result) []results.Field {
 			}
 		}
 	}
-	return append(append([]results.Field{}, input...), output...)
+	return append(append([]results.Field{}, output...), input...)
 }
 
 // Cells has a result's value for each of the fields.

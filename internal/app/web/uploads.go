@@ -100,7 +100,7 @@ func (all uploads) receive(form *multipart.Reader) (upload, error) {
 		case files == maxUploadFiles:
 			return upload{}, fail(http.StatusRequestEntityTooLarge, "an upload has at most %s files: split them", thousands(maxUploadFiles))
 		}
-		size, err := save(partial.filesDir(), part.FileName(), io.LimitReader(part, room+1))
+		size, err := save(partial.filesDir(), part.FileName(), io.LimitReader(part, max(room, 0)+1))
 		if room -= size; err != nil {
 			return upload{}, err
 		} else if room < 0 {
@@ -128,7 +128,7 @@ func save(dir, name string, content io.Reader) (int64, error) {
 	if err = errors.Join(err, f.Close()); err != nil {
 		return size, receiveError(err)
 	} else if size == 0 {
-		return 0, invalid("%q is empty", name)
+		return 0, invalid("%q is empty: save it again, or leave it out", name)
 	}
 	return size, nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/test/testteam"
+	"github.com/usho/usho/pkg/team"
 )
 
 const formType = "multipart/form-data; boundary=edge"
@@ -191,4 +192,17 @@ func TestDocumentsAreAnsweredWithSources(t *testing.T) {
 	s.start("guess", "split quote plans.txt: other words; quote ../outside: x", usho.Done)
 	s.want(409, "GET /api/jobs/guess/runs/r-1-1/sources/1", "")
 	s.want(404, "GET /api/jobs/guess/runs/r-1-2/sources/1", "")
+}
+
+func TestTheDefaultTeamTakesRowsAndDocuments(t *testing.T) {
+	s := newSite(t, func(c *testteam.Crew) *team.Team {
+		plain := must(team.Load("default"))
+		plain.Model, plain.Custom = c.Team.Model, c.Team.Custom
+		return plain
+	})
+	if job := s.submit("POST /api/jobs", `{"team":"default",`+labelling+`,"rows":"`+s.upload("a.csv", tickets(3))+`"}`, usho.Done); job.Counts.Done != 3 {
+		t.Errorf("the rows gave %+v", job)
+	}
+	job := s.submit("POST /api/jobs", `{"team":"default","task":"quote a.txt: Rent is due","documents":"`+s.upload("a.txt", "Rent is due.")+`"}`, usho.Done)
+	contains(t, job.Answer, "Sources:")
 }

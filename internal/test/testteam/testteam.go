@@ -97,6 +97,9 @@ func (c *Crew) reply(ctx context.Context, req llm.Request) (llm.Message, error) 
 			task = m.Text
 		}
 	}
+	if again, ok := strings.CutPrefix(task, "Use those results for the task: "); ok { // after a citing agent's first search
+		task, _, _ = strings.Cut(again, "\n")
+	}
 	verb, rest, _ := strings.Cut(task, " ")
 	switch last := req.Messages[len(req.Messages)-1]; {
 	case verb == "quote":

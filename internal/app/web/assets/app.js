@@ -139,7 +139,7 @@ document.addEventListener("input", ({ target: { form } }) => {
 });
 
 addEventListener("popstate", () => show());
-document.addEventListener("visibilitychange", () => (document.hidden ? follow() : refresh()));
+document.addEventListener("visibilitychange", () => (document.hidden || main.dataset.refresh === "0" ? follow() : refresh()));
 
 changed();
 count();
