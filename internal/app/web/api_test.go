@@ -15,6 +15,7 @@ import (
 )
 
 func TestSubmitIsSafeToRepeat(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	const body = `{"id":"a/b c?é","task":"split add; fail","limits":{"steps":5,"time":"10m"}}`
 	location := s.want(201, "POST /api/jobs", "\ufeff"+body+"\r\n").header.Get("Location")
@@ -44,6 +45,7 @@ func TestSubmitIsSafeToRepeat(t *testing.T) {
 }
 
 func TestListPagesAndFilters(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	contains(t, s.want(200, "GET /api/jobs", "").body, `{"jobs":[]}`)
 	for i := range 4 {
@@ -66,6 +68,7 @@ func TestListPagesAndFilters(t *testing.T) {
 }
 
 func TestBadRequestsSayWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("old", "say hi", usho.Done)
 	for _, c := range []struct {
@@ -109,6 +112,7 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 }
 
 func TestEventsResumeWhereTheyBrokeOff(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("job", "split add; hold", usho.Running)
 	<-s.Held
@@ -146,6 +150,7 @@ func TestEventsResumeWhereTheyBrokeOff(t *testing.T) {
 }
 
 func TestApproveAndDeny(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	call := s.start("yes", "write hello", usho.Waiting).Approvals[0].ID
 	contains(t, s.want(200, "GET /api/jobs/yes", "").body, `+hello`)
@@ -160,6 +165,7 @@ func TestApproveAndDeny(t *testing.T) {
 }
 
 func TestCancelAndResume(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("job", "hold", usho.Running)
 	contains(t, s.want(200, "POST /api/jobs/job/cancel", "").body, `"status":"cancelled"`)

@@ -141,7 +141,7 @@ func (b tab) audit(name string) {
 		return
 	}
 	b.until("true")
-	b.eval("window.axe || (() => {" + string(axe) + "}).call(window)")
+	b.eval(string(axe))
 	for _, view := range []struct {
 		scheme string
 		width  int64
@@ -171,6 +171,7 @@ func (b tab) audit(name string) {
 
 // TestBrowser has its parts share a browser and a server, which are slow to start.
 func TestBrowser(t *testing.T) {
+	t.Parallel()
 	b, s := newTab(t), newSite(t, coders)
 	b.do(chromedp.Navigate(s.url))
 	// The page's waits are most of this test's time, so they are cut short.

@@ -11,6 +11,7 @@ import (
 )
 
 func TestChangesBySubtaskAndByFile(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, coders)
 	s.submit("POST /api/jobs", `{"id":"j","team":"coders","task":"split write good; write bad; say nothing"}`, usho.Done)
 	c := decode[changes](s.want(200, "GET /api/jobs/j/changes", "").body)
@@ -25,6 +26,7 @@ func TestChangesBySubtaskAndByFile(t *testing.T) {
 }
 
 func TestACallSaysWhyItAsksAgain(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	dir := t.TempDir()
 	note := filepath.Join(dir, "note.txt")

@@ -21,6 +21,14 @@ import (
 	"github.com/usho/usho/pkg/team"
 )
 
+// TestMain sets the environment once, so that tests can run while the browser waits.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"USHO_TOKEN": "", "USHO_URL": "", "NATS_URL": "", "OTEL_SDK_DISABLED": "true"} {
+		must(0, os.Setenv(name, value))
+	}
+	m.Run()
+}
+
 // site is a server with a store and workers behind it.
 type site struct {
 	*testteam.Crew
@@ -35,8 +43,6 @@ type site struct {
 
 // newSite serves the crew, and any more teams.
 func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
-	t.Setenv("USHO_TOKEN", "")
-	t.Setenv("USHO_URL", "")
 	s := &site{Crew: testteam.New(), t: t, client: testteam.Open(t, usho.Config{}), dir: t.TempDir()}
 	s.teams = []*team.Team{s.Team}
 	for _, build := range more {
@@ -71,7 +77,6 @@ func coders(c *testteam.Crew) *team.Team {
 }
 
 func (s *site) listen(addr string) {
-	s.t.Setenv("OTEL_SDK_DISABLED", "true")
 	counters := must(telemetry.New(s.t.Context()))
 	ready := make(chan string, 1)
 	var teams []usho.Request

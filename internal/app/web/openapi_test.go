@@ -61,10 +61,26 @@ func (d document) operations() map[string]operation {
 	return all
 }
 
+// router and resolved are kept, since to make them for each exchange would take most of the tests' time.
+var (
+	router = sync.OnceValue(func() *http.ServeMux {
+		mux := http.NewServeMux()
+		for pattern := range served().operations() {
+			mux.Handle(pattern, http.NotFoundHandler())
+		}
+		return mux
+	})
+	resolved sync.Map // by schema
+)
+
 func (d document) validate(t testing.TB, schema *jsonschema.Schema, text string) {
 	t.Helper()
-	root := &jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}, Defs: d.Components.Schemas}
-	if err := must(root.Resolve(nil)).Validate(decode[any](text)); err != nil {
+	validator, known := resolved.Load(schema)
+	if !known {
+		validator = must((&jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}, Defs: d.Components.Schemas}).Resolve(nil))
+		resolved.Store(schema, validator)
+	}
+	if err := validator.(*jsonschema.Resolved).Validate(decode[any](text)); err != nil {
 		t.Errorf("%s is not as the document says: %v", text, err)
 	}
 }
@@ -72,11 +88,8 @@ func (d document) validate(t testing.TB, schema *jsonschema.Schema, text string)
 // checkAgainstDocument is applied to each exchange of the other tests.
 func checkAgainstDocument(t testing.TB, resp *http.Response, sent, got string) {
 	t.Helper()
-	d, mux := served(), http.NewServeMux()
-	for pattern := range d.operations() {
-		mux.Handle(pattern, http.NotFoundHandler())
-	}
-	_, pattern := mux.Handler(resp.Request)
+	d := served()
+	_, pattern := router().Handler(resp.Request)
 	op, described := d.operations()[pattern]
 	if !described {
 		return

@@ -22,6 +22,7 @@ func (s *site) wide(n int) {
 }
 
 func TestWideJobIsPaged(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.wide(120)
 	for query, rows := range map[string]int{"": 51, "page=3": 21, "page=99": 21, "show=failed": 2, "show=active": 1} {
@@ -36,6 +37,7 @@ func TestWideJobIsPaged(t *testing.T) {
 }
 
 func TestTranscript(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("job", "split add; stumble; fail", usho.Done)
 	contains(t, s.want(200, "GET /jobs/job/runs/r-1-1", "").body, "<b>calculator</b>", `result">2 &#43; 3 = 5<`, "test/scripted · 10 in (4 cached), 5 out")
@@ -90,6 +92,7 @@ func BenchmarkPagesOfAWideJob(b *testing.B) {
 }
 
 func TestPagesShowCachedTokens(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("j", "add", usho.Done)
 	contains(t, s.want(200, "GET /jobs/j", "").body, "cached</dt><dd>8</dd>")
@@ -97,6 +100,7 @@ func TestPagesShowCachedTokens(t *testing.T) {
 }
 
 func TestJobsAreFoundByAnyWordsAndByFailures(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("long", "say Apples "+strings.Repeat("and so on ", 100)+"and quinces", usho.Done)
 	s.start("all", "split fail; fail", usho.Done)
@@ -116,6 +120,7 @@ func TestJobsAreFoundByAnyWordsAndByFailures(t *testing.T) {
 }
 
 func TestPagesSayWhatAJobWaitsForAndWhoWorksOnIt(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("slow", "stall", usho.Running)
 	testteam.Until(t, "the hold", func() bool { return s.await("slow", usho.Running).WaitingFor != "" })
@@ -127,6 +132,7 @@ func TestPagesSayWhatAJobWaitsForAndWhoWorksOnIt(t *testing.T) {
 }
 
 func TestTheLimitThatWasHitIsReadyToRaise(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, coders)
 	for limit, ready := range map[string]string{`"tokens":1`: `"limits.tokens" required size="10" value="30"`, `"cost":0.001`: `"limits.cost" required size="10" value="0.01"`} {
 		contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID), "has reached its limit on", ready)
@@ -135,6 +141,7 @@ func TestTheLimitThatWasHitIsReadyToRaise(t *testing.T) {
 }
 
 func TestEveryAddressLeadsSomewhere(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for from, to := range map[string]string{"/jobs": "/", "/jobs?q=a": "/?q=a", "/jobs/": "/jobs", "/workers/": "/workers", "/jobs/a%2Fb/": "/jobs/a%2Fb", "/jobs/a/runs": "/jobs/a"} {
 		if got := s.want(303, "GET "+from, "").header.Get("Location"); got != to {

@@ -11,6 +11,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/usho/usho"
@@ -32,6 +33,8 @@ type frame struct {
 	Section string // of the navigation
 	Refresh time.Duration
 }
+
+var templates = sync.OnceValue(parsePages)
 
 func parsePages() map[string]*template.Template {
 	layout := template.New("layout.html").Funcs(template.FuncMap{
@@ -92,7 +95,7 @@ func standingOf(job usho.Job) standing {
 
 func (s *server) render(w http.ResponseWriter, status int, page string, data any) error {
 	var out bytes.Buffer
-	if err := s.pages[page].Execute(&out, data); err != nil {
+	if err := templates()[page].Execute(&out, data); err != nil {
 		return err
 	}
 	writeHTML(w, status, out.Bytes())

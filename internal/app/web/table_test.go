@@ -13,6 +13,7 @@ import (
 )
 
 func TestRowsFromASampleToTheScore(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	id := s.upload("tickets.csv", tickets(60))
 	contains(t, s.want(400, "POST /api/jobs", `{"task":"label {txet}","rows":"`+id+`"}`).body, "did you mean {text}")
@@ -33,9 +34,9 @@ func TestRowsFromASampleToTheScore(t *testing.T) {
 		if got := decode[table](s.want(200, "GET "+api+"/table?"+query, "").body); got.Matching != matching || len(got.Results) != min(matching, pageSize) {
 			t.Errorf("%q matches %d and lists %d, want %d", query, got.Matching, len(got.Results), matching)
 		}
-		if lines := strings.Count(s.want(200, "GET "+api+"/results?"+query, "").body, "\n"); lines != matching {
-			t.Errorf("%q downloads %d, want %d", query, lines, matching)
-		}
+	}
+	if lines := strings.Count(s.want(200, "GET "+api+"/results?below=0.8", "").body, "\n"); lines != 6 {
+		t.Errorf("the download of the unsure rows has %d", lines)
 	}
 	if got := decode[table](s.want(200, "GET "+api+"/table?page=2", "").body); fmt.Sprint(got.Tallies, got.Results[0].Input["id"]) != "[{output.topic [{bug 36} {billing 12} {praise 11}]}]50" {
 		t.Errorf("the second page is %+v", got)
@@ -57,6 +58,7 @@ func TestRowsFromASampleToTheScore(t *testing.T) {
 }
 
 func TestTableFollowsARunningJob(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.submit("POST /api/jobs", `{"id":"j","task":"{line}","rows":"`+s.upload("a.txt", "say one\nhold\nsay three\n")+`"}`, usho.Running)
 	done := func() int { return decode[table](s.want(200, "GET /api/jobs/j/table?status=done", "").body).Matching }

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSeveralTeamsAndTheirTriggers(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, coders)
 	contains(t, s.want(200, "GET /api/teams", "").body, `{"name":"crew"`, `{"name":"coders"`, "Writes notes.")
 	contains(t, s.want(400, "POST /api/jobs", `{"task":"x","team":"none"}`).body, "crew, coders")
@@ -46,6 +47,7 @@ func TestSeveralTeamsAndTheirTriggers(t *testing.T) {
 }
 
 func TestNotesAreListedAndForgotten(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("j", "keep The <shop> shuts at six.", usho.Done)
 	contains(t, s.want(200, "GET /api/memory?team=crew", "").body, "shuts at six")

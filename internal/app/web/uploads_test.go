@@ -65,6 +65,7 @@ func tickets(n int) string {
 const labelling = `"task":"label {text}","fields":[{"name":"topic","labels":["bug","billing"," praise"]},{"type":"label"}]`
 
 func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	many := make([]string, 0, 2*maxUploadFiles+2)
 	for i := range maxUploadFiles + 1 {
@@ -119,6 +120,7 @@ func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
 }
 
 func TestRowsAreReadAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	book, saved := excelize.NewFile(), new(bytes.Buffer)
 	for _, sheet := range []string{"Sheet1", "May"} {
@@ -170,6 +172,7 @@ func TestFieldsBecomeASchema(t *testing.T) {
 }
 
 func TestDocumentsAreAnsweredWithSources(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	id := s.upload("lease 1.txt", "Clause <1>.\nThe rent falls\n  due each May.\nClause 2.", "blob", "\x00\x01")
 	contains(t, s.want(200, "GET /api/uploads/"+id+"/documents", "").body, "blob: it is a binary file")
@@ -195,6 +198,7 @@ func TestDocumentsAreAnsweredWithSources(t *testing.T) {
 }
 
 func TestTheDefaultTeamTakesRowsAndDocuments(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, func(c *testteam.Crew) *team.Team {
 		plain := must(team.Load("default"))
 		plain.Model, plain.Custom = c.Team.Model, c.Team.Custom

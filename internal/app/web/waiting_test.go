@@ -9,6 +9,7 @@ import (
 )
 
 func TestAllThatWaitsIsListedAndDecisionsAreKept(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("first", "ask Which colour?", usho.Waiting)
 	s.start("second", "split write a; write b", usho.Waiting)
@@ -41,6 +42,7 @@ func TestAllThatWaitsIsListedAndDecisionsAreKept(t *testing.T) {
 }
 
 func TestAnApprovedEditSaysWhereItWent(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("j", "write one", usho.Waiting)
 	s.want(200, "POST /api/jobs/j/approve", "")
@@ -52,6 +54,7 @@ func TestAnApprovedEditSaysWhereItWent(t *testing.T) {
 }
 
 func TestTell(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.start("j", "ask Ready?", usho.Waiting)
 	s.want(400, "POST /api/jobs/j/tell", `{"text":""}`)

@@ -5,7 +5,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"html/template"
 	"log/slog"
 	"net/http"
 	"path/filepath"
@@ -38,7 +37,6 @@ type Config struct {
 type server struct {
 	Config
 	client  *usho.Client
-	pages   map[string]*template.Template
 	started time.Time
 	life    context.Context
 	waiting chan struct{} // a token for each request that follows a job
@@ -53,7 +51,7 @@ type server struct {
 func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(ctx)
-	s := &server{Config: cfg, client: c, pages: parsePages(), started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
+	s := &server{Config: cfg, client: c, started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
 	defer s.background.Wait()
 	defer stop()
 	s.uploads = uploads(filepath.Join(c.Home(), "uploads"))

@@ -24,6 +24,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -173,7 +174,9 @@ func call(tool string, arguments map[string]string) llm.Call {
 // Open opens a client until the test ends, in a new home unless cfg names one.
 func Open(t testing.TB, cfg usho.Config) *usho.Client {
 	t.Helper()
-	t.Setenv("NATS_URL", "")
+	if os.Getenv("NATS_URL") != "" { // a parallel test can't set it
+		t.Setenv("NATS_URL", "")
+	}
 	if cfg.NoSync = true; cfg.Home == "" {
 		cfg.Home = t.TempDir()
 	}
