@@ -179,7 +179,7 @@ func TestCancelAndResume(t *testing.T) {
 	s.await("poor", usho.Done)
 }
 
-func TestResumeServesALocalJob(t *testing.T) {
+func TestResumeAndForkServeALocalJob(t *testing.T) {
 	s := newSite(t)
 	for _, variable := range testmodel.Start(t, s.Func).Env() {
 		name, value, _ := strings.Cut(variable, "=")
@@ -196,6 +196,7 @@ func TestResumeServesALocalJob(t *testing.T) {
 	s.want(200, "POST /api/jobs/local/resume", "")
 	s.Release()
 	s.await("local", usho.Done)
+	contains(t, s.submit("POST /api/jobs/local/fork", `{"message":"say more"}`, usho.Done).Answer, "more")
 }
 
 func TestFollowersAreLimited(t *testing.T) {

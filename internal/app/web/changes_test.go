@@ -22,6 +22,7 @@ func TestChangesBySubtaskAndByFile(t *testing.T) {
 	contains(t, s.page("/jobs/j/changes?run=r-1-2"), "+bad", "/diff?run=r-1-2")
 	contains(t, s.want(200, "GET /api/jobs/j/diff?run=r-1-2", "").body, "+bad")
 	s.want(404, "GET /api/jobs/j/diff?run=r-1-9", "")
+	contains(t, must(s.client.Document(t.Context(), "j", "note.txt"))[0], "good")
 	contains(t, s.page("/jobs/j"), "Limit on cost", "of 1.00 used", `<th scope="row">test/scripted`)
 }
 
@@ -39,6 +40,7 @@ func TestACallSaysWhyItAsksAgain(t *testing.T) {
 	s.want(200, "POST /api/jobs/j/approve", "")
 	must(s.client.Resume(t.Context(), "j", usho.ResumeOptions{Team: s.Team}))
 	contains(t, s.page("/jobs/j"), "what it works on has changed since", "-newer")
+	contains(t, must(s.client.Document(t.Context(), "j", "note.txt"))[0], "newer")
 }
 
 func TestAPatchIsSplitByFile(t *testing.T) {

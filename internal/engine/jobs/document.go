@@ -39,11 +39,12 @@ func (e *Engine) files(ctx context.Context, job *store.Job) (ws *workspace.Works
 		if err != nil {
 			return nil, nil, err
 		}
-		if ws, release, err = repo.Shared(ctx, l.Merges.Head); err != nil {
+		ws, unshare, err := repo.Shared(ctx, l.Merges.Head)
+		if err != nil {
 			repo.Close()
 			return nil, nil, err
 		}
-		return ws, func() { release(); repo.Close() }, nil
+		return ws, func() { unshare(); repo.Close() }, nil
 	case job.Spec.Local:
 		saved, missing := e.home.Load(job.Key)
 		if missing != nil {
