@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"mime"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,14 +25,19 @@ type (
 	document struct {
 		Paths      map[string]map[string]operation
 		Components struct {
-			Responses map[string]payload
-			Schemas   map[string]*jsonschema.Schema
+			Parameters map[string]parameter
+			Responses  map[string]payload
+			Schemas    map[string]*jsonschema.Schema
 		}
 	}
 	operation struct {
-		Parameters  []struct{ Name, In string }
+		Parameters  []parameter
 		RequestBody payload
 		Responses   map[string]payload
+	}
+	parameter struct {
+		Ref      string `json:"$ref"`
+		Name, In string
 	}
 	payload struct {
 		Ref     string `json:"$ref"`
@@ -46,18 +53,34 @@ var served = sync.OnceValue(func() document {
 
 func (d document) operations() map[string]operation {
 	all := map[string]operation{}
-	for path, methods := range d.Paths {
+	for route, methods := range d.Paths {
 		for method, op := range methods {
-			all[strings.ToUpper(method)+" "+path] = op
+			all[strings.ToUpper(method)+" "+route] = op
 		}
 	}
 	return all
 }
 
+// router and resolved are kept, since to make them for each exchange would take most of the tests' time.
+var (
+	router = sync.OnceValue(func() *http.ServeMux {
+		mux := http.NewServeMux()
+		for pattern := range served().operations() {
+			mux.Handle(pattern, http.NotFoundHandler())
+		}
+		return mux
+	})
+	resolved sync.Map // by schema
+)
+
 func (d document) validate(t testing.TB, schema *jsonschema.Schema, text string) {
 	t.Helper()
-	root := &jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}, Defs: d.Components.Schemas}
-	if err := must(root.Resolve(nil)).Validate(decode[any](text)); err != nil {
+	validator, known := resolved.Load(schema)
+	if !known {
+		validator = must((&jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}, Defs: d.Components.Schemas}).Resolve(nil))
+		resolved.Store(schema, validator)
+	}
+	if err := validator.(*jsonschema.Resolved).Validate(decode[any](text)); err != nil {
 		t.Errorf("%s is not as the document says: %v", text, err)
 	}
 }
@@ -65,22 +88,21 @@ func (d document) validate(t testing.TB, schema *jsonschema.Schema, text string)
 // checkAgainstDocument is applied to each exchange of the other tests.
 func checkAgainstDocument(t testing.TB, resp *http.Response, sent, got string) {
 	t.Helper()
-	d, mux := served(), http.NewServeMux()
-	for pattern := range d.operations() {
-		mux.Handle(pattern, http.NotFoundHandler())
-	}
-	_, pattern := mux.Handler(resp.Request)
+	d := served()
+	_, pattern := router().Handler(resp.Request)
 	op, described := d.operations()[pattern]
 	if !described {
 		return
 	}
 	response, ok := op.Responses[strconv.Itoa(resp.StatusCode)]
 	if resp.StatusCode < 400 {
-		if sent != "" {
+		if sent != "" && op.RequestBody.Content["multipart/form-data"].Schema == nil {
 			d.validate(t, op.RequestBody.Content["application/json"].Schema, strings.TrimPrefix(sent, "\ufeff"))
 		}
 		for name := range resp.Request.URL.Query() {
-			if !slices.Contains(op.Parameters, struct{ Name, In string }{name, "query"}) {
+			if !slices.ContainsFunc(op.Parameters, func(p parameter) bool {
+				return cmp.Or(d.Components.Parameters[path.Base(p.Ref)], p) == parameter{Name: name, In: "query"}
+			}) {
 				t.Errorf("%s has no parameter %s", pattern, name)
 			}
 		}
@@ -129,11 +151,11 @@ func TestDocumentListsEveryField(t *testing.T) {
 			compare(at, described.Items, typ.Elem())
 		case described.Properties != nil:
 			left := maps.Clone(described.Properties)
-			for f := range typ.Fields() {
+			for _, f := range reflect.VisibleFields(typ) {
 				name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 				if left[name] != nil {
 					compare(at+"."+name, left[name], f.Type)
-				} else if name != "-" && f.IsExported() {
+				} else if name != "-" && f.IsExported() && !f.Anonymous {
 					t.Errorf("the document lacks %s.%s", at, name)
 				}
 				delete(left, name)
@@ -145,7 +167,8 @@ func TestDocumentListsEveryField(t *testing.T) {
 	}
 	for name, value := range map[string]any{
 		"Event": usho.Event{}, "Worker": usho.Worker{}, "Pool": usho.Pool{}, "Limits": team.Limits{}, "Error": errorBody{},
-		"Team": teamView{}, "Trigger": usho.Trigger{}, "Note": usho.Note{},
+		"Team": teamView{}, "Trigger": usho.Trigger{}, "Note": usho.Note{}, "Field": field{}, "Preview": preview{}, "Folder": folder{}, "Table": table{},
+		"Score": scored{}, "Changes": changes{}, "Decisions": decisionList{}, "Source": source{}, "Waiting": waitingList{},
 	} {
 		compare(name, schemas[name], reflect.TypeOf(value))
 	}
