@@ -66,6 +66,9 @@ func describe(out *term.Output, call usho.Approval) string {
 		preview = text.Printable(preview)
 	}
 	s := quoted(out, call.Agent+" asks to use "+call.Tool, call.ID, preview)
+	if call.Changed {
+		s += out.Paint(term.Yellow, "You approved this call before, but what it would do has changed since.") + "\n"
+	}
 	if call.Again {
 		s += out.Paint(term.Red, "The same call was interrupted before, and may have taken effect already.") + "\n"
 	}

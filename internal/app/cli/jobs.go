@@ -30,7 +30,7 @@ func (a *app) jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "jobs [TEXT]",
 		Short:             "List jobs, newest first",
-		Long:              "List jobs, newest first. With TEXT, only those that have it in their id, team or task.",
+		Long:              "List jobs, newest first. With TEXT, only those that have all of its words in their id, team or task.",
 		Example:           "  usho jobs\n  usho jobs --status waiting --json",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
