@@ -12,8 +12,9 @@ run: export USHO_TASK := $(value TASK)
 run: build
 	@scripts/run.sh "$$USHO_TASK"
 
+# The race detector would sleep for a second as each program exits, and `make lint` runs all of go vet.
 test:
-	go test -race -timeout 30m ./...
+	GORACE=atexit_sleep_ms=0 go test -race -vet=off -timeout 30m ./...
 
 lint:
 	.ci/run lint
