@@ -267,7 +267,15 @@ func labelRows(b tab, s *site) {
 	b.press("#clear", kb.Enter)
 	b.sees("#results-title", "52 results")
 	b.until(`!document.querySelector("[name=value]").value`)
-	b.press("[name=below]", "0.8")
+	// The reply for "0" comes just after the rest has been typed.
+	b.eval(`{ const real = fetch; fetch = async (url, o) => {
+		if (!url.endsWith("below=0")) return real(url, o);
+		fetch = real;
+		const page = await (await real(url, o)).text();
+		document.execCommand("insertText", false, ".8");
+		return { status: 200, text: () => page };
+	} }`)
+	b.press("[name=below]", "0")
 	b.sees("#results-title", "5 of 52")
 	b.audit("results")
 	first := b.path()

@@ -135,6 +135,7 @@ document.addEventListener("click", (event) => {
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form || !("live" in form.dataset)) return;
   history.replaceState(null, "", queryOf(form));
+  latest++; // a reply that is on its way is for the old query, and would call off the next request
   schedule(200);
 });
 
