@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/usho/usho"
@@ -86,13 +87,22 @@ func unanswered(job usho.Job, link string) error {
 	return fail(http.StatusBadGateway, "the job has no answer (%s): see %s", cmp.Or(job.Error, string(job.Status)), link)
 }
 
+// waitingNotice puts a job's questions to a person, and names its approvals.
 func waitingNotice(job usho.Job, link string) string {
-	if len(job.Questions) > 0 {
-		return fmt.Sprintf("%s\n\nAnswer here: %s", job.Questions[0].Question, link)
+	var notice strings.Builder
+	for _, q := range job.Questions[:min(len(job.Questions), maxAsks)] {
+		notice.WriteString(strings.Join(append([]string{q.Question}, q.Options...), "\n- ") + "\n\n")
 	}
-	what := "A call"
-	if len(job.Approvals) == 1 {
-		what = fmt.Sprintf("A call to `%s`", job.Approvals[0].Tool)
+	if more := len(job.Questions) - maxAsks; more > 0 {
+		fmt.Fprintf(&notice, "And %s.\n\n", plural(more, "more question"))
 	}
-	return fmt.Sprintf("%s needs your approval: %s", what, link)
+	switch len(job.Approvals) {
+	case 0:
+		notice.WriteString("Answer here")
+	case 1:
+		fmt.Fprintf(&notice, "A call to `%s` needs your approval", job.Approvals[0].Tool)
+	default:
+		fmt.Fprintf(&notice, "%d calls need your approval", len(job.Approvals))
+	}
+	return notice.String() + ": " + link
 }

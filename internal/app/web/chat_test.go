@@ -40,6 +40,15 @@ func (s *site) streamed(ctx context.Context, params openai.ChatCompletionNewPara
 	return all, raw, stream.Err()
 }
 
+func contentOf(stream io.Reader) (content string) {
+	for e := range eventsIn(stream) {
+		if e.data != "[DONE]" {
+			content += decode[completion](e.data).Choices[0].Delta.Content
+		}
+	}
+	return content
+}
+
 func TestChatWithTheOfficialClient(t *testing.T) {
 	s := newSite(t)
 	client, ctx := s.openai(), t.Context()
@@ -98,13 +107,7 @@ func TestChatStreamIsTheAnswerWhicheverPiecesAreLost(t *testing.T) {
 		}
 		c.finish(usho.Job{Answer: strings.TrimSpace(reply)}, nil, false)
 		c.close()
-		got := ""
-		for e := range eventsIn(w.Body) {
-			if e.data != "[DONE]" {
-				got += decode[completion](e.data).Choices[0].Delta.Content
-			}
-		}
-		if got != strings.TrimSpace(reply) {
+		if got := contentOf(w.Body); got != strings.TrimSpace(reply) {
 			t.Fatalf("the reply %q was streamed as %q", reply, got)
 		}
 	}
@@ -129,6 +132,22 @@ func TestChatLinksToAnApproval(t *testing.T) {
 		t.Fatalf("%s, %v", raw, err)
 	}
 	contains(t, all.Choices[0].Message.Content, s.latest().ID+"\n\n", "no need")
+}
+
+func TestChatPutsEachQuestionOnce(t *testing.T) {
+	w := httptest.NewRecorder()
+	c := &chatStream{stream: openStream(w), link: "LINK"}
+	colour, day := usho.Question{ID: "1", Question: "Colour?", Options: []string{"red", "blue"}}, usho.Question{ID: "2", Question: "Day?"}
+	all := usho.Job{Questions: []usho.Question{colour, day}, Approvals: make([]usho.Approval, 2)}
+	for _, job := range []usho.Job{{Questions: all.Questions[:1]}, all, all} {
+		c.state(job)
+	}
+	c.close()
+	if got := contentOf(w.Body); got != "Colour?\n- red\n- blue\n\nAnswer here: LINK\n\nDay?\n\n2 calls need your approval: LINK" {
+		t.Errorf("the stream is %q", got)
+	}
+	contains(t, waitingNotice(all, "LINK"), "- blue\n\nDay?\n\n2 calls")
+	contains(t, waitingNotice(usho.Job{Questions: make([]usho.Question, maxAsks+2)}, "LINK"), "And 2 more questions.")
 }
 
 func TestChatClientThatLeavesCancelsItsJob(t *testing.T) {

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/usho/usho"
@@ -24,7 +25,7 @@ type chatStream struct {
 	heard   strings.Builder // of the reply that is being written
 	sent    string          // of that reply
 	written bool            // some content has been sent
-	asking  bool
+	waiting usho.Job        // as it last stood
 	calls   int
 }
 
@@ -87,17 +88,22 @@ func (c *chatStream) event(e usho.Event) {
 	}
 }
 
+// state tells of each question once, and of approvals when there were none before.
 func (c *chatStream) state(job usho.Job) {
-	asking := len(job.Approvals)+len(job.Questions) > 0
-	switch {
-	case !asking || c.asking:
+	news := usho.Job{Questions: slices.DeleteFunc(slices.Clone(job.Questions), func(q usho.Question) bool {
+		return slices.ContainsFunc(c.waiting.Questions, func(told usho.Question) bool { return told.ID == q.ID })
+	})}
+	if len(c.waiting.Approvals) == 0 {
+		news.Approvals = job.Approvals
+	}
+	switch c.waiting = job; {
+	case asksIn(news) == 0:
 	case c.exact:
-		c.delta(message{Reasoning: waitingNotice(job, c.link) + "\n\n"})
+		c.delta(message{Reasoning: waitingNotice(news, c.link) + "\n\n"})
 	default:
-		c.say(waitingNotice(job, c.link))
+		c.say(waitingNotice(news, c.link))
 		c.sent = ""
 	}
-	c.asking = asking
 }
 
 func (c *chatStream) piece(e llm.Event, offset int) {
