@@ -14,6 +14,9 @@ const (
 	maxLabel  = 80 // bytes
 )
 
+// maxCounted is in fields, since each answer may name new ones.
+const maxCounted = 40
+
 // Tally is how often the answers gave each value of one field, the commonest first.
 type Tally struct {
 	Field  Field   `json:"field"`
@@ -38,7 +41,9 @@ func Tallies(all []*usho.Result) []Tally {
 	for _, r := range all {
 		for field, value := range answerFields(r) {
 			c := byField[field]
-			if c == nil {
+			if c == nil && len(counters) == maxCounted {
+				continue
+			} else if c == nil {
 				c = &counter{Tally: Tally{Field: field}, at: map[string]int{}}
 				counters, byField[field] = append(counters, c), c
 			}

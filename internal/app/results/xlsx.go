@@ -16,11 +16,17 @@ import (
 // exactDigits is how many a spreadsheet keeps of a number. A longer one is written as text.
 const exactDigits = 15
 
+// misfit is why results can't be a workbook.
+type misfit string
+
+func (m misfit) Error() string { return string(m) + ": write a .csv or .jsonl file" }
+func (misfit) Unwrap() error   { return usho.ErrInvalid }
+
 // XLSX writes the table of [CSV] as a workbook. Text is stored as text, so no cell is a formula and none needs a mark.
 func XLSX(w io.Writer, all iter.Seq2[usho.Result, error]) error {
 	return withTable(all, func(t *table) error {
 		if t.rows >= excelize.TotalRows {
-			return fmt.Errorf("there are %d results, and a sheet holds %d rows with its header: write a .csv or .jsonl file", t.rows, excelize.TotalRows)
+			return misfit(fmt.Sprintf("there are %d results, and a sheet holds %d rows with its header", t.rows, excelize.TotalRows))
 		}
 		book := excelize.NewFile()
 		defer book.Close()
@@ -59,7 +65,7 @@ func valuesOf(row []cell) ([]any, error) {
 		case c.Number && err == nil && len(strings.Trim(strings.Replace(c.Text, ".", "", 1), "-")) <= exactDigits:
 			values[i] = n
 		case len(c.Text) > excelize.TotalCellChars && len(utf16.Encode([]rune(c.Text))) > excelize.TotalCellChars:
-			return nil, fmt.Errorf("a value is longer than the %d characters that a cell holds: write a .csv or .jsonl file", excelize.TotalCellChars)
+			return nil, misfit(fmt.Sprintf("a value is longer than the %d characters that a cell holds", excelize.TotalCellChars))
 		default:
 			values[i] = c.Text
 		}

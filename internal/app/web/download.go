@@ -18,7 +18,8 @@ func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	body := &watchedWriter{ResponseWriter: w}
+	out := bufio.NewWriter(body)
 	write, kind := results.JSONLines, "application/x-ndjson"
 	format := cmp.Or(r.URL.Query().Get("format"), "jsonl")
 	switch format {
@@ -32,13 +33,29 @@ func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 		return invalid("format must be jsonl, csv or xlsx")
 	}
 	attach(w, job.ID+"."+format, kind)
-	if err := cmp.Or(write(out, filter.Of(s.client.Results(r.Context(), job.ID))), out.Flush()); err != nil {
+	if err = write(out, filter.Of(s.everyResult(r.Context(), job))); err == nil {
+		err = out.Flush()
+	}
+	if err != nil && body.written {
 		if r.Context().Err() == nil {
 			s.Log.Error("a download failed", "job", job.ID, "error", err)
 		}
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	} else if err != nil {
+		w.Header().Del("Content-Disposition")
 	}
-	return nil
+	return err
+}
+
+// watchedWriter knows whether it is too late to send an error.
+type watchedWriter struct {
+	http.ResponseWriter
+	written bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.written = true
+	return w.ResponseWriter.Write(p)
 }
 
 func attach(w http.ResponseWriter, name, kind string) {

@@ -110,10 +110,14 @@ func writeHTML(w http.ResponseWriter, status int, page []byte) {
 
 func (s *server) errorPage(w http.ResponseWriter, err error) {
 	status := statusOf(err)
+	f := frame{Title: http.StatusText(status), Refresh: slowRefresh}
+	if status == http.StatusBadRequest { // time won't mend it
+		f.Refresh = 0
+	}
 	if s.render(w, status, "error", struct {
 		frame
 		Message string
-	}{frame{Title: http.StatusText(status), Refresh: slowRefresh}, err.Error()}) != nil {
+	}{f, err.Error()}) != nil {
 		writeError(w, err)
 	}
 }

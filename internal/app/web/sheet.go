@@ -23,6 +23,8 @@ const (
 type sheets struct {
 	mu   sync.Mutex
 	kept []*sheet // the latest used comes last
+	// readers has a token for each reading, since a sheet that is no longer kept grows until that ends.
+	readers chan struct{}
 }
 
 // sheet is a job's results in memory. A result that has ended never changes, so only the others are read again.
@@ -39,11 +41,15 @@ type sheet struct {
 	err     error
 }
 
+func (all *sheets) index(job usho.Job) int {
+	return slices.IndexFunc(all.kept, func(k *sheet) bool { return k.id == job.ID && k.created.Equal(job.Created) })
+}
+
 func (all *sheets) of(job usho.Job) *sheet {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s := &sheet{id: job.ID, created: job.Created}
-	if i := slices.IndexFunc(all.kept, func(k *sheet) bool { return k.id == job.ID && k.created.Equal(job.Created) }); i >= 0 {
+	if i := all.index(job); i >= 0 {
 		s = all.kept[i]
 		s.expiry.Reset(sheetLife)
 		all.kept = slices.Delete(all.kept, i, i+1)
@@ -89,7 +95,11 @@ func (s *server) results(patience context.Context, job usho.Job) (snapshot, erro
 	for !current() && patience.Err() == nil {
 		if sh.reading == nil {
 			sh.reading = make(chan struct{})
-			s.background.Go(func() { sh.read(s.life, s.client, job) })
+			s.background.Go(func() {
+				s.sheets.readers <- struct{}{}
+				defer func() { <-s.sheets.readers }()
+				sh.read(s.life, s.client, job)
+			})
 		}
 		reading := sh.reading
 		sh.mu.Unlock()
@@ -104,12 +114,37 @@ func (s *server) results(patience context.Context, job usho.Job) (snapshot, erro
 	return snapshot{slices.Clone(sh.rows), current(), sh.size > maxSheetSize}, nil
 }
 
-func (sh *sheet) read(ctx context.Context, c *usho.Client, job usho.Job) {
-	// Only this goroutine changes the rows, so it may look without the lock.
-	at := slices.IndexFunc(sh.rows, func(r *usho.Result) bool { return r.Status != usho.Done && r.Status != usho.Failed })
-	if at < 0 {
-		at = len(sh.rows)
+// everyResult has no limit of size, and reads from the store only what no sheet holds for good.
+func (s *server) everyResult(ctx context.Context, job usho.Job) iter.Seq2[usho.Result, error] {
+	var known []*usho.Result
+	s.sheets.mu.Lock()
+	if i := s.sheets.index(job); i >= 0 {
+		known = s.sheets.kept[i].ended()
 	}
+	s.sheets.mu.Unlock()
+	return func(yield func(usho.Result, error) bool) {
+		for _, r := range known {
+			if !yield(*r, nil) {
+				return
+			}
+		}
+		s.client.ResultsFrom(ctx, job.ID, len(known))(yield)
+	}
+}
+
+// ended returns the rows before the first that may still change.
+func (sh *sheet) ended() []*usho.Result {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	if at := slices.IndexFunc(sh.rows, func(r *usho.Result) bool { return r.Status != usho.Done && r.Status != usho.Failed }); at >= 0 {
+		return slices.Clone(sh.rows[:at])
+	}
+	return slices.Clone(sh.rows)
+}
+
+func (sh *sheet) read(ctx context.Context, c *usho.Client, job usho.Job) {
+	at := len(sh.ended())
+	// Only this goroutine changes asOf, so it may look without the lock.
 	tailKnown, unbegun := job.Each && going(job.Status) && going(sh.asOf.Status), 0
 	var failure error
 	for r, err := range c.ResultsFrom(ctx, job.ID, at) {

@@ -133,7 +133,7 @@ func (s *server) fork(w http.ResponseWriter, r *http.Request) error {
 		return fail(http.StatusConflict, "the job %q is still going: wait for it, or cancel it first", old.ID)
 	}
 	if filter != (results.Filter{}) {
-		for result, err := range filter.Of(s.client.Results(r.Context(), old.ID)) {
+		for result, err := range filter.Of(s.everyResult(r.Context(), old)) {
 			if err != nil {
 				return err
 			}

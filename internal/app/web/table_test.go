@@ -65,7 +65,10 @@ func TestTableFollowsARunningJob(t *testing.T) {
 	testteam.Until(t, "two rows", func() bool { return done() == 2 })
 	contains(t, s.want(409, "POST /api/jobs/j/fork?status=done", "").body, "still going")
 	s.Release()
-	if s.await("j", usho.Done); done() != 3 {
+	s.await("j", usho.Done)
+	// The table that is kept is behind now, and a download must not be.
+	contains(t, s.want(200, "GET /api/jobs/j/results?format=csv", "").body, "error\nsay one,one,done,\nhold,Half done,done,\nsay three,three,done,\n")
+	if done() != 3 {
 		t.Error("the row that was held is not done")
 	}
 
@@ -73,6 +76,18 @@ func TestTableFollowsARunningJob(t *testing.T) {
 	must(0, s.client.Remove(t.Context(), "j"))
 	if s.start("j", "split add", usho.Done); done() != 1 {
 		t.Error("the table is the old job's")
+	}
+}
+
+func TestADownloadThatCantBeMadeSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.submit("POST /api/jobs", `{"id":"j","task":"say {id}","rows":"`+s.upload("a.csv", "id,text\n1,"+strings.Repeat("long ", 7000))+`"}`, usho.Done)
+	for _, path := range []string{"/api/jobs/j/results", "/jobs/j/download"} {
+		r := s.want(400, "GET "+path+"?format=xlsx", "")
+		if contains(t, r.body, "row 2: a value is longer"); r.header.Get("Content-Disposition") != "" {
+			t.Errorf("the error of %s would be saved as a workbook", path)
+		}
 	}
 }
 
@@ -97,7 +112,7 @@ func BenchmarkTable(b *testing.B) {
 	lap("the first page")
 	s.want(200, "GET /api/jobs/j/table", "")
 	lap("the rest of the first reading")
-	for _, path := range []string{"results", "results?page=2000", "results?field=output.topic&value=praise", "results?q=shop+praise", "results?below=0.8", "score?field=topic&against=right", "?show=failed"} {
+	for _, path := range []string{"results", "results?page=2000", "results?field=output.topic&value=praise", "results?q=shop+praise", "results?below=0.8", "score?field=topic&against=right", "?show=failed", "download?format=csv", "download?format=xlsx"} {
 		b.Run(path, func(b *testing.B) {
 			for b.Loop() {
 				s.page(strings.Replace("/jobs/j/"+path, "/?", "?", 1))

@@ -54,6 +54,7 @@ func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	s := &server{Config: cfg, client: c, started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
 	defer s.background.Wait()
 	defer stop()
+	s.sheets.readers = make(chan struct{}, maxSheets)
 	s.uploads = uploads(filepath.Join(c.Home(), "uploads"))
 	s.background.Go(func() { s.uploads.keepSwept(ctx) })
 
@@ -155,6 +156,7 @@ func (s *server) pageRoutes() map[string]handler {
 		"GET /jobs/{id}":                        s.jobPage,
 		"GET /jobs/{id}/runs/{run}":             s.runPage,
 		"GET /jobs/{id}/results":                s.resultsPage,
+		"GET /jobs/{id}/download":               s.limited(s.download), // here, an error is a page
 		"GET /jobs/{id}/score":                  s.scorePage,
 		"GET /jobs/{id}/changes":                s.changesPage,
 		"GET /jobs/{id}/decisions":              s.decisionsPage,
