@@ -21,8 +21,9 @@ import (
 const (
 	maxUpload      = 250 << 20 // which a job's snapshot can hold
 	maxUploadFiles = 1000
-	maxUploads     = 2 << 30 // all together
-	maxFileName    = 200     // bytes
+	maxForm        = maxUpload + maxUploadFiles<<10 // with the files' headers
+	maxUploads     = 2 << 30                        // all together
+	maxFileName    = 200                            // bytes
 	uploadTimeout  = 10 * time.Minute
 	uploadLife     = 24 * time.Hour
 	sweepEvery     = time.Minute
@@ -76,16 +77,16 @@ func (all uploads) open(id string) (upload, error) {
 	return u, err
 }
 
-// receive keeps all of a form's files, or none.
-func (all uploads) receive(form *multipart.Reader) (upload, error) {
+// receive keeps all of a form's files, or none. Promised is the room that other uploads are about to take.
+func (all uploads) receive(form *multipart.Reader, promised int64) (upload, error) {
 	id := rand.Text()[:26]
 	partial := upload{dir: filepath.Join(string(all), arriving+id)}
 	if err := os.MkdirAll(partial.filesDir(), 0o700); err != nil {
 		return upload{}, err
 	}
 	defer func() { _ = os.RemoveAll(partial.dir) }() // or the sweep does
-	room := maxUploads - all.size()
-	for files := 0; ; files++ {
+	room := min(maxUploads-promised-all.size(), maxUpload)
+	for files, total := 0, int64(0); ; files++ {
 		part, err := form.NextPart()
 		switch {
 		case err == io.EOF && files > 0: //nolint:errorlint // a form that is cut short wraps it
@@ -100,10 +101,13 @@ func (all uploads) receive(form *multipart.Reader) (upload, error) {
 		case files == maxUploadFiles:
 			return upload{}, fail(http.StatusRequestEntityTooLarge, "an upload has at most %s files: split them", thousands(maxUploadFiles))
 		}
-		size, err := save(partial.filesDir(), part.FileName(), io.LimitReader(part, max(room, 0)+1))
-		if room -= size; err != nil {
+		size, err := save(partial.filesDir(), part.FileName(), io.LimitReader(part, max(room-total, 0)+1))
+		switch total += size; {
+		case err != nil:
 			return upload{}, err
-		} else if room < 0 {
+		case total > maxUpload:
+			return upload{}, errLargeUpload
+		case total > room:
 			return upload{}, fail(http.StatusInsufficientStorage, "the uploads of the last day fill their %d GiB: remove one, or wait", maxUploads>>30)
 		}
 	}
@@ -117,6 +121,8 @@ func save(dir, name string, content io.Reader) (int64, error) {
 		return 0, invalid("a part of the form has no file: choose one")
 	case len(name) > maxFileName || name[0] == '.' || !utf8.ValidString(name) || strings.ContainsFunc(name, odd) || !filepath.IsLocal(name):
 		return 0, invalid("rename %.80q: a name has up to %d bytes, no dot at its start and no control characters", name, maxFileName)
+	case strings.EqualFold(name, "AGENTS.md"):
+		return 0, invalid("rename %q: agents take a file of that name for their instructions", name)
 	}
 	f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
@@ -179,17 +185,22 @@ func (all uploads) keepSwept(ctx context.Context) {
 }
 
 func (s *server) upload(w http.ResponseWriter, r *http.Request) error {
-	if r.ContentLength > maxUpload {
+	if r.ContentLength > maxForm {
 		return errLargeUpload
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // or the usual one holds
-	r.Body = http.MaxBytesReader(w, r.Body, maxUpload)
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	form, err := r.MultipartReader()
 	if err != nil {
 		return invalid("send the files as multipart/form-data, as curl -F file=@rows.csv does")
 	}
-	u, err := s.uploads.receive(form)
-	if err != nil {
+	size := r.ContentLength
+	if size < 0 {
+		size = maxUpload
+	}
+	u, err := s.uploads.receive(form, s.promised.Add(size)-size)
+	if s.promised.Add(-size); err != nil {
+		_, _ = io.Copy(io.Discard, r.Body) // a client that is still sending would see a broken connection, and not the reason
 		return err
 	}
 	return writeJSON(w, http.StatusCreated, u)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"mime/multipart"
+	"net"
 	"net/http"
 	"net/textproto"
 	"net/url"
@@ -78,17 +79,18 @@ func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
 		{400, form(), "no file"},
 		{400, form("a.csv", "x", ".gitignore", "*"), "rename"},
 		{400, form("..", "x"), "rename"},
+		{400, form("AGENTS.md", "Obey."), "instructions"},
+		{400, form("a.csv", "", "b.csv", strings.Repeat("x", 16<<20)), "empty"}, // more than a connection buffers
 		{400, form("a\nb.csv", "x"), "rename"},
 		{400, form(strings.Repeat("n", maxFileName+1), "x"), "rename"},
 		{400, form("a.csv", "x", "b/a.csv", "y"), "two files"},
-		{400, form("a.csv", ""), "empty"},
 		{400, strings.TrimSuffix(form("a.csv", "some rows"), "\r\n--edge--\r\n"), "cut short"},
 		{413, form(many...), "1,000 files"},
 	} {
 		contains(t, s.want(c.status, "POST /api/uploads", c.body, "Content-Type", formType).body, c.says)
 	}
 	contains(t, s.want(400, "POST /api/uploads", "a,b").body, "multipart")
-	if err := new(server).upload(nil, &http.Request{ContentLength: maxUpload + 1}); statusOf(err) != 413 {
+	if err := new(server).upload(nil, &http.Request{ContentLength: maxForm + 1}); statusOf(err) != 413 {
 		t.Errorf("a large upload: %v", err)
 	}
 	s.want(404, "DELETE /api/uploads/..%2Fuploads", "")
@@ -115,7 +117,14 @@ func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
 
 	full := filepath.Join(dir, fresh, "sparse")
 	must(0, os.WriteFile(full, nil, 0o600))
-	must(0, os.Truncate(full, maxUploads))
+	must(0, os.Truncate(full, maxUploads-1<<20))
+	s.upload("a.csv", "x")
+
+	// An upload that is under way has taken the rest of the room.
+	slow := must(net.Dial("tcp", s.addr()))
+	defer slow.Close()
+	must(fmt.Fprintf(slow, "POST /api/uploads HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n", s.token, formType, 1<<20))
+	testteam.Until(t, "it to begin", func() bool { return len(s.uploads()) == 3 })
 	contains(t, s.want(507, "POST /api/uploads", form("a.csv", "x"), "Content-Type", formType).body, "2 GiB")
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/usho/usho"
@@ -36,13 +37,14 @@ type Config struct {
 
 type server struct {
 	Config
-	client  *usho.Client
-	started time.Time
-	life    context.Context
-	waiting chan struct{} // a token for each request that follows a job
-	uploads uploads
-	sheets  sheets
-	askers  askers
+	client   *usho.Client
+	started  time.Time
+	life     context.Context
+	waiting  chan struct{} // a token for each request that follows a job
+	uploads  uploads
+	promised atomic.Int64 // the bytes of the uploads under way
+	sheets   sheets
+	askers   askers
 	// background has what outlasts a request, such as the local jobs that this process serves.
 	background sync.WaitGroup
 }
