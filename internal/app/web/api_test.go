@@ -162,6 +162,12 @@ func TestApproveAndDeny(t *testing.T) {
 	s.start("no", "write hello", usho.Waiting)
 	s.want(200, "POST /api/jobs/no/deny", `{"reason":"not today"}`)
 	contains(t, s.await("no", usho.Done).Answer, "not today")
+
+	// A follow-up has the server's --yes, like any job that starts here.
+	s.stop()
+	s.yes = true
+	s.listen(anyPort)
+	s.submit("POST /api/jobs/no/fork", `{"message":"write again"}`, usho.Done)
 }
 
 func TestCancelAndResume(t *testing.T) {

@@ -29,6 +29,8 @@ type fileChange struct {
 
 type runChange struct {
 	Run usho.Run `json:"run"`
+	// Checks are those that the server's team has for the run's agent. A job does not tell its own, so for others they are nil.
+	Checks []string `json:"checks,omitzero"`
 	// Refusals are what its checks and the merge queue said to the tries that it made again.
 	Refusals []string `json:"refusals"`
 }
@@ -53,10 +55,22 @@ func (s *server) changes(r *http.Request) (c changes, v runView, err error) {
 		if err != nil {
 			return c, v, err
 		}
-		c.Subtasks = append(c.Subtasks, runChange{row.Run, refusals})
+		c.Subtasks = append(c.Subtasks, runChange{row.Run, s.checksOf(v.Job, row.Agent), refusals})
 	}
 	return c, v, nil
 }
+
+func (s *server) checksOf(job usho.Job, name string) []string {
+	if req, served := s.requestOf(job); served {
+		if a, _ := req.Team.Agent(name); a.Isolate {
+			return append(append([]string{}, a.Check...), a.CheckFuncs...)
+		}
+	}
+	return nil
+}
+
+// Unchecked reports whether the team is known to have no check for the run.
+func (c runChange) Unchecked() bool { return c.Checks != nil && len(c.Checks) == 0 }
 
 func (s *server) refusals(ctx context.Context, job, run string) ([]string, error) {
 	all := []string{}

@@ -36,6 +36,7 @@ type site struct {
 	client     *usho.Client
 	teams      []*team.Team
 	dir        string // the workspace
+	yes        bool   // as with --yes, from the next listen on
 	link       string
 	url, token string
 	stop       func()
@@ -49,13 +50,16 @@ func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
 		s.teams = append(s.teams, build(s.Crew))
 	}
 	testteam.Go(t, func(ctx context.Context) error {
-		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Grace: time.Millisecond})
+		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Yes: true, Grace: time.Millisecond})
 	})
-	s.listen("127.0.0.1:0")
+	s.listen(anyPort)
 	return s
 }
 
-const hookSecret = "a secret"
+const (
+	hookSecret = "a secret"
+	anyPort    = "127.0.0.1:0"
+)
 
 // coders is a team whose worker isolates, and may write anything but "bad". It has triggers too.
 func coders(c *testteam.Crew) *team.Team {
@@ -81,7 +85,7 @@ func (s *site) listen(addr string) {
 	ready := make(chan string, 1)
 	var teams []usho.Request
 	for _, t := range s.teams {
-		teams = append(teams, usho.Request{Team: t, Dir: s.dir})
+		teams = append(teams, usho.Request{Team: t, Dir: s.dir, Yes: s.yes})
 	}
 	s.stop = testteam.Go(s.t, func(ctx context.Context) error {
 		defer close(ready)

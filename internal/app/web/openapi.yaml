@@ -915,6 +915,7 @@ components:
             type: object
             properties:
               run: {$ref: "#/components/schemas/Run"}
+              checks: {type: array, items: {type: string}, description: "Those that the server's team has for the agent. Absent for a local job, or another team's."}
               refusals: {type: array, items: {type: string}, description: "What its checks said to each try but the last, whose refusal is the run's error."}
     Decisions:
       type: object

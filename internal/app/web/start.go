@@ -132,6 +132,9 @@ func (s *server) fork(w http.ResponseWriter, r *http.Request) error {
 	} else if going(old.Status) {
 		return fail(http.StatusConflict, "the job %q is still going: wait for it, or cancel it first", old.ID)
 	}
+	if req, served := s.requestOf(old); served {
+		o.Yes = req.Yes
+	}
 	if filter != (results.Filter{}) {
 		for result, err := range filter.Of(s.everyResult(r.Context(), old)) {
 			if err != nil {

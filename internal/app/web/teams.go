@@ -20,6 +20,12 @@ func (s *server) request(team string) (usho.Request, error) {
 	return usho.Request{}, fail(http.StatusNotFound, "no team %.80q is served here: there is %s", team, strings.Join(s.teamNames(), ", "))
 }
 
+// requestOf is that of a job's team, if this server's pools work for it.
+func (s *server) requestOf(job usho.Job) (_ usho.Request, served bool) {
+	req, err := s.request(job.Team)
+	return req, err == nil && !job.Local && req.Team.Name() == job.Team
+}
+
 func (s *server) teamNames() (names []string) {
 	for _, req := range s.Teams {
 		names = append(names, req.Team.Name())
