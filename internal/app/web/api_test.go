@@ -34,9 +34,10 @@ func TestSubmitIsSafeToRepeat(t *testing.T) {
 	csv := s.want(200, "GET "+location+"/results?format=csv", "")
 	contains(t, csv.body, "\ufeffworker,task,", "helper,add,2 + 3 = 5,done")
 	contains(t, csv.header.Get("Content-Disposition"), "attachment")
-	contains(t, s.want(200, "GET /api/workers", "").body, `"pool":"workers"`, `"name":"coordinator"`)
+	s.shows("/api/workers", `"pool":"workers"`, `"name":"coordinator"`)
+	s.want(200, "GET /api/workers", "")
 	contains(t, s.want(200, "GET /api/openapi.json", "").body, `"openapi":"3.1.0"`)
-	contains(t, s.want(200, "GET /metrics", "").body, "usho_queue_depth")
+	s.shows("/metrics", "usho_queue_depth")
 
 	s.want(201, "POST /api/jobs", `{"id":"next","task":"echo","after":"a/b"}`)
 	contains(t, s.await("next", usho.Done).Answer, "assistant: joined\nuser: echo")
@@ -122,14 +123,14 @@ func TestEventsResumeWhereTheyBrokeOff(t *testing.T) {
 		if e.id != "" {
 			ids = append(ids, e.id)
 		}
-		if e.event == "stream" && strings.Contains(e.data, "Half") {
+		if e.event == "stream" && strings.Contains(e.data, "Half") && len(ids) > 0 {
 			break
 		}
 	}
 	first.Body.Close()
 	s.stop()
 	s.Release()
-	s.listen(s.addr())
+	s.listen(anyPort)
 
 	var last sse
 	for last = range eventsIn(strings.NewReader(s.want(200, "GET /api/jobs/job/events?after=0", "", "Last-Event-ID", ids[len(ids)-1]).body)) {

@@ -39,9 +39,9 @@ func newTab(t *testing.T) tab {
 		t.Skip("there is no Chromium on PATH")
 	}
 	// The resolver rule keeps the browser off the network.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox, chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WSURLReadTimeout(testteam.Patience),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), 8*testteam.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*testteam.Patience)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	console := chromedp.Console(ctx)
@@ -212,14 +212,13 @@ func followAJob(b tab, s *site) {
 	b.until(`document.title.startsWith("(1) split")`)
 	b.audit("running")
 
-	// A reply is slow, and then the server restarts. What is typed outlasts both.
+	// A reply is slow, and then the server is away. What is typed outlasts both.
 	b.press("[name=reason]", "not today")
-	b.eval(`{ const real = fetch, held = new Promise(go => window.letGo = () => go(fetch = real)); fetch = async (...a) => (await held, real(...a)) }`)
+	b.eval(`{ const real = fetch, held = new Promise((_, fail) => window.leave = fail); fetch = () => held; window.comeBack = () => { fetch = real } }`)
 	b.sees("#connection", "Out of date")
-	s.stop()
-	b.eval("letGo()")
+	b.eval("leave()")
 	b.sees("#connection", "Reconnecting")
-	s.listen(s.addr())
+	b.eval("comeBack()")
 	b.until(`!document.querySelector("#connection").textContent`)
 	b.press(".deny", kb.Enter)
 	b.until(`document.querySelector("#run-r-1-2 .done")`)
@@ -260,13 +259,13 @@ func labelRows(b tab, s *site) {
 	b.sees("#estimate", "20 out of 52")
 	b.press("#rest button", kb.Enter)
 	b.sees(".status", "some failed")
+	b.until(`document.querySelector("#results-title").innerText == "52 results" && document.querySelector("main").dataset.refresh == "0"`)
 	b.sees("#charts", "31")
 	b.press(`.tally[href$="praise"]`, kb.Enter)
 	b.sees("#results-title", "10 of 52")
 	b.until(`document.querySelector("[name=value]").value == "praise"`)
 	b.press("#clear", kb.Enter)
-	b.sees("#results-title", "52 results")
-	b.until(`!document.querySelector("[name=value]").value`)
+	b.until(`document.querySelector("#results-title").innerText == "52 results" && !document.querySelector("[name=value]").value`)
 	// The reply for "0" comes just after the rest has been typed.
 	b.eval(`{ const real = fetch; fetch = async (url, o) => {
 		if (!url.endsWith("below=0")) return real(url, o);
@@ -332,13 +331,14 @@ func decideCalls(b tab, s *site) {
 	// After a click on Approve, no other call's button is under the pointer.
 	b.do(chromedp.Reload())
 	b.until(`document.title.startsWith("(3)")`)
+	b.eval(`{ const later = performance.now() + 60000; performance.now = () => later }`) // the calls have been read, and the clock stands
 	at := b.click(".approve")
 	b.sees(".settled", "Approved")
 	b.until(`document.title.startsWith("(2)")`)
 	b.until(fmt.Sprintf(`document.elementFromPoint(%v, %v).closest(".settled")`, at[0], at[1]))
 
-	// A call that moves for any other reason takes no click at first. The clock stands, so "at first" lasts.
-	b.eval(`{ const now = performance.now(); performance.now = () => now; document.querySelector(".settled").remove() }`)
+	// A call that moves for any other reason takes no click at first.
+	b.eval(`document.querySelector(".settled").remove()`)
 	s.start("late", "write d", usho.Waiting)
 	b.until(`document.title.startsWith("(3)")`)
 	b.click(".approve")
@@ -364,7 +364,7 @@ func seeTheRest(b tab, s *site) {
 
 	b.do(chromedp.Navigate(s.url))
 	b.press("#task", "split write good; write bad")
-	b.press("[name=team]", "co")
+	b.press("[name=team]", kb.ArrowDown)
 	b.audit("jobs")
 	b.press("#start button", kb.Enter)
 	b.sees("#answer", "joined")

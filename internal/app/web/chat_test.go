@@ -50,6 +50,7 @@ func contentOf(stream io.Reader) (content string) {
 }
 
 func TestChatWithTheOfficialClient(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	client, ctx := s.openai(), t.Context()
 	if models := must(client.Models.List(ctx)).Data; len(models) != 1 || models[0].ID != "crew" || must(client.Models.Get(ctx, "usho")).ID != "crew" {
@@ -76,6 +77,7 @@ func TestChatWithTheOfficialClient(t *testing.T) {
 }
 
 func TestChatStreamsWhileTheModelWrites(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	all, raw, err := s.streamed(t.Context(), ask("hold"), func(content string) {
 		if content != "" {
@@ -114,6 +116,7 @@ func TestChatStreamIsTheAnswerWhicheverPiecesAreLost(t *testing.T) {
 }
 
 func TestChatLinksToAnApproval(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	got := must(s.openai().Chat.Completions.New(t.Context(), ask("write x"))).Choices[0].Message.Content
 	job := s.latest()
@@ -151,6 +154,7 @@ func TestChatPutsEachQuestionOnce(t *testing.T) {
 }
 
 func TestChatClientThatLeavesCancelsItsJob(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, send := range []func(context.Context) error{
 		func(ctx context.Context) error {
@@ -175,6 +179,7 @@ func TestChatClientThatLeavesCancelsItsJob(t *testing.T) {
 }
 
 func TestChatJobOutlivesTheServer(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	go func() {
 		<-s.Held
@@ -190,6 +195,7 @@ func TestChatJobOutlivesTheServer(t *testing.T) {
 }
 
 func TestChatKeepsAClientFromTimingOut(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	const request, hold = "POST /v1/chat/completions", `{"messages":[{"role":"user","content":"hold"}]}`
 	failing := s.open(request, hold, "X-Stainless-Read-Timeout", "0.02")
@@ -209,6 +215,7 @@ func TestChatKeepsAClientFromTimingOut(t *testing.T) {
 }
 
 func TestChatErrors(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	_, err := s.openai().Chat.Completions.New(t.Context(), ask("fail"))
 	if failure, ok := errors.AsType[*openai.Error](err); !ok || failure.StatusCode != 502 || !strings.Contains(failure.Message, "scripted failure") {

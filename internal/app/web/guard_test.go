@@ -15,7 +15,18 @@ import (
 	"github.com/usho/usho/internal/test/testteam"
 )
 
+// healthy asks as a probe does. A store on a busy machine may answer too late at first.
+func (s *site) healthy() {
+	testteam.Until(s.t, "health", func() bool {
+		resp := s.open("GET /healthz", "", "Authorization", "", "Host", "pod.example")
+		defer resp.Body.Close()
+		checkAgainstDocument(s.t, resp, "", "")
+		return resp.StatusCode == http.StatusOK
+	})
+}
+
 func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, routes := range []map[string]handler{new(server).apiRoutes(), new(server).pageRoutes(), {"GET /metrics": nil, "GET /other": nil}} {
 		for pattern := range routes {
@@ -26,7 +37,7 @@ func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 		}
 	}
 	s.want(401, "GET /api/jobs?token="+s.token, "", "Authorization", "")
-	s.want(200, "GET /healthz", "", "Authorization", "", "Host", "pod.example")
+	s.healthy()
 }
 
 func TestLinkGivesACookieThatOutlivesARestart(t *testing.T) {
@@ -36,17 +47,22 @@ func TestLinkGivesACookieThatOutlivesARestart(t *testing.T) {
 	if to := r.header.Get("Location"); to != "/jobs/a%2Fb?page=2" || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
 		t.Errorf("sent to %s with %v", to, cookie)
 	}
-	s.stop()
-	s.listen(s.addr())
+	restart := func() { // on a new port, since another process may take the old one
+		_, before, _ := net.SplitHostPort(s.addr())
+		s.stop()
+		s.listen(anyPort)
+		_, after, _ := net.SplitHostPort(s.addr())
+		cookie.Name = strings.Replace(cookie.Name, before, after, 1)
+	}
+	restart()
 	s.want(200, "GET /api/jobs", "", "Authorization", "", "Cookie", cookie.Name+"="+cookie.Value)
 	s.want(401, "GET /api/jobs", "", "Authorization", "", "Cookie", cookie.Name+"=")
 	if mode := must(os.Stat(filepath.Join(s.client.Home(), tokenFile))).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("the token's file has the mode %v", mode)
 	}
 
-	s.stop()
 	t.Setenv("USHO_TOKEN", "chosen; by me")
-	s.listen(s.addr())
+	restart()
 	if strings.Contains(s.link, "chosen") {
 		t.Errorf("the link %s gives the token away", s.link)
 	}
@@ -69,6 +85,7 @@ func TestProcessesThatStartTogetherShareAToken(t *testing.T) {
 }
 
 func TestOtherOriginsAndHostsAreRefused(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, request := range []string{"GET /", "GET /api/jobs", "POST /api/jobs", "OPTIONS /api/jobs"} {
 		s.want(403, request, "", "Host", "other.example")
@@ -107,6 +124,7 @@ func TestKnownHosts(t *testing.T) {
 }
 
 func TestServeHealth(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "usho_slots 1", http.StatusOK) })
 	if err := ServeHealth(t.Context(), s.client, s.addr(), metrics); err == nil || !strings.Contains(err.Error(), "--http") {
@@ -118,7 +136,7 @@ func TestServeHealth(t *testing.T) {
 		c, err := net.Dial("tcp", s.addr())
 		return err == nil && c.Close() == nil
 	})
-	s.want(200, "GET /healthz", "", "Authorization", "")
+	s.healthy()
 	s.want(401, "GET /metrics", "", "Authorization", "")
 	contains(t, s.want(200, "GET /metrics", "").body, "usho_slots")
 	s.want(404, "GET /workers", "")

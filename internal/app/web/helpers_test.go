@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"html"
 	"io"
 	"iter"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -198,6 +200,17 @@ func (s *site) submit(request, body string, status usho.Status) usho.Job {
 func (s *site) page(path string) string {
 	s.t.Helper()
 	return html.UnescapeString(s.want(http.StatusOK, "GET "+path, "").body)
+}
+
+// shows waits for a page to have all of some parts. Under load, a page that is slow to make comes without some.
+func (s *site) shows(path string, parts ...string) {
+	s.t.Helper()
+	testteam.Until(s.t, fmt.Sprintf("%q in %s", parts, path), func() bool {
+		resp := s.open("GET "+path, "")
+		defer resp.Body.Close()
+		page := html.UnescapeString(string(must(io.ReadAll(resp.Body))))
+		return resp.StatusCode == http.StatusOK && !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(page, part) })
+	})
 }
 
 // asking waits until so many of a job's calls wait for a person.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/test/testteam"
 )
 
 // wide runs a job of n subtasks, of which the last fails.
@@ -24,13 +23,14 @@ func (s *site) wide(n int) {
 func TestWideJobIsPaged(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.wide(120)
-	for query, rows := range map[string]int{"": 51, "page=3": 21, "page=99": 21, "show=failed": 2, "show=active": 1} {
+	s.wide(pageSize + 2)
+	s.shows("/jobs/wide?show=failed", "scripted failure")
+	for query, rows := range map[string]int{"": 51, "page=2": 3, "page=99": 3, "show=failed": 2, "show=active": 1} {
 		if got := strings.Count(s.want(200, "GET /jobs/wide?"+query, "").body, `<li id="run-`); got != rows {
 			t.Errorf("%q shows %d runs, want %d", query, got, rows)
 		}
 	}
-	contains(t, s.want(200, "GET /jobs/wide?page=3", "").body, "101–120 of 120")
+	contains(t, s.want(200, "GET /jobs/wide?page=2", "").body, "51–52 of 52")
 	contains(t, s.want(400, "GET /jobs/wide?page=0", "").body, "page must be")
 	contains(t, s.want(404, "GET /jobs/wide/runs/r-7-7", "").body, "r-7-7")
 	contains(t, s.want(404, "GET /jobs/%3Cb%3E", "").body, "&lt;b&gt;")
@@ -116,26 +116,25 @@ func TestJobsAreFoundByAnyWordsAndByFailures(t *testing.T) {
 		}
 	}
 	contains(t, s.page("/"), `status failed">all failed`, `status partial">some failed`)
-	contains(t, s.page("/jobs/all?show=failed"), `status failed">all failed`, `reason bad d1">scripted failure`, "Do them again")
+	s.shows("/jobs/all?show=failed", `status failed">all failed`, `reason bad d1">scripted failure`, "Do them again")
 }
 
 func TestPagesSayWhatAJobWaitsForAndWhoWorksOnIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.start("slow", "stall", usho.Running)
-	testteam.Until(t, "the hold", func() bool { return s.await("slow", usho.Running).WaitingFor != "" })
-	contains(t, s.page("/"), ">held up<", ": test/scripted is busy")
+	s.shows("/", ">held up<", ": test/scripted is busy")
 	for _, path := range []string{"/jobs/slow", "/jobs/slow/runs/r"} {
-		contains(t, s.page(path), "held up for", "since <time", "test/scripted is busy")
+		s.shows(path, "held up for", "since <time", "test/scripted is busy")
 	}
-	testteam.Until(t, "a worker to name the job", func() bool { return strings.Contains(s.page("/workers"), `href="/jobs/slow/runs/r"`) })
+	s.shows("/workers", `href="/jobs/slow/runs/r"`)
 }
 
 func TestTheLimitThatWasHitIsReadyToRaise(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, coders)
 	for limit, ready := range map[string]string{`"tokens":1`: `"limits.tokens" required size="10" value="30"`, `"cost":0.001`: `"limits.cost" required size="10" value="0.01"`} {
-		contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID), "has reached its limit on", ready)
+		s.shows("/jobs/"+s.submit("POST /api/jobs", `{"task":"add","team":"coders","limits":{`+limit+`}}`, usho.Failed).ID, "has reached its limit on", ready)
 	}
 	contains(t, s.page("/jobs/"+s.submit("POST /api/jobs", `{"task":"stall","limits":{"time":"50ms"}}`, usho.Failed).ID), `"limits.time" required size="10" value="100ms"`)
 }

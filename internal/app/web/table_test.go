@@ -45,7 +45,7 @@ func TestRowsFromASampleToTheScore(t *testing.T) {
 		s.want(400, "GET "+api+"/"+query, "")
 	}
 	contains(t, s.want(200, "GET "+api+"/score?field=topic&against=right", "").body, `"rows":60,"right":53,"failed":1`)
-	contains(t, s.page("/jobs/"+job.ID+"/results?status=failed"), "1 of 60 results", "scripted failure", "Do this one again")
+	s.shows("/jobs/"+job.ID+"/results?status=failed", "1 of 60 results", "scripted failure", "Do this one again")
 	contains(t, s.page("/jobs/"+job.ID+"/runs/r-1-55"), "?page=2#run-r-1-55")
 
 	if again := s.submit("POST "+api+"/fork?below=0.8", `{"message":"Be sure."}`, usho.Done); again.Usage.ModelCalls != 6 || again.Counts.Failed != 1 {

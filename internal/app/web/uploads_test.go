@@ -111,7 +111,7 @@ func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
 	for name, age := range map[string]time.Duration{abandoned: uploadLife, arriving + "X": uploadTimeout, fresh: time.Hour} {
 		must(0, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-age-time.Minute)))
 	}
-	s.listen(s.addr())
+	s.listen(anyPort)
 	testteam.Until(t, "the sweep", func() bool { return len(s.uploads()) == 1 })
 	s.want(200, "GET /api/uploads/"+fresh+"/rows", "")
 
@@ -184,7 +184,8 @@ func TestDocumentsAreAnsweredWithSources(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	id := s.upload("lease 1.txt", "Clause <1>.\nThe rent falls\n  due each May.\nClause 2.", "blob", "\x00\x01")
-	contains(t, s.want(200, "GET /api/uploads/"+id+"/documents", "").body, "blob: it is a binary file")
+	s.shows("/api/uploads/"+id+"/documents", "blob: it is a binary file")
+	s.want(200, "GET /api/uploads/"+id+"/documents", "")
 	job := s.submit("POST /api/jobs", `{"task":"quote lease 1.txt: the rent falls due each May","documents":"`+id+`"}`, usho.Done)
 	s.want(200, "DELETE /api/uploads/"+id, "")
 

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/internal/test/testteam"
 )
 
 func TestAllThatWaitsIsListedAndDecisionsAreKept(t *testing.T) {
@@ -38,7 +37,7 @@ func TestAllThatWaitsIsListedAndDecisionsAreKept(t *testing.T) {
 	}
 	s.await("second", usho.Done)
 	contains(t, s.page("/jobs/second/runs/"+calls[0].Run), "Denied: not that one")
-	testteam.Until(t, "nothing to wait", func() bool { return strings.Contains(s.page("/api/waiting"), `"count":0`) })
+	s.shows("/api/waiting", `"count":0`)
 }
 
 func TestAnApprovedEditSaysWhereItWent(t *testing.T) {

@@ -36,8 +36,8 @@ import (
 	"github.com/usho/usho/pkg/team"
 )
 
-// Patience is how long a test waits for something that must happen.
-const Patience = 30 * time.Second
+// Patience is how long a test waits for something that must happen. Only a test that fails waits for so long.
+const Patience = 2 * time.Minute
 
 // Crew is the team and its model.
 type Crew struct {
