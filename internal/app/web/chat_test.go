@@ -40,7 +40,17 @@ func (s *site) streamed(ctx context.Context, params openai.ChatCompletionNewPara
 	return all, raw, stream.Err()
 }
 
+func contentOf(stream io.Reader) (content string) {
+	for e := range eventsIn(stream) {
+		if e.data != "[DONE]" {
+			content += decode[completion](e.data).Choices[0].Delta.Content
+		}
+	}
+	return content
+}
+
 func TestChatWithTheOfficialClient(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	client, ctx := s.openai(), t.Context()
 	if models := must(client.Models.List(ctx)).Data; len(models) != 1 || models[0].ID != "crew" || must(client.Models.Get(ctx, "usho")).ID != "crew" {
@@ -67,6 +77,7 @@ func TestChatWithTheOfficialClient(t *testing.T) {
 }
 
 func TestChatStreamsWhileTheModelWrites(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	all, raw, err := s.streamed(t.Context(), ask("hold"), func(content string) {
 		if content != "" {
@@ -98,19 +109,14 @@ func TestChatStreamIsTheAnswerWhicheverPiecesAreLost(t *testing.T) {
 		}
 		c.finish(usho.Job{Answer: strings.TrimSpace(reply)}, nil, false)
 		c.close()
-		got := ""
-		for e := range eventsIn(w.Body) {
-			if e.data != "[DONE]" {
-				got += decode[completion](e.data).Choices[0].Delta.Content
-			}
-		}
-		if got != strings.TrimSpace(reply) {
+		if got := contentOf(w.Body); got != strings.TrimSpace(reply) {
 			t.Fatalf("the reply %q was streamed as %q", reply, got)
 		}
 	}
 }
 
 func TestChatLinksToAnApproval(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	got := must(s.openai().Chat.Completions.New(t.Context(), ask("write x"))).Choices[0].Message.Content
 	job := s.latest()
@@ -131,7 +137,24 @@ func TestChatLinksToAnApproval(t *testing.T) {
 	contains(t, all.Choices[0].Message.Content, s.latest().ID+"\n\n", "no need")
 }
 
+func TestChatPutsEachQuestionOnce(t *testing.T) {
+	w := httptest.NewRecorder()
+	c := &chatStream{stream: openStream(w), link: "LINK"}
+	colour, day := usho.Question{ID: "1", Question: "Colour?", Options: []string{"red", "blue"}}, usho.Question{ID: "2", Question: "Day?"}
+	all := usho.Job{Questions: []usho.Question{colour, day}, Approvals: make([]usho.Approval, 2)}
+	for _, job := range []usho.Job{{Questions: all.Questions[:1]}, all, all} {
+		c.state(job)
+	}
+	c.close()
+	if got := contentOf(w.Body); got != "Colour?\n- red\n- blue\n\nAnswer here: LINK\n\nDay?\n\n2 calls need your approval: LINK" {
+		t.Errorf("the stream is %q", got)
+	}
+	contains(t, waitingNotice(all, "LINK"), "- blue\n\nDay?\n\n2 calls")
+	contains(t, waitingNotice(usho.Job{Questions: make([]usho.Question, maxAsks+2)}, "LINK"), "And 2 more questions.")
+}
+
 func TestChatClientThatLeavesCancelsItsJob(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, send := range []func(context.Context) error{
 		func(ctx context.Context) error {
@@ -156,6 +179,7 @@ func TestChatClientThatLeavesCancelsItsJob(t *testing.T) {
 }
 
 func TestChatJobOutlivesTheServer(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	go func() {
 		<-s.Held
@@ -171,6 +195,7 @@ func TestChatJobOutlivesTheServer(t *testing.T) {
 }
 
 func TestChatKeepsAClientFromTimingOut(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	const request, hold = "POST /v1/chat/completions", `{"messages":[{"role":"user","content":"hold"}]}`
 	failing := s.open(request, hold, "X-Stainless-Read-Timeout", "0.02")
@@ -190,6 +215,7 @@ func TestChatKeepsAClientFromTimingOut(t *testing.T) {
 }
 
 func TestChatErrors(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	_, err := s.openai().Chat.Completions.New(t.Context(), ask("fail"))
 	if failure, ok := errors.AsType[*openai.Error](err); !ok || failure.StatusCode != 502 || !strings.Contains(failure.Message, "scripted failure") {

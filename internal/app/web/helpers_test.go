@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"html"
 	"io"
 	"iter"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +38,7 @@ type site struct {
 	client     *usho.Client
 	teams      []*team.Team
 	dir        string // the workspace
+	yes        bool   // as with --yes, from the next listen on
 	link       string
 	url, token string
 	stop       func()
@@ -49,13 +52,16 @@ func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
 		s.teams = append(s.teams, build(s.Crew))
 	}
 	testteam.Go(t, func(ctx context.Context) error {
-		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Grace: time.Millisecond})
+		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Yes: true, Grace: time.Millisecond})
 	})
-	s.listen("127.0.0.1:0")
+	s.listen(anyPort)
 	return s
 }
 
-const hookSecret = "a secret"
+const (
+	hookSecret = "a secret"
+	anyPort    = "127.0.0.1:0"
+)
 
 // coders is a team whose worker isolates, and may write anything but "bad". It has triggers too.
 func coders(c *testteam.Crew) *team.Team {
@@ -81,7 +87,7 @@ func (s *site) listen(addr string) {
 	ready := make(chan string, 1)
 	var teams []usho.Request
 	for _, t := range s.teams {
-		teams = append(teams, usho.Request{Team: t, Dir: s.dir})
+		teams = append(teams, usho.Request{Team: t, Dir: s.dir, Yes: s.yes})
 	}
 	s.stop = testteam.Go(s.t, func(ctx context.Context) error {
 		defer close(ready)
@@ -194,6 +200,17 @@ func (s *site) submit(request, body string, status usho.Status) usho.Job {
 func (s *site) page(path string) string {
 	s.t.Helper()
 	return html.UnescapeString(s.want(http.StatusOK, "GET "+path, "").body)
+}
+
+// shows waits for a page to have all of some parts. Under load, a page that is slow to make comes without some.
+func (s *site) shows(path string, parts ...string) {
+	s.t.Helper()
+	testteam.Until(s.t, fmt.Sprintf("%q in %s", parts, path), func() bool {
+		resp := s.open("GET "+path, "")
+		defer resp.Body.Close()
+		page := html.UnescapeString(string(must(io.ReadAll(resp.Body))))
+		return resp.StatusCode == http.StatusOK && !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(page, part) })
+	})
 }
 
 // asking waits until so many of a job's calls wait for a person.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/usho/usho"
@@ -36,13 +37,14 @@ type Config struct {
 
 type server struct {
 	Config
-	client  *usho.Client
-	started time.Time
-	life    context.Context
-	waiting chan struct{} // a token for each request that follows a job
-	uploads uploads
-	sheets  sheets
-	askers  askers
+	client   *usho.Client
+	started  time.Time
+	life     context.Context
+	waiting  chan struct{} // a token for each request that follows a job
+	uploads  uploads
+	promised atomic.Int64 // the bytes of the uploads under way
+	sheets   sheets
+	askers   askers
 	// background has what outlasts a request, such as the local jobs that this process serves.
 	background sync.WaitGroup
 }
@@ -54,6 +56,7 @@ func Serve(ctx context.Context, c *usho.Client, cfg Config) error {
 	s := &server{Config: cfg, client: c, started: time.Now(), life: ctx, waiting: make(chan struct{}, maxWaiting)}
 	defer s.background.Wait()
 	defer stop()
+	s.sheets.readers = make(chan struct{}, maxSheets)
 	s.uploads = uploads(filepath.Join(c.Home(), "uploads"))
 	s.background.Go(func() { s.uploads.keepSwept(ctx) })
 
@@ -155,6 +158,7 @@ func (s *server) pageRoutes() map[string]handler {
 		"GET /jobs/{id}":                        s.jobPage,
 		"GET /jobs/{id}/runs/{run}":             s.runPage,
 		"GET /jobs/{id}/results":                s.resultsPage,
+		"GET /jobs/{id}/download":               s.limited(s.download), // here, an error is a page
 		"GET /jobs/{id}/score":                  s.scorePage,
 		"GET /jobs/{id}/changes":                s.changesPage,
 		"GET /jobs/{id}/decisions":              s.decisionsPage,
