@@ -93,7 +93,7 @@ func (r *Repo) write(ctx context.Context, dir, tree string, files []File) error 
 			return err // the staging directory has the only copy of some old files
 		}
 	}
-	return errors.Join(err, removeAll(staging))
+	return errors.Join(err, workspace.RemoveAll(staging))
 }
 
 // List names up to twenty paths on one line.

@@ -113,7 +113,7 @@ func (c *Copy) startAt(ctx context.Context, commit string) error {
 		files["shallow"] = r.shallow
 	}
 	c.Version, c.tree = Version{Base: commit}, ""
-	if err := removeAll(gitDir); err != nil {
+	if err := workspace.RemoveAll(gitDir); err != nil {
 		return err
 	}
 	return errors.Join(writeFiles(gitDir, files), copyIndex(filepath.Dir(c.dir), gitDir))
@@ -242,7 +242,7 @@ func (c *Copy) Release() {
 	}
 }
 
-func (c *Copy) remove() { _ = removeAll(filepath.Dir(c.dir)) } // or else it goes with the repository
+func (c *Copy) remove() { _ = workspace.RemoveAll(filepath.Dir(c.dir)) } // or else it goes with the repository
 
 func (r *Repo) takeSpare() (c *Copy) {
 	r.mu.Lock()

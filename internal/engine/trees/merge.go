@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 // merge returns the tree of a three-way merge, and the paths that conflict in it.
@@ -94,7 +96,7 @@ func (r *Repo) conflict(ctx context.Context, v Version, head string, paths []str
 // restore returns a tree with some paths as a commit has them.
 func (r *Repo) restore(ctx context.Context, tree, commit string, paths []string) (string, error) {
 	slot := r.scratch()
-	defer removeAll(slot) //nolint:errcheck // or else it goes with the repository
+	defer workspace.RemoveAll(slot) //nolint:errcheck // or else it goes with the repository
 	if err := writeFiles(slot, map[string]string{"files/.keep": ""}); err != nil {
 		return "", err
 	}

@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,6 +22,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/google/uuid"
 
 	"github.com/usho/usho/internal/text"
@@ -128,23 +129,9 @@ func (s Site) Sweep() {
 }
 
 func remove(dir string, lock *flock.Flock) error {
-	err := errors.Join(removeAll(dir), lock.Close())
+	err := errors.Join(workspace.RemoveAll(dir), lock.Close())
 	_ = os.Remove(lock.Path()) // another sweep may have
 	return err
-}
-
-// removeAll also removes directories that a command has made read-only.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // a failure shows in the second attempt
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 func writeFiles(dir string, files map[string]string) error {

@@ -24,7 +24,7 @@ func (w *Workspace) InDir(ctx context.Context, run func(dir string) error) (disc
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = removeAll(dir) }() // the command's result matters more than a leftover
+	defer func() { _ = RemoveAll(dir) }() // the command's result matters more than a leftover
 	if err := w.copyTo(ctx, dir); err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func Open(dir string, hidden ...string) (*Workspace, error) {
 func (w *Workspace) Close() error {
 	err := w.root.Close()
 	if w.replica != nil {
-		err = errors.Join(err, removeAll(w.dir))
+		err = errors.Join(err, RemoveAll(w.dir))
 	}
 	return err
 }
@@ -154,8 +154,8 @@ func cause(err error) error {
 	return err
 }
 
-// removeAll also removes directories that a command has made read-only.
-func removeAll(dir string) error {
+// RemoveAll also removes directories that a command has made read-only.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
