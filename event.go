@@ -44,6 +44,8 @@ type TurnEnd struct {
 	Error  string `json:"error,omitempty"`
 	// Landed is as in [Run].
 	Landed string `json:"landed,omitempty"`
+	// Checked is what the checks of a change that landed said of the merged files. It is empty if the change had no check.
+	Checked string `json:"checked,omitempty"`
 	// Subtasks is the size of the plan that the run now waits for.
 	Subtasks int `json:"subtasks,omitempty"`
 	// Started is when the run's first turn began.

@@ -187,9 +187,18 @@ func TestEachFileHasItsOwnCheckAndAForkRedoesWhatFailed(t *testing.T) {
 		})), func(a *team.Agent) { a.Tools, a.Tries = []string{"write_file"}, 1 })
 	}
 	job := must(c.Run(ctx, usho.Request{
-		Task: "{file}", Team: fixing("c.txt"), Dir: dir, Each: usho.Each{Files: "*.txt"}, Setup: []string{"echo new >deps"}, Check: []string{"cmp deps {file}"},
+		Task: "{file}", Team: fixing("c.txt"), Dir: dir, Each: usho.Each{Files: "*.txt"}, Setup: []string{"echo new >deps"}, Check: []string{"cmp deps {file}", "echo saw {file}"},
 	}))
 	want(t, job, usho.Done, "2 done, 1 failed")
+	for run, said := range map[string]string{"r-1-1": "`cmp deps a.txt` passes.\n\n`echo saw a.txt` passes.\nsaw a.txt", "r-1-2": ""} {
+		var end *usho.TurnEnd
+		for e, err := range c.Watch(ctx, job.ID, usho.WatchOptions{Run: run}) {
+			end = must(e, err).End
+		}
+		if end.Checked != said {
+			t.Errorf("the checks of %s said %q", run, end.Checked)
+		}
+	}
 	fork := must(c.Fork(ctx, job.ID, usho.ForkOptions{Failed: true, Team: fixing("")}))
 	must(0, c.Remove(ctx, job.ID))
 	if applied := must(c.Apply(ctx, fork.ID, usho.ApplyOptions{})); fork.Changes.Landed != 3 || fork.Usage.ModelCalls != 2 || len(applied.Files) != 3 {

@@ -159,7 +159,7 @@ func eventOf(e jobs.Event) Event {
 			event.Begin = new(turnOf(jobs.Turn{Claim: r.Claim, Start: r.Time}))
 		}
 		if end := r.Close; end != nil {
-			event.End = &TurnEnd{Status: Status(jobs.StatusAfter(end)), Answer: end.Answer, Error: end.Error, Landed: end.Landed, Started: end.Started}
+			event.End = &TurnEnd{Status: Status(jobs.StatusAfter(end)), Answer: end.Answer, Error: end.Error, Landed: end.Landed, Checked: end.Checked, Started: end.Started}
 			if end.Plan != nil {
 				event.End.Subtasks = end.Plan.Size
 			}

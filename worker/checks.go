@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,23 +42,26 @@ func (s *suite) add(a team.Agent, commands []checks.Command) {
 	}
 }
 
-// run uses clean copies, so that nothing but the commit and its setup can make a check pass.
-func (s suite) run(ctx context.Context, f *files, commit string) error {
+// run uses clean copies, so that nothing but the commit and its setup can make a check pass. It
+// returns what each command said, by its name.
+func (s suite) run(ctx context.Context, f *files, commit string) (map[string]string, error) {
+	all := map[string]string{}
 	for _, g := range s {
 		runner, err := f.Grants.Runner(g.agents...)
 		if err != nil {
-			return f.lacks(err)
+			return nil, f.lacks(err)
 		}
 		c, err := f.newCopy(ctx, trees.Version{Base: commit}, g.agents[0])
 		if err != nil {
-			return noCopy{err}
+			return nil, noCopy{err}
 		}
-		err = runner.Run(ctx, c.Workspace, g.commands)
+		reports, err := runner.Report(ctx, c.Workspace, g.commands)
 		if c.Release(); err != nil {
-			return err
+			return nil, err
 		}
+		maps.Copy(all, reports)
 	}
-	return nil
+	return all, nil
 }
 
 // isolating returns the job's agents that isolate.
@@ -114,7 +118,8 @@ func (t *turn) runBaseline(ctx context.Context, f *files) error {
 	for _, a := range t.isolating() {
 		suite.add(a, checks.Baseline(a, t.columns()))
 	}
-	failure, err := "", suite.run(ctx, f, t.job.Spec.Merges.Head)
+	var failure string
+	_, err := suite.run(ctx, f, t.job.Spec.Merges.Head)
 	if objection, red := errors.AsType[*agent.Objection](err); red && !errors.As(err, new(noCopy)) {
 		failure = objection.Reason
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/ledger"
@@ -28,11 +29,16 @@ func landed(l *ledger.Ledger, proposal *store.Close) bool {
 }
 
 // conclude ends a run whose change has landed, with the answer that it proposed it with.
-func conclude(l *ledger.Ledger, proposal *store.Close) store.Close {
-	return store.Close{
+func (t *turn) conclude(ctx context.Context, l *ledger.Ledger, proposal *store.Close) (end store.Close, err error) {
+	verdict := l.Change(proposal.Change.Commit).Verdict
+	end = store.Close{
 		State: ledger.Done, Answer: proposal.Answer, Output: proposal.Output, Limit: proposal.Limit,
-		Model: proposal.Model, Confidence: proposal.Confidence, Landed: l.Change(proposal.Change.Commit).Verdict.Summary,
+		Model: proposal.Model, Confidence: proposal.Confidence, Landed: verdict.Summary,
 	}
+	if verdict.Result != "" {
+		end.Checked, err = t.job.Result(ctx, verdict.Result)
+	}
+	return end, t.halting(err)
 }
 
 // awaitMerge is the turn of a run whose change is in the queue. If that has no verdict yet, it is
@@ -49,7 +55,8 @@ func (t *turn) awaitMerge(ctx context.Context, f *files, proposal *store.Close) 
 	case c == nil || c.Verdict == nil: // another process has moved the head meanwhile
 		return *proposal, nil, nil
 	case c.Verdict.Landed:
-		return conclude(l, proposal), nil, nil
+		end, err = t.conclude(ctx, l, proposal)
+		return end, nil, err
 	default:
 		return end, c.Verdict, nil
 	}
@@ -87,11 +94,11 @@ func (t *turn) merge(ctx context.Context, f *files, l *ledger.Ledger, own ledger
 		return refuse("")
 	}
 	for ; ; steps = steps[:(len(steps)+1)/2] {
-		err := t.checkMerged(ctx, f, l, steps)
+		checked, err := t.checkMerged(ctx, f, l, steps)
 		objection, red := errors.AsType[*agent.Objection](err)
 		switch {
 		case err == nil:
-			return t.land(ctx, repo, head, steps)
+			return t.land(ctx, repo, head, steps, checked)
 		case !red:
 			return nil, err
 		case len(steps) == 1:
@@ -123,18 +130,19 @@ func stack(ctx context.Context, repo *trees.Repo, head string, commits []string)
 }
 
 // checkMerged runs checks on the files after the last step: those of the steps' own changes, of
-// each change that landed while one of them was being made, and of each agent's latest.
-func (t *turn) checkMerged(ctx context.Context, f *files, l *ledger.Ledger, steps []step) error {
+// each change that landed while one of them was being made, and of each agent's latest. If all
+// pass, it returns what each change's own checks said, by its commit.
+func (t *turn) checkMerged(ctx context.Context, f *files, l *ledger.Ledger, steps []step) (map[string]string, error) {
 	changes, err := f.trees.Changes(ctx, slices.Sorted(maps.Values(l.Merges.Latest)))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	bases := map[string]bool{l.Merges.Head: true}
 	for _, s := range steps {
 		if !bases[s.Parent] {
 			unseen, err := f.trees.Landed(ctx, s.Parent, l.Merges.Head)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			changes, bases[s.Parent] = append(changes, unseen...), true
 		}
@@ -143,22 +151,42 @@ func (t *turn) checkMerged(ctx context.Context, f *files, l *ledger.Ledger, step
 		changes = append(changes, s.Change)
 	}
 	var suite suite
+	own := map[string][]checks.Command{}
 	for _, c := range slices.Backward(changes) { // the newest are the likeliest to fail
 		item, err := t.job.Subtask(ctx, c.Run, c.Plan)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		a, _ := t.job.Spec.Team.Agent(item.Worker)
-		suite.add(a, checks.Commands(a, rowOf(item), c.Answer))
+		own[c.Commit] = checks.Commands(a, rowOf(item), c.Answer)
+		suite.add(a, own[c.Commit])
 	}
-	return suite.run(ctx, f, steps[len(steps)-1].to)
+	reports, err := suite.run(ctx, f, steps[len(steps)-1].to)
+	checked := map[string]string{}
+	for _, s := range steps {
+		var said []string
+		for _, c := range own[s.Commit] {
+			said = append(said, reports[c.Name])
+		}
+		checked[s.Commit] = strings.Join(said, "\n\n")
+	}
+	return checked, err
 }
 
-// land stores the steps' commits, and then moves the job's head to the last.
-func (t *turn) land(ctx context.Context, repo *trees.Repo, head string, steps []step) (*ledger.Ledger, error) {
+// land stores the steps' commits and what their checks said, and then moves the job's head to the last.
+func (t *turn) land(ctx context.Context, repo *trees.Repo, head string, steps []step, checked map[string]string) (*ledger.Ledger, error) {
 	landings := make([]ledger.Landing, len(steps))
+	results := map[string]string{"": ""} // changes with the same checks share one
 	for i, s := range steps {
-		landings[i] = ledger.Landing{Commit: s.Commit, Redundant: true, Summary: "The same change had landed already."}
+		result, stored := results[checked[s.Commit]]
+		if !stored {
+			var err error
+			if result, err = t.job.PutResult(ctx, checked[s.Commit]); err != nil {
+				return nil, err
+			}
+			results[checked[s.Commit]] = result
+		}
+		landings[i] = ledger.Landing{Commit: s.Commit, Result: result, Redundant: true, Summary: "The same change had landed already."}
 		if s.to == s.from {
 			continue
 		}
@@ -173,7 +201,7 @@ func (t *turn) land(ctx context.Context, repo *trees.Repo, head string, steps []
 		if len(tests) > 0 {
 			summary = "It edited or deleted the tests " + trees.List(tests) + ". " + summary
 		}
-		landings[i] = ledger.Landing{Commit: s.Commit, Summary: summary, Tests: tests}
+		landings[i] = ledger.Landing{Commit: s.Commit, Result: result, Summary: summary, Tests: tests}
 	}
 	return t.job.Update(ctx, func(l *ledger.Ledger) bool { return l.Land(head, steps[len(steps)-1].to, landings) })
 }

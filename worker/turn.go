@@ -203,7 +203,7 @@ func (t *turn) advance(ctx context.Context, l *ledger.Ledger, h *agent.History) 
 	case plan != nil && plan.Escalation != "":
 		return delegation.Escalated(ctx, plan)
 	case landed(l, proposal):
-		return conclude(l, proposal), nil
+		return t.conclude(ctx, l, proposal)
 	case l.Lost(t.seat):
 		return store.Close{}, errLost
 	case t.MaxTakeovers > 0 && proposal == nil && t.journal.Takeovers() >= t.MaxTakeovers:

@@ -14,7 +14,7 @@ import (
 	"github.com/usho/usho/pkg/team"
 )
 
-// maxOutput is how many bytes from the end of a check's output a model is shown.
+// maxOutput is how many bytes from the end of a check's output are kept.
 const maxOutput = 3000
 
 // Command is a check that judges files: a shell line, or a Go function.
@@ -63,18 +63,27 @@ type Runner struct {
 
 // Run returns an [*agent.Objection] for the first command that fails.
 func (r Runner) Run(ctx context.Context, ws *workspace.Workspace, commands []Command) error {
+	_, err := r.Report(ctx, ws, commands)
+	return err
+}
+
+// Report is like Run, and also returns what each command said as it passed, by its name.
+func (r Runner) Report(ctx context.Context, ws *workspace.Workspace, commands []Command) (map[string]string, error) {
+	reports := map[string]string{}
 	for _, c := range commands {
 		output, passed, err := r.run(ctx, ws, c)
+		name, output := r.Redact(text.Shorten(c.Name, 300)), tail(r.Redact(output))
 		switch {
 		case ctx.Err() != nil:
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case err != nil:
-			return err
+			return nil, err
 		case !passed:
-			return &agent.Objection{Reason: fmt.Sprintf("`%s` fails:\n%s", r.Redact(text.Shorten(c.Name, 300)), tail(r.Redact(output)))}
+			return nil, &agent.Objection{Reason: fmt.Sprintf("`%s` fails:\n%s", name, output)}
 		}
+		reports[c.Name] = strings.TrimSpace(fmt.Sprintf("`%s` passes.\n%s", name, output))
 	}
-	return nil
+	return reports, nil
 }
 
 func (r Runner) run(ctx context.Context, ws *workspace.Workspace, c Command) (output string, passed bool, err error) {
@@ -90,7 +99,9 @@ func (r Runner) run(ctx context.Context, ws *workspace.Workspace, c Command) (ou
 	}()
 	_, err = ws.InDir(ctx, func(dir string) error {
 		objection := r.Funcs[c.Name](ctx, c.Answer, dir)
-		output, passed = fmt.Sprint(objection), objection == nil
+		if passed = objection == nil; !passed {
+			output = objection.Error()
+		}
 		return nil
 	})
 	return output, passed, err

@@ -29,8 +29,8 @@ type fileChange struct {
 
 type runChange struct {
 	Run usho.Run `json:"run"`
-	// Checks are those that the server's team has for the run's agent. A job does not tell its own, so for others they are nil.
-	Checks []string `json:"checks,omitzero"`
+	// Checked is what its checks said as its change landed.
+	Checked string `json:"checked,omitempty"`
 	// Refusals are what its checks and the merge queue said to the tries that it made again.
 	Refusals []string `json:"refusals"`
 }
@@ -51,40 +51,31 @@ func (s *server) changes(r *http.Request) (c changes, v runView, err error) {
 		if v.Job.Changes == nil || row.Fold || row.ID == firstRun && row.Subtasks > 0 && row.Landed == "" {
 			continue
 		}
-		refusals, err := s.refusals(r.Context(), v.Job.ID, row.ID)
+		change, err := s.runChange(r.Context(), v.Job.ID, row.Run)
 		if err != nil {
 			return c, v, err
 		}
-		c.Subtasks = append(c.Subtasks, runChange{row.Run, s.checksOf(v.Job, row.Agent), refusals})
+		c.Subtasks = append(c.Subtasks, change)
 	}
 	return c, v, nil
 }
 
-func (s *server) checksOf(job usho.Job, name string) []string {
-	if req, served := s.requestOf(job); served {
-		if a, _ := req.Team.Agent(name); a.Isolate {
-			return append(append([]string{}, a.Check...), a.CheckFuncs...)
-		}
-	}
-	return nil
-}
-
-// Unchecked reports whether the team is known to have no check for the run.
-func (c runChange) Unchecked() bool { return c.Checks != nil && len(c.Checks) == 0 }
-
-func (s *server) refusals(ctx context.Context, job, run string) ([]string, error) {
-	all := []string{}
-	for e, err := range s.client.Watch(ctx, job, usho.WatchOptions{Run: run}) {
+func (s *server) runChange(ctx context.Context, job string, run usho.Run) (runChange, error) {
+	c := runChange{Run: run, Refusals: []string{}}
+	for e, err := range s.client.Watch(ctx, job, usho.WatchOptions{Run: run.ID}) {
 		if err != nil {
-			return nil, err
+			return c, err
 		}
 		for _, entry := range e.Entries {
 			if entry.Kind == agent.KindNote && entry.Limit == "tries" {
-				all = append(all, entry.Text)
+				c.Refusals = append(c.Refusals, entry.Text)
 			}
 		}
+		if e.End != nil {
+			c.Checked = e.End.Checked
+		}
 	}
-	return all, nil
+	return c, nil
 }
 
 // filesOf splits a patch. No line of a file's own can start as a header does, since each has a mark in front.

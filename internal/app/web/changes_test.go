@@ -18,7 +18,7 @@ func TestChangesBySubtaskAndByFile(t *testing.T) {
 	if len(c.Files) != 1 || c.Files[0].Path != "note.txt" || c.Files[0].Added != 1 || len(c.Subtasks) != 3 || c.Subtasks[0].Run.Landed == "" || len(c.Subtasks[1].Refusals) != 1 {
 		t.Fatalf("the changes are %+v", c)
 	}
-	contains(t, s.page("/jobs/j/changes"), ">landed<", ">not landed<", ">no change<", "passed its checks.</span> The team's are <code>tidy</code>", "Try 1 was refused", "note.txt:1: a bad word", "+good", "usho apply j")
+	contains(t, s.page("/jobs/j/changes"), ">landed<", ">not landed<", ">no change<", "It passed its checks</summary><pre>`tidy` passes.</pre>", "Try 1 was refused", "note.txt:1: a bad word", "+good", "usho apply j")
 	contains(t, s.page("/jobs/j/changes?run=r-1-2"), "+bad", "/diff?run=r-1-2")
 	contains(t, s.want(200, "GET /api/jobs/j/diff?run=r-1-2", "").body, "+bad")
 	s.want(404, "GET /api/jobs/j/diff?run=r-1-9", "")

@@ -782,6 +782,7 @@ components:
             error: {type: string}
             subtasks: {type: integer}
             landed: {type: string}
+            checked: {type: string, description: What the checks of a change that landed said of the merged files.}
             started: {$ref: "#/components/schemas/Time"}
         stream:
           type: object
@@ -915,7 +916,7 @@ components:
             type: object
             properties:
               run: {$ref: "#/components/schemas/Run"}
-              checks: {type: array, items: {type: string}, description: "Those that the server's team has for the agent. Absent for a local job, or another team's."}
+              checked: {type: string, description: "What its checks said as its change landed. Absent if it had no check."}
               refusals: {type: array, items: {type: string}, description: "What its checks said to each try but the last, whose refusal is the run's error."}
     Decisions:
       type: object

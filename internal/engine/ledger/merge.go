@@ -44,7 +44,7 @@ type Verdict struct {
 	Landed bool `json:"landed,omitempty"`
 	// Summary says what a landed change did.
 	Summary string `json:"summary,omitempty"`
-	// Result names the stored output of the check that refused it. A conflict has none.
+	// Result names the stored output of the checks that passed it, or of the one that refused it. A conflict has none.
 	Result string `json:"result,omitempty"`
 }
 
@@ -75,8 +75,8 @@ func (l *Ledger) Batch(first Change) (commits []string) {
 
 // Landing is a change that is about to land.
 type Landing struct {
-	Commit, Summary string
-	Tests           []string
+	Commit, Summary, Result string
+	Tests                   []string
 	// Redundant says that the job's files had the change already, so that it adds no commit.
 	Redundant bool
 }
@@ -93,7 +93,7 @@ func (l *Ledger) Land(from, to string, landings []Landing) bool {
 	}
 	for _, x := range landings {
 		c := l.Change(x.Commit)
-		c.Verdict, m.Latest[c.Agent] = &Verdict{Landed: true, Summary: Short(x.Summary)}, c.Commit
+		c.Verdict, m.Latest[c.Agent] = &Verdict{Landed: true, Summary: Short(x.Summary), Result: x.Result}, c.Commit
 		if !x.Redundant {
 			m.Landed++
 		}

@@ -63,6 +63,8 @@ type Close struct {
 	Wait
 	// Landed says what the run's change did, once it has been merged.
 	Landed string `json:"landed,omitempty"`
+	// Checked is what that change's checks said as it was merged.
+	Checked string `json:"checked,omitempty"`
 	// Unchanged says that the run isolates, and is done without a change.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Attempt is the run that this outcome is taken from, if the subtask had several.

@@ -34,6 +34,9 @@ func facts(e usho.Event) []fact {
 	// The first run's answer or error is the job's, which is shown in its own place.
 	switch first := e.Parent == ""; e.End.Status {
 	case usho.Done:
+		if e.End.Checked != "" {
+			all = append(all, fact{label: "checked", text: e.End.Checked, style: term.Dim, minor: true})
+		}
 		if e.End.Landed != "" {
 			all = append(all, fact{label: "merged", text: e.End.Landed, style: term.Green})
 		}
