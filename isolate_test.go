@@ -190,7 +190,7 @@ func TestEachFileHasItsOwnCheckAndAForkRedoesWhatFailed(t *testing.T) {
 		Task: "{file}", Team: fixing("c.txt"), Dir: dir, Each: usho.Each{Files: "*.txt"}, Setup: []string{"echo new >deps"}, Check: []string{"cmp deps {file}", "echo saw {file}"},
 	}))
 	want(t, job, usho.Done, "2 done, 1 failed")
-	for run, said := range map[string]string{"r-1-1": "`cmp deps a.txt` passes.\n\n`echo saw a.txt` passes.\nsaw a.txt", "r-1-2": ""} {
+	for run, said := range map[string]string{"r-1-1": "`cmp deps a.txt` passes.\n[exit status 0]\n\n`echo saw a.txt` passes.\nsaw a.txt\n[exit status 0]", "r-1-2": ""} {
 		var end *usho.TurnEnd
 		for e, err := range c.Watch(ctx, job.ID, usho.WatchOptions{Run: run}) {
 			end = must(e, err).End

@@ -130,7 +130,7 @@ func TestEventsResumeWhereTheyBrokeOff(t *testing.T) {
 	first.Body.Close()
 	s.stop()
 	s.Release()
-	s.listen(anyPort)
+	s.listen()
 
 	var last sse
 	for last = range eventsIn(strings.NewReader(s.want(200, "GET /api/jobs/job/events?after=0", "", "Last-Event-ID", ids[len(ids)-1]).body)) {
@@ -167,7 +167,7 @@ func TestApproveAndDeny(t *testing.T) {
 	// A follow-up has the server's --yes, like any job that starts here.
 	s.stop()
 	s.yes = true
-	s.listen(anyPort)
+	s.listen()
 	s.submit("POST /api/jobs/no/fork", `{"message":"write again"}`, usho.Done)
 }
 

@@ -50,7 +50,7 @@ func TestLinkGivesACookieThatOutlivesARestart(t *testing.T) {
 	restart := func() { // on a new port, since another process may take the old one
 		_, before, _ := net.SplitHostPort(s.addr())
 		s.stop()
-		s.listen(anyPort)
+		s.listen()
 		_, after, _ := net.SplitHostPort(s.addr())
 		cookie.Name = strings.Replace(cookie.Name, before, after, 1)
 	}

@@ -54,13 +54,12 @@ func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
 	testteam.Go(t, func(ctx context.Context) error {
 		return s.client.Serve(ctx, usho.ServeOptions{Teams: s.teams, Yes: true, Grace: time.Millisecond})
 	})
-	s.listen(anyPort)
+	s.listen()
 	return s
 }
 
 const (
 	hookSecret = "a secret"
-	anyPort    = "127.0.0.1:0"
 )
 
 // coders is a team whose worker isolates, and may write anything but "bad". It has triggers too.
@@ -82,7 +81,7 @@ func coders(c *testteam.Crew) *team.Team {
 	}
 }
 
-func (s *site) listen(addr string) {
+func (s *site) listen() {
 	counters := must(telemetry.New(s.t.Context()))
 	ready := make(chan string, 1)
 	var teams []usho.Request
@@ -91,7 +90,7 @@ func (s *site) listen(addr string) {
 	}
 	s.stop = testteam.Go(s.t, func(ctx context.Context) error {
 		defer close(ready)
-		return Serve(ctx, s.client, Config{Addr: addr, Teams: teams, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
+		return Serve(ctx, s.client, Config{Addr: "127.0.0.1:0", Teams: teams, Metrics: counters.Metrics(s.client), Ready: func(link string) { ready <- link }})
 	})
 	if s.link = <-ready; s.link == "" {
 		s.t.FailNow()

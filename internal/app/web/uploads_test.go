@@ -111,7 +111,7 @@ func TestUploadsAreNeverTrustedAndLeaveNothing(t *testing.T) {
 	for name, age := range map[string]time.Duration{abandoned: uploadLife, arriving + "X": uploadTimeout, fresh: time.Hour} {
 		must(0, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-age-time.Minute)))
 	}
-	s.listen(anyPort)
+	s.listen()
 	testteam.Until(t, "the sweep", func() bool { return len(s.uploads()) == 1 })
 	s.want(200, "GET /api/uploads/"+fresh+"/rows", "")
 

@@ -22,11 +22,10 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"github.com/usho/usho/internal/tools/workspace"
 	"github.com/google/uuid"
 
 	"github.com/usho/usho/internal/text"
+	"github.com/usho/usho/internal/tools/workspace"
 )
 
 // maxPack bounds the base, and each change, once compressed.
