@@ -71,6 +71,20 @@ func TestACallAllocatesLittle(t *testing.T) {
 	}
 }
 
+func TestALoopIsCutUnlessTheLimitWasChosen(t *testing.T) {
+	const sentence, copies = "Here is the answer. ", 500
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, strings.Repeat(`{"message":{"content":"`+sentence+`"}}`+"\n", copies)+`{"done":true}`)
+	}))
+	defer s.Close()
+	for maxOutput, want := range map[int]int{0: 100, 8000: copies} {
+		reply, err := New(llm.Endpoint{URL: s.URL}, "m").Generate(t.Context(), llm.Request{Settings: llm.Settings{MaxOutput: maxOutput}})
+		if got := strings.Count(reply.Message.Text, sentence); err != nil || got != want || reply.Truncated != (want < copies) || len(reply.Usage) != 1 {
+			t.Errorf("max_output %d: %d copies, truncated %v, usage %v, %v", maxOutput, got, reply.Truncated, reply.Usage, err)
+		}
+	}
+}
+
 func TestTheKeyOfASignInSignsRequests(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)

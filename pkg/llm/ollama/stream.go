@@ -74,6 +74,8 @@ func (m *model) post(ctx context.Context, x *wire.Exchange, path string, request
 func (m *model) chat(ctx context.Context, req llm.Request, chat *api.ChatRequest, maxOutput int) (llm.Reply, error) {
 	ctx, x := m.Begin(ctx, req)
 	x.MaxOutput = maxOutput
+	// A model seldom leaves a loop, and a laptop takes many minutes to reach the default limit.
+	x.CutLoops = req.Settings.MaxOutput == 0
 	if req.CanCall() {
 		x.Idle = 5 * time.Minute // Ollama sends nothing while a model writes a call
 	}

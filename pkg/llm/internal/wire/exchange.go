@@ -32,6 +32,8 @@ type Exchange struct {
 	Idle time.Duration
 	// MaxOutput is the limit that the server was given, if any.
 	MaxOutput int
+	// CutLoops ends a text that keeps repeating itself.
+	CutLoops bool
 
 	// The provider fills these in as the reply arrives.
 	Calls     []llm.Call
@@ -51,7 +53,7 @@ type Exchange struct {
 
 	sent, size       int // the bytes of the request and of the reply
 	written, thought tally
-	tooLong          bool // the reply was cut at MaxOutput
+	tooLong          bool // the reply was cut at MaxOutput, or in a loop
 	abandoned        bool
 }
 

@@ -47,7 +47,11 @@ func (x *Exchange) Arguments(s string) {
 func (x *Exchange) limit(t *tally, bytes, tokens int) {
 	t.bytes, t.pieces = t.bytes+bytes, t.pieces+1
 	if x.MaxOutput > 0 && ((t.bytes-spareBytes)/mostBytesPerToken > tokens || t.pieces/mostPiecesPerToken > tokens) {
-		x.tooLong = true
-		x.abort(errTooLong)
+		x.cut()
 	}
+}
+
+func (x *Exchange) cut() {
+	x.tooLong = true
+	x.abort(errTooLong)
 }

@@ -42,6 +42,7 @@ func (x *Exchange) Text(s string) {
 		x.limit(&x.thought, len(s), max(x.MaxOutput, minThinking))
 	} else {
 		x.limit(&x.written, len(s), x.MaxOutput)
+		x.cutLoop()
 	}
 }
 
