@@ -58,9 +58,7 @@ func newSite(t testing.TB, more ...func(*testteam.Crew) *team.Team) *site {
 	return s
 }
 
-const (
-	hookSecret = "a secret"
-)
+const hookSecret = "a secret"
 
 // coders is a team whose worker isolates, and may write anything but "bad". It has triggers too.
 func coders(c *testteam.Crew) *team.Team {

@@ -7,7 +7,7 @@ const (
 	maxPassage = 4000
 )
 
-// cutLoop ends a reply that has begun to repeat itself as the output limit would, only sooner.
+// cutLoop ends a looping reply now, since it would only run on to the output limit.
 func (x *Exchange) cutLoop() {
 	if x.CutLoops && loops(x.text.String()) {
 		x.cut()
