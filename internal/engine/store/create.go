@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/usho/usho/internal/engine/ledger"
 )
 
@@ -115,52 +113,5 @@ func (j *Job) finishCreating(ctx context.Context) error {
 	if errors.Is(err, ErrNotFound) {
 		return cmp.Or(j.store.SweepRemoved(ctx, j.Key), err)
 	}
-	return err
-}
-
-// Remove deletes a job, which may be running or half removed. It needs no free space.
-func (s *Store) Remove(ctx context.Context, id, key string) error {
-	// Without its spec, nobody can open the job again.
-	if err := errors.Join(s.purge(ctx, s.journal, jobPrefix+key+".spec"), s.sweep(ctx, key)); err != nil {
-		return err
-	}
-	var alias Alias
-	m, err := s.load(ctx, s.ledgers, aliasSubject(id), &alias)
-	if errors.Is(err, ErrNotFound) || err == nil && alias.Key != key {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return s.purge(ctx, s.ledgers, m.subject, jetstream.WithPurgeSequence(m.seq+1))
-}
-
-// SweepRemoved deletes what a process may have written to a job after its removal. A stale read
-// could make a live job look removed, so it first makes a write that is refused while the spec exists.
-func (s *Store) SweepRemoved(ctx context.Context, key string) error {
-	err := s.do(ctx, func(ctx context.Context) error {
-		_, err := s.js.Publish(ctx, jobPrefix+key+".removed", nil,
-			jetstream.WithExpectLastSequenceForSubject(0, jobPrefix+key+".spec"), jetstream.WithRetryAttempts(0))
-		return err
-	})
-	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) {
-		return ErrBehind
-	} else if err != nil {
-		return err
-	}
-	return s.sweep(ctx, key)
-}
-
-// sweep deletes all that is stored under a key.
-func (s *Store) sweep(ctx context.Context, key string) error {
-	err := errors.Join(
-		s.purge(ctx, s.ledgers, ledgerPrefix+key),
-		s.purge(ctx, s.work, workPrefix+"*."+key),
-		s.purge(ctx, s.journal, jobPrefix+key+".>"),
-		s.releasePast(ctx, key),
-		s.purge(ctx, s.ledgers, draftPrefix+key),
-	)
-	j := s.handle(key)
-	defer j.Release()
-	j.markGone(ErrNotFound)
 	return err
 }

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -68,5 +69,82 @@ func TestStaleReadsLoseNoJob(t *testing.T) {
 	}
 	if err := errors.Join(l.audit(l.ctx, job, new(tally)), l.clear(l.ctx, []task{job})); err != nil {
 		t.Error(err)
+	}
+}
+
+// gate holds up the first message that a process publishes on a subject with this part, and all that follows it.
+type gate struct {
+	part            string
+	once            sync.Once
+	reached, opened chan struct{}
+}
+
+func newGate(t *testing.T, part string) (g *gate, open func()) {
+	g = &gate{part: part, reached: make(chan struct{}), opened: make(chan struct{})}
+	open = sync.OnceFunc(func() { close(g.opened) })
+	t.Cleanup(open)
+	return g, open
+}
+
+func (g *gate) pass(subject string) {
+	if strings.Contains(subject, g.part) {
+		g.once.Do(func() {
+			close(g.reached)
+			<-g.opened
+		})
+	}
+}
+
+func (g *gate) wait(ctx context.Context) error {
+	select {
+	case <-g.reached:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// A run's first record is held up until its job has been removed. The process that wrote it must
+// sweep it away, and if that process is killed as it begins to, the next removal must.
+func TestALateWriteToARemovedJobIsSweptAway(t *testing.T) {
+	t.Parallel()
+	for name, killed := range map[string]bool{"by its writer": false, "by the next removal": true} {
+		t.Run(name, func(t *testing.T) {
+			claim, letClaim := newGate(t, ".run.r")
+			mark, letMark := newGate(t, "removed")
+			l := start(t, shape{nodes: 1, coordinators: 1, workers: 1, slots: 1, edit: func(subject string, message []byte) []byte {
+				claim.pass(subject)
+				mark.pass(subject)
+				return message
+			}}).newLoad()
+			job, _ := single("job")
+			must(l.client.Submit(l.ctx, job.request(l.team)))
+			check(claim.wait(l.ctx))
+			check(l.client.Remove(l.ctx, job.Name))
+			letClaim()
+			check(mark.wait(l.ctx))
+			if err := l.empty(l.ctx, journalStream); !errors.Is(err, errLeftOver) {
+				t.Fatalf("the late write is not there: %v", err)
+			}
+			var next []task
+			if killed {
+				l.servers[0].kill()
+			}
+			letMark()
+			if killed {
+				check(eventually(l.ctx, func(ctx context.Context) error {
+					_, err := must(l.js.Stream(l.ctx, journalStream)).GetLastMsgForSubject(ctx, "usho.job.removed=.*")
+					return err
+				}))
+				l.servers[0].start()
+				other, _ := single("other")
+				l.submit(other)
+				check(l.drain(0))
+				next = append(next, other)
+			}
+			if err := l.clear(l.ctx, next); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }
