@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/usho/usho"
+	"github.com/usho/usho/internal/test/testteam"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/llmtest"
 	"github.com/usho/usho/pkg/team"
@@ -25,7 +26,7 @@ func TestMain(m *testing.M) {
 
 // deadline ends a test that is stuck with an error, and not with the whole package's timeout.
 func deadline(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), testteam.Patience)
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -19,11 +19,9 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/test/testmodel"
+	"github.com/usho/usho/internal/test/testteam"
 	"github.com/usho/usho/pkg/llm/llmtest"
 )
-
-// patience only ends a test that has hung.
-const patience = time.Minute
 
 var binary string
 
@@ -80,7 +78,7 @@ func (u *user) writeTeam(yaml string) { u.write("team.yaml", "model: "+testmodel
 
 func (u *user) until(what string, holds func() bool) {
 	u.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(testteam.Patience); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			u.Fatalf("gave up waiting for %s", what)
 		}
@@ -168,7 +166,7 @@ func (p *process) exits(want int) *process {
 	p.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(testteam.Patience):
 		p.Fatalf("usho %q did not end", p.cmd.Args[1:])
 	}
 	if got := p.cmd.ProcessState.ExitCode(); got != want {

@@ -213,8 +213,9 @@ func followAJob(b tab, s *site) {
 	b.audit("running")
 
 	// A reply is slow, and then the server is away. What is typed outlasts both.
+	// The page may not have asked yet when held fails, so that has a handler of its own.
 	b.press("[name=reason]", "not today")
-	b.eval(`{ const real = fetch, held = new Promise((_, fail) => window.leave = fail); fetch = () => held; window.comeBack = () => { fetch = real } }`)
+	b.eval(`{ const real = fetch, held = new Promise((_, fail) => window.leave = fail); held.catch(() => {}); fetch = () => held; window.comeBack = () => { fetch = real } }`)
 	b.sees("#connection", "Out of date")
 	b.eval("leave()")
 	b.sees("#connection", "Reconnecting")

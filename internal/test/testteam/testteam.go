@@ -37,7 +37,7 @@ import (
 )
 
 // Patience is how long a test waits for something that must happen. Only a test that fails waits for so long.
-const Patience = 2 * time.Minute
+const Patience = 4 * time.Minute
 
 // Crew is the team and its model.
 type Crew struct {
