@@ -23,6 +23,41 @@ type Listed struct {
 
 // Ledgers returns every job's ledger, in no order.
 func (s *Store) Ledgers(ctx context.Context) ([]Listed, error) {
+	subjects, err := s.subjects(ctx, s.ledgers, ledgerPrefix+"*")
+	if err != nil {
+		return nil, err
+	}
+	latest, err := s.streamLedgers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for subject := range subjects {
+		if _, ok := latest[subject]; ok {
+			continue
+		}
+		if m, err := s.last(ctx, s.ledgers, subject); err == nil {
+			latest[subject] = m
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	messages := slices.Collect(maps.Values(latest))
+	listed := make([]Listed, len(messages))
+	var g errgroup.Group
+	for from := 0; from < len(messages); from += 512 {
+		g.Go(func() (err error) {
+			for i := from; i < min(from+512, len(messages)) && err == nil; i++ {
+				listed[i], err = s.listed(ctx, messages[i])
+			}
+			return err
+		})
+	}
+	return listed, g.Wait()
+}
+
+// streamLedgers reads the ledgers in bulk, by subject. It may miss those that are being replaced,
+// since the server's count of what is pending leaves them out for a moment.
+func (s *Store) streamLedgers(ctx context.Context) (map[string]message, error) {
 	latest := map[string]message{}
 	// Each attempt goes on after the last message that the one before it got.
 	var after uint64
@@ -55,21 +90,7 @@ func (s *Store) Ledgers(ctx context.Context) ([]Listed, error) {
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	messages := slices.Collect(maps.Values(latest))
-	listed := make([]Listed, len(messages))
-	var g errgroup.Group
-	for from := 0; from < len(messages); from += 512 {
-		g.Go(func() (err error) {
-			for i := from; i < min(from+512, len(messages)) && err == nil; i++ {
-				listed[i], err = s.listed(ctx, messages[i])
-			}
-			return err
-		})
-	}
-	return listed, g.Wait()
+	return latest, err
 }
 
 // listed makes up for a ledger that can't be read with what else is known of its job.
