@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/usho/usho/internal/test/testport"
 	"github.com/usho/usho/internal/test/testteam"
 )
 
@@ -131,6 +132,7 @@ func TestServeHealth(t *testing.T) {
 		t.Errorf("on a port that is taken: %v", err)
 	}
 	s.stop()
+	s.url = "http://" + testport.Address()
 	testteam.Go(t, func(ctx context.Context) error { return ServeHealth(ctx, s.client, s.addr(), metrics) })
 	testteam.Until(t, "the port to open", func() bool {
 		c, err := net.Dial("tcp", s.addr())

@@ -23,6 +23,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/usho/usho/internal/test/brokertest"
+	"github.com/usho/usho/internal/test/testport"
 )
 
 const password = "hunter2"
@@ -144,8 +145,9 @@ func (l logLines) Write(p []byte) (int, error) {
 }
 
 func TestWaitsAndReconnects(t *testing.T) {
-	s := brokertest.Start(t, &server.Options{})
-	port, url := s.Addr().(*net.TCPAddr).Port, "u:"+password+"@"+s.Addr().String()
+	port := testport.Free()
+	s := brokertest.Start(t, &server.Options{Port: port})
+	url := "u:" + password + "@" + s.Addr().String()
 	restart := func(password string) {
 		s.Shutdown()
 		s = brokertest.Start(t, &server.Options{Port: port, Username: "u", Password: password})

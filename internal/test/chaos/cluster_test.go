@@ -7,13 +7,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +19,7 @@ import (
 
 	"github.com/usho/usho"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/test/testport"
 	"github.com/usho/usho/pkg/team"
 )
 
@@ -73,7 +71,7 @@ func start(t testing.TB, s shape) *cluster {
 		t.Log("the stores and the logs are in", c.dir)
 	}
 	for range s.nodes {
-		c.addresses, c.routes = append(c.addresses, freeAddress()), append(c.routes, freeAddress())
+		c.addresses, c.routes = append(c.addresses, testport.Address()), append(c.routes, testport.Address())
 	}
 	for range s.nodes {
 		var from []*proxy
@@ -117,19 +115,6 @@ func (c *cluster) connect() {
 	t.Cleanup(c.store.Close)
 	check(eventually(ctx, c.whole))
 	check(eventually(ctx, c.idle))
-}
-
-var lastPort atomic.Int32
-
-// freeAddress stays below the ports that the system hands out, so that a node gets its own back after a kill.
-func freeAddress() string {
-	lastPort.CompareAndSwap(0, 10_000+rand.Int32N(20_000))
-	for {
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lastPort.Add(1))); err == nil {
-			l.Close()
-			return l.Addr().String()
-		}
-	}
 }
 
 // configure writes a node's file. The small max_payload makes large results go in chunks.

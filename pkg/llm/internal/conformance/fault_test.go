@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/usho/usho/internal/test/testport"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/llm/internal/wire"
 	"github.com/usho/usho/pkg/llm/llmtest"
@@ -110,11 +111,10 @@ func TestWebPage(t *testing.T) {
 }
 
 func TestNoServer(t *testing.T) {
-	gone := httptest.NewServer(nil)
-	gone.Close()
+	gone := "http://" + testport.Address()
 	each(t, func(t *testing.T, a api) {
-		url := strings.Replace(gone.URL, "//", "//me:"+key+"@", 1)
-		fails(t, a.open(llm.Endpoint{URL: url}, "m"), llm.FaultUnreachable, choose(a.name == "ollama", "ollama serve", gone.URL))
+		url := strings.Replace(gone, "//", "//me:"+key+"@", 1)
+		fails(t, a.open(llm.Endpoint{URL: url}, "m"), llm.FaultUnreachable, choose(a.name == "ollama", "ollama serve", gone))
 	})
 }
 
