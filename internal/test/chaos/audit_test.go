@@ -159,19 +159,6 @@ func (c *cluster) empty(ctx context.Context, stream string) error {
 	return errors.Join(err, names.Err())
 }
 
-// lateWrites deletes and counts the records of the jobs that were removed among the faults. A write that
-// lands after the removal stays if a frozen node held it back, or its process is killed before it notices.
-func (l *load) lateWrites(ctx context.Context) (n uint64) {
-	journal := must(l.js.Stream(ctx, journalStream))
-	for id, key := range l.removed {
-		for _, records := range must(journal.Info(ctx, jetstream.WithSubjectFilter("usho.job."+key+".>"))).State.Subjects {
-			n += records
-		}
-		check(l.store.Remove(ctx, id, key))
-	}
-	return n
-}
-
 // strays deletes and counts the specs that belong to none of the jobs. A submit that fails, and then
 // can't reach the store to tidy up, leaves one.
 func (c *cluster) strays(ctx context.Context, tasks []task) (n int) {

@@ -59,7 +59,6 @@ func TestChaos(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	t.Logf("%d jobs were removed among the faults, and %d late writes to them stayed", len(s.removed), s.lateWrites(ctx))
 	strays, failed := c.strays(ctx, tasks), int(s.failed.Load())
 	if t.Logf("%d commands failed and were repeated, and left %d stray specs", failed, strays); strays > failed {
 		t.Error("some submit that succeeded left a spec behind")

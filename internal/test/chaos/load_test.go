@@ -25,13 +25,12 @@ type load struct {
 	failed  atomic.Int64 // commands
 	refused atomic.Int64 // those of them that met a full store
 
-	mu      sync.Mutex
-	open    map[string]bool
-	removed map[string]string // the keys of the jobs that were removed in the midst of it, by id
+	mu   sync.Mutex
+	open map[string]bool
 }
 
 func (c *cluster) newLoad() *load {
-	l := &load{cluster: c, open: map[string]bool{}, removed: map[string]string{}}
+	l := &load{cluster: c, open: map[string]bool{}}
 	l.ctx, l.fail = context.WithCancelCause(c.t.Context())
 	l.users.Go(l.guard)
 	c.t.Cleanup(l.users.Wait)

@@ -77,14 +77,7 @@ func (l *load) rate(id string, rows, parallel int) error {
 }
 
 func (l *load) remove(id string) error {
-	alias, err := l.store.Alias(l.ctx, id)
-	if err != nil {
-		return err
-	}
-	l.mu.Lock()
-	l.removed[id] = alias.Key
-	l.mu.Unlock()
-	err = l.retry(func() (usho.Job, error) { return usho.Job{}, l.client.Remove(l.ctx, id) })
+	err := l.retry(func() (usho.Job, error) { return usho.Job{}, l.client.Remove(l.ctx, id) })
 	if errors.Is(err, usho.ErrNotFound) { // an earlier try had worked
 		return nil
 	}
