@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -17,13 +18,21 @@ import (
 
 // Delegation is the kind of plan that answers the calls which delegate. If their results outgrow
 // their room, it goes on to plans that fold them.
-type Delegation struct{ Pending agent.Outcome }
+type Delegation struct {
+	Pending agent.Outcome
+	// Paged keeps long results as they are, for a parent that needs no summary.
+	Paged bool
+}
 
 // Next implements [Kind].
 func (d Delegation) Next(ctx context.Context, p *Parent) (_ *store.Close, err error) {
 	var plan *store.Plan
 	if last := p.Journal.LastPlan(); last != nil && last.Step == p.History.Step() {
-		plan, err = p.join(ctx, last, d.Pending.Room)
+		room := d.Pending.Room
+		if d.Paged {
+			room = math.MaxInt
+		}
+		plan, err = p.join(ctx, last, room)
 	} else {
 		plan, err = p.plan(ctx, p.History.Step(), d.Pending.Calls)
 	}

@@ -83,7 +83,7 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 			heard   string
 			reply   llm.Message
 		}{
-			{false, "Request: With what notice", llmtest.Say(`{"asks":"fact"}`)},
+			{false, "Request: With what notice", llmtest.Say(`{"documents":"the agreement","means":"one"}`)},
 			{false, "[contract.docx]\n", llmtest.Use(llmtest.Call("delegate", `{"worker":"reader","task":"How much notice?"}`))},
 			{true, "Use those results for the task: How much notice?", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
 			{true, "The nearest words there are: 1.2 Either side may end it with ninety", citing("90 days", "./contract.docx", 1, "End it with  ninety days of notice.")},
@@ -111,49 +111,119 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 	want(t, must(c.Wait(ctx, job.ID, usho.Observer{})), usho.Done, answer)
 }
 
+// surveyor reads files of one sentence. It quotes that and says Yes, whatever it is, and gets the answer right only from a quote.
+func surveyor(plan string, coordinator llmtest.Func) llmtest.Func {
+	return func(ctx context.Context, req llm.Request) (llm.Message, error) {
+		heard, first := news(req), req.Messages[0].Text
+		rule := func(answer string) (llm.Message, error) {
+			return llmtest.Say(`{"reason":"It takes 9\ndays.","answer":"` + answer + `"}`), nil
+		}
+		switch form := string(req.Output); {
+		case strings.Contains(form, `"means"`):
+			return llmtest.Say(`{"documents":"which","means":"many"}`), nil
+		case strings.Contains(form, `"category"`):
+			return llmtest.Say(`{"noun":"files","category":"documents"}`), nil
+		case strings.Contains(form, `"then"`):
+			return llmtest.Say(plan), nil
+		case strings.Contains(form, `"pass"`):
+			return llmtest.Say(`{"reason":"It does not follow.","pass":false}`), nil
+		case strings.Contains(form, "Not mentioned") && strings.Contains(heard, "It rains."):
+			return rule("Not mentioned")
+		case strings.Contains(form, `"Given"`):
+			return rule("Given")
+		case strings.Contains(form, `"Yes"`) && strings.Contains(heard, "It ends."):
+			return rule("No")
+		case strings.Contains(form, `"Yes"`):
+			return rule("Yes")
+		case strings.Contains(first, "It is misquoted."):
+			return citing("Yes.", "c.txt", 0, "It is not there."), nil
+		case req.Subtask:
+			return citing("Yes.", "another.txt", 0, strings.Split(first, "\n")[1]), nil
+		}
+		return coordinator(ctx, req)
+	}
+}
+
+func judged(m llm.Model) *team.Team {
+	crew := builtin("documents", m)
+	crew.Coordinator.Judge = must(team.Load("documents")).Coordinator.Judge
+	return crew
+}
+
+func concludesNone(context.Context, llm.Request) (llm.Message, error) {
+	return citing("None of them.", "a.txt", 0, "It renews."), nil
+}
+
 func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
-	writeFile(t, dir, "a.txt", "It renews.")
-	writeFile(t, dir, "b.txt", "It goes on by itself.")
-	writeFile(t, dir, "c.txt", "It is misquoted.")
-	writeFile(t, dir, ".DS_Store", "\x00")
-	writeFile(t, dir, "cut.docx", "PK\x03\x04")
-	model := llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
-		switch heard := news(req); {
-		case strings.HasPrefix(heard, "Request: "):
-			return llmtest.Say(`{"asks":"documents"}`), nil
-		case strings.Contains(req.Messages[0].Text, "It is misquoted."):
-			return citing("Yes.", "c.txt", 0, "It is not there."), nil
-		case req.Subtask && !strings.Contains(heard, "Which {files} renew?"):
-			return llm.Message{}, fmt.Errorf("the question is not in %q", heard)
-		case req.Subtask && strings.Contains(heard, "a.txt"):
-			return citing("Yes.", "a.txt", 0, "It renews."), nil
-		case req.Subtask:
-			return citing("Yes.", "b.txt", 0, "It goes on by itself."), nil
-		}
-		return citing(fmt.Sprint(strings.Count(news(req), "Yes."), " do."), "a.txt", 0, "It renews."), nil
-	})
-	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", model), Task: "Which {files} renew?", Dir: dir}))
-	if !strings.HasPrefix(job.Answer, "2 do.") || !strings.Contains(job.Answer, "- `cut.docx`: it is damaged") || job.Outcome != usho.OutcomePartial ||
-		!strings.Contains(job.Answer, "- `c.txt`: its subtask") || strings.Contains(job.Answer, "DS_Store") || job.Counts.Total != 4 {
-		t.Errorf("%s: %s%s", job.Outcome, job.Answer, job.Error)
+	for name, content := range map[string]string{
+		"a.txt": "It renews.", "b.txt": "It ends.", "c.txt": "It is misquoted.", "d.txt": "It rains.", ".DS_Store": "\x00", "cut.docx": "PK\x03\x04",
+	} {
+		writeFile(t, dir, name, content)
 	}
+	const rest = "\n\nNothing found, in 1 of 3:\n\n- `d.txt`\n\nSources:\n\n1. `a.txt`: “It renews”\n2. `b.txt`: “It ends”\n\nThese files could not be read"
+	const values = "Each file was asked: How long?\n\nAnswered, in 2 of 3:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
+	for plan, want := range map[string]string{
+		`{"first":"Does {it} renew?","second":"","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 3:\n\n- `a.txt`\n\nNo, in 1 of 3:\n\n- `b.txt`",
+		`{"first":"Does it\n\nrenew?","second":"When?","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 3:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 3:\n\n- `b.txt`",
+		`{"first":"How long?","second":"","then":"list"}`:                values,
+		`{"first":"How long?","second":"","then":"compare"}`:             values, // since the judge refuses the conclusion
+	} {
+		job := must(c.Run(ctx, usho.Request{Team: judged(surveyor(plan, concludesNone)), Task: "Which of these?", Dir: dir}))
+		if !strings.HasPrefix(job.Answer, want+rest) || !strings.Contains(job.Answer, "- `cut.docx`: it is damaged") || job.Outcome != usho.OutcomePartial ||
+			!strings.Contains(job.Answer, "- `c.txt`: its subtask") || strings.Contains(job.Answer, "DS_Store") {
+			t.Errorf("%s was %s: %s%s", plan, job.Outcome, job.Answer, job.Error)
+		}
+	}
+	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor(`{"first":"How long?","then":"add"}`, concludesNone)), Task: "How long in all?", Dir: dir}))
+	if !strings.HasPrefix(job.Answer, "None of them.") {
+		t.Errorf("a conclusion that nobody refused became %q%s", job.Answer, job.Error)
+	}
+}
+
+func TestASurveyLosesNoFileToASummary(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	for i := range 60 {
+		writeFile(t, dir, fmt.Sprintf("%d.txt", i), "It renews"+strings.Repeat(" again", 50))
+	}
+	model := described{surveyor(`{"first":"Does it renew?","then":"filter"}`, concludesNone), llm.Info{Tools: true, Context: 4096}}
+	job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "Which renew?", Dir: dir}))
+	if want(t, job, usho.Done, "Yes, in 60 of 60"); job.Usage.ModelCalls != 3+2*60 {
+		t.Errorf("it took %d calls", job.Usage.ModelCalls)
+	}
+}
+
+func TestAFolderTooLargeToSurveyIsSaidToBe(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	writeFile(t, dir, "a.txt", "It renews.")
+	for i := range 1000 {
+		writeFile(t, dir, fmt.Sprintf("%d.txt", i), "It rains.")
+	}
+	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor("", concludesNone)), Task: "Which renew?", Dir: dir}))
+	want(t, job, usho.Done, "This may leave files out. There are 1001")
 }
 
 func TestAClaimThatItsQuoteDoesNotSupportIsNoAnswer(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
 	writeFile(t, dir, "a.txt", "The sky is blue.")
-	crew := builtin("documents", llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
-		if strings.Contains(req.Messages[0].Text, "“The sky is blue") {
-			return llmtest.Say(`{"reason":"The quote is about the sky.","pass":false}`), nil
+	for _, k := range []struct {
+		reply llm.Message
+		calls int
+		want  string
+	}{
+		{citing("In May.", "a.txt", 0, "The sky is blue."), 6, "No source found. These quotes came nearest, but were judged not to support an answer.\n\nSources:\n\n1. `a.txt`: “The sky is blue”"},
+		{llmtest.Say(`{"answer":"In May.","citations":[]}`), 5, "No source found."},
+		{llmtest.Say(`{"answer":"No source found","citations":[]}`), 1, "No source found"},
+	} {
+		model := surveyor("", func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil })
+		job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "When is rent due?", Dir: dir}))
+		if job.Answer != k.want || job.Usage.ModelCalls != k.calls || strings.Contains(string(job.Output), "May") {
+			t.Errorf("%s: %d calls gave %q%s", k.reply.Text, job.Usage.ModelCalls, job.Answer, job.Error)
 		}
-		return citing("In May.", "a.txt", 0, "The sky is blue."), nil
-	}))
-	crew.Coordinator.Judge = must(team.Load("documents")).Coordinator.Judge
-	if job := must(c.Run(ctx, usho.Request{Team: crew, Task: "When is rent due?", Dir: dir})); job.Answer != "" || !strings.Contains(job.Error, "about the sky") {
-		t.Errorf("%q, %s", job.Answer, job.Error)
 	}
 }
 

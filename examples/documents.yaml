@@ -3,6 +3,7 @@
 #
 # An agent that cites starts with a search for the words of its task, which usho makes for it.
 # A judge then refuses an answer that does not follow from its quotes.
+settings: {temperature: 0}
 coordinator:
   instructions: |
     Answer from the user's documents alone. If the passages found hold the whole answer, give it now.
@@ -26,5 +27,5 @@ workers:
     description: Judges whether an answer's quotes support it.
     instructions: |
       Go by the quotes under "Sources" alone, and not by what you know. Pass the answer only if they state it,
-      and it is what the question asks for. An answer that starts with "No source found." passes.
+      and it is what the question asks for. An answer that only says what was not found passes.
       If you refuse it, end your reason with: Quote a passage that answers the question, or else answer "No source found."

@@ -1,6 +1,7 @@
 // Command documents asks the built-in team of that name some questions of XQuAD, on a real model,
 // with a file for each paragraph. The articles of every third question are left out, so that it has no
 // answer. It scores each final answer, and the first that the judge was shown, which would have stood without one.
+// With -survey it asks the questions of survey.json instead, which are about every file of a folder.
 package main
 
 import (
@@ -13,13 +14,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/usho/usho"
-	"github.com/usho/usho/pkg/team"
 )
 
 // developedOn is how many of the first articles are for development. The rest are held out.
@@ -38,18 +37,20 @@ func main() {
 	count := flag.Int("n", 30, "how many questions")
 	skip := flag.Int("skip", 0, "how many questions to pass over first")
 	develop := flag.Bool("develop", false, "ask about the articles that are not held out")
+	surveys := flag.Bool("survey", false, "ask questions about every file")
 	flag.Parse()
-	if err := run(context.Background(), *data, *model, *skip, *count, *develop); err != nil {
+	var err error
+	if *surveys {
+		err = survey(context.Background(), *model)
+	} else {
+		err = run(context.Background(), *data, *model, *skip, *count, *develop)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
 func run(ctx context.Context, data, model string, skip, count int, develop bool) error {
-	scratch, err := os.MkdirTemp("", "usho-documents-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch) //nolint:errcheck // it is only scratch
 	files, questions, err := load(data, develop)
 	if err != nil {
 		return err
@@ -59,31 +60,21 @@ func run(ctx context.Context, data, model string, skip, count int, develop bool)
 	for i := 2; i < len(questions); i += 3 {
 		maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, fmt.Sprintf("a%d-", questions[i].article)) })
 	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(scratch, name), []byte(content), 0o600); err != nil {
-			return err
-		}
-	}
-	crew, err := team.Load("documents")
+	f, err := newFolder(ctx, model, files)
 	if err != nil {
 		return err
 	}
-	crew.Settings.Temperature = new(0.0)
-	client, err := usho.Open(ctx, usho.Config{Home: filepath.Join(scratch, "home"), NoSync: true})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
+	defer f.close()
 
 	unjudged, judged := map[string]int{}, map[string]int{}
 	for _, q := range questions {
 		_, answerable := files[q.file]
 		began := time.Now()
-		job, err := client.Run(ctx, usho.Request{Team: crew, Model: model, Task: q.Question, Dir: scratch})
+		job, err := f.ask(ctx, q.Question)
 		if err != nil {
 			return err
 		}
-		below, err := client.Subtasks(ctx, job.ID, "r", 0, 100)
+		below, err := f.client.Subtasks(ctx, job.ID, "r", 0, 100)
 		if err != nil {
 			return err
 		}
@@ -93,8 +84,8 @@ func run(ctx context.Context, data, model string, skip, count int, develop bool)
 		}
 		unjudged[verdict(first, q, answerable)]++
 		judged[verdict(job.Answer, q, answerable)]++
-		fmt.Printf("%s\n  expected %q, which is there: %t\n  first: %q\n  %s in %v, with %d calls: %s%s\n  without the judge %v, and with it %v\n", q.Question, q.Answers[0].Text, answerable,
-			first, job.Status, time.Since(began).Round(time.Second), job.Usage.ModelCalls, job.Output, job.Error, unjudged, judged)
+		fmt.Printf("%s\n  expected %q, which is there: %t\n  first: %q\n  %s in %v, with %d calls and %d tokens: %s%s\n  without the judge %v, and with it %v\n", q.Question, q.Answers[0].Text, answerable,
+			first, job.Status, time.Since(began).Round(time.Second), job.Usage.ModelCalls, job.Usage.InputTokens+job.Usage.OutputTokens, job.Output, job.Error, unjudged, judged)
 		if hasFalseCitation(job, files) {
 			return errors.New("a false citation passed")
 		}
@@ -134,7 +125,8 @@ func load(path string, develop bool) (files map[string]string, questions []quest
 
 // verdict judges an answer without its quotes.
 func verdict(answer string, q question, answerable bool) string {
-	switch claim, _, sourced := strings.Cut(answer, "\n\nSources:"); {
+	claim, _, sourced := strings.Cut(answer, "\n\nSources:")
+	switch sourced = sourced && !strings.HasPrefix(claim, "No source found."); {
 	case !sourced && answerable:
 		return "missed"
 	case !sourced:

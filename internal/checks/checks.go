@@ -30,6 +30,8 @@ type Objection struct {
 	// Once makes it a reminder. It is sent only if no answer has been refused yet and the run can
 	// afford another, and otherwise the answer passes.
 	Once bool
+	// Instead, if not nil, is the answer that stands once the run can give no other.
+	Instead *Answer
 }
 
 func (o *Objection) Error() string { return o.Reason }

@@ -14,16 +14,16 @@ import (
 	"github.com/usho/usho/pkg/team"
 )
 
-// noSource is an exact value, and so says the same whatever the language of the rest.
-const noSource = "No source found."
+// NoSource is an exact value, and so says the same whatever the language of the rest.
+const NoSource = "No source found."
 
 const (
-	maxCitations = 1000
+	maxCitations = 5000
 	maxFaults    = 10 // that one objection lists
 	maxUnread    = 50 // that the text of an answer names
 )
 
-// citeSchema describes the answer of an agent that cites. It does not offer noSource, which a small model would always take.
+// citeSchema describes the answer of an agent that cites. It does not offer NoSource, which a small model would always take.
 var citeSchema = json.RawMessage(`{"type":"object","properties":{` +
 	`"answer":{"type":"string"},` +
 	`"citations":{"type":"array","items":{"type":"object","properties":{` +
@@ -33,14 +33,16 @@ var citeSchema = json.RawMessage(`{"type":"object","properties":{` +
 	`"required":["file","quote"],"additionalProperties":false}}},` +
 	`"required":["answer","citations"],"additionalProperties":false}`)
 
-type cited struct {
+// Cited is the answer of an agent that cites.
+type Cited struct {
 	Answer    string     `json:"answer"`
-	Citations []citation `json:"citations"`
+	Citations []Citation `json:"citations"`
 	// Unread comes from the check, and never from the model.
 	Unread []documents.Unread `json:"unread,omitempty"`
 }
 
-type citation struct {
+// Citation is a quote, and where it stands.
+type Citation struct {
 	File  string  `json:"file"`
 	Page  float64 `json:"page,omitempty"` // to JSON Schema, 2.0 is an integer too
 	Quote string  `json:"quote"`
@@ -50,7 +52,7 @@ type citation struct {
 // cite is the check of an answer with sources. A person gets Markdown as its text, and an agent gets the JSON.
 func cite(a team.Agent, run Run) Check {
 	return func(ctx context.Context, answer *Answer) error {
-		var c cited
+		var c Cited
 		if err := json.Unmarshal(answer.Output, &c); err != nil {
 			return &Objection{Reason: "it is not an answer with citations: " + err.Error()}
 		}
@@ -71,18 +73,41 @@ func cite(a team.Agent, run Run) Check {
 			}
 		}
 		var reminder error
-		if said := strings.ToLower(c.Answer); len(c.Citations) == 0 && !strings.Contains(said, strings.ToLower(strings.TrimSuffix(noSource, "."))) {
+		if said := strings.ToLower(c.Answer); len(c.Citations) == 0 && !strings.Contains(said, strings.ToLower(strings.TrimSuffix(NoSource, "."))) {
 			// No code can tell a claim from an admission in other words, so a model that insists is made to admit it.
-			c.Answer = strings.TrimSpace(noSource + " " + c.Answer)
+			c.Answer = strings.TrimSpace(NoSource + " " + c.Answer)
 			reminder = &Objection{Once: true, Reason: "it has no citations. Quote the passages that it rests on. " +
-				"If the files do not hold the answer, start it with: " + noSource}
+				"If the files do not hold the answer, start it with: " + NoSource}
 		}
-		answer.Output, _ = json.Marshal(c) // its numbers came from JSON
-		if answer.Text = c.markdown(); run.Subtask {
+		if *answer = c.forPerson(); run.Subtask {
 			answer.Text = string(answer.Output)
 		}
 		return reminder
 	}
+}
+
+func (c *Cited) forPerson() Answer {
+	output, _ := json.Marshal(c) // its numbers came from JSON
+	return Answer{Text: c.markdown(), Output: output}
+}
+
+// Abstains reports whether an answer with sources says only that there are none.
+func Abstains(a team.Agent, output json.RawMessage) bool {
+	var c Cited
+	return Of(a).Sources && json.Unmarshal(output, &c) == nil && strings.EqualFold(strings.TrimRight(c.Answer, ". \n")+".", NoSource)
+}
+
+// Withdraw returns an answer with sources, without the claim that its judge has refused. Its quotes are
+// still true, and may show a person what the judge could not see. For any other answer it returns nil.
+func Withdraw(a team.Agent, output json.RawMessage) *Answer {
+	var c Cited
+	if !Of(a).Sources || json.Unmarshal(output, &c) != nil {
+		return nil
+	}
+	if c.Answer = NoSource; len(c.Citations) > 0 {
+		c.Answer += " These quotes came nearest, but were judged not to support an answer."
+	}
+	return new(c.forPerson())
 }
 
 // unread lists the files that can't be read, and those whose readers have failed.
@@ -99,7 +124,7 @@ func unread(ctx context.Context, run Run, ws *workspace.Workspace) ([]documents.
 
 // verify objects to false citations. It gives each true one the path, the page and the words that its file has.
 // If the files are indexed anyway, it looks for a false one in the others.
-func (c *cited) verify(ctx context.Context, run Run, ws *workspace.Workspace, indexed bool) error {
+func (c *Cited) verify(ctx context.Context, run Run, ws *workspace.Workspace, indexed bool) error {
 	if len(c.Citations) > maxCitations {
 		return &Objection{Reason: fmt.Sprintf("it has %d citations, and the limit is %d", len(c.Citations), maxCitations)}
 	}
@@ -132,15 +157,15 @@ func (c *cited) verify(ctx context.Context, run Run, ws *workspace.Workspace, in
 	return &Objection{Reason: run.Executor.Redact("it has a false citation. Copy each quote exactly from its file, or leave it out.\n" + strings.Join(faults, "\n"))}
 }
 
-func (c *citation) verify(file *documents.File) error {
+func (c *Citation) verify(file *documents.File) error {
 	quote, page, err := file.Quote(c.Quote, int(max(min(c.Page, 1e9), -1e9)))
 	if err == nil {
-		*c = citation{file.Name, float64(page), quote, file.ByOCR(quote, page)}
+		*c = Citation{file.Name, float64(page), quote, file.ByOCR(quote, page)}
 	}
 	return err
 }
 
-func (c *cited) markdown() string {
+func (c *Cited) markdown() string {
 	var out strings.Builder
 	out.WriteString(strings.TrimSpace(c.Answer))
 	for i, one := range c.Citations {

@@ -20,7 +20,8 @@ import (
 
 const (
 	maxQuery = 2000 // bytes
-	// A search shows minHits passages if so many match, and up to maxHits if they are strong: at least half as good as the best.
+	// A search shows minHits passages if so many match, and up to maxHits if they are strong: at least half as good as the best,
+	// and with half of the query's words. Where no passage fits, all are about as good as the best.
 	minHits, maxHits = 5, 20
 	maxPerFile       = 3 // where there are several files
 	maxCauses        = 10
@@ -129,6 +130,8 @@ func (l *Library) present(ctx context.Context, ws *workspace.Workspace, entries 
 		strong := hit.Score >= hits[0].Score/2
 		if i >= minHits && !strong {
 			break
+		} else if i >= minHits && hit.Words < 0.5 {
+			continue
 		}
 		if i >= maxHits || i >= minHits && room > 0 && out.Len()+passageSize+footerRoom > room {
 			if read[hit.File] == nil {

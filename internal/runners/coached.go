@@ -1,18 +1,21 @@
 package runners
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/checkout"
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
+	"github.com/usho/usho/internal/engine/table"
 	"github.com/usho/usho/internal/runners/coach"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
 )
 
-// coached returns the agent's model, with a coach if the run has a part in a change to code, or leads the readers of documents.
+// coached returns the agent's model, with a coach if the run has a part in a change to code, or in a survey of documents.
 func (l *loop) coached() llm.Model {
 	r, a := l.run, l.agent
 	run := coach.Run{Model: a.Model, Workspace: r.Files.Open, Tests: r.Tests}
@@ -22,12 +25,20 @@ func (l *loop) coached() llm.Model {
 	private, _ := r.Files.(*checkout.Private)
 	developer := slices.IndexFunc(r.Agent.Workers, func(name string) bool { return edits(r.Job.Spec.Team.Workers[name]) })
 	reader := slices.IndexFunc(r.Agent.Workers, func(name string) bool { return checks.Of(r.Job.Spec.Team.Workers[name]).Sources })
+	var surveyed llm.Model
+	if doc := r.Item.Document; doc != nil && checks.Of(r.Agent).Sources {
+		if m, ok := coach.ReaderOf(run, doc.Path, r.Item.Task); ok {
+			surveyed = m
+		}
+	}
 	switch merges := r.Ledger().Merges; {
+	case surveyed != nil:
+		return surveyed
 	case a.Settings.Calls == llm.CallsNative:
 	case r.Item.Kind == ledger.Review && r.Item.FollowUp != nil:
 		return coach.Judge{Run: run}
 	case r.Root() && len(a.FirstCalls) > 0 && reader >= 0:
-		return coach.Survey{Run: run, Reader: r.Agent.Workers[reader]}
+		return coach.Survey{Run: run, Reader: r.Agent.Workers[reader], Readings: l.readings}
 	case len(a.Output) > 0: // a coach's answers are plain text
 	case private != nil && edits(r.Agent):
 		return coach.Developer{Run: run, Fixes: r.Item.Fixes, Changed: func() bool { return private.Version().Change != "" }}
@@ -37,8 +48,28 @@ func (l *loop) coached() llm.Model {
 	return a.Model
 }
 
+// readings returns the answers of a survey's readers. The check of the answer names the files of those that failed.
+func (l *loop) readings(ctx context.Context) (all []checks.Reading, _ error) {
+	for row, err := range table.Below(ctx, l.run.Job, l.run.Seat.Run, 0) {
+		if err != nil {
+			return nil, err
+		} else if row.Document == nil || !row.Last.Close.Is(ledger.Done) {
+			continue
+		}
+		reading := checks.Reading{File: row.Document.Path}
+		if _, surveyed := coach.ReaderOf(coach.Run{}, reading.File, row.Task); surveyed {
+			if err := json.Unmarshal(row.Last.Close.Output, &reading.Cited); err != nil {
+				return nil, err
+			}
+			all = append(all, reading)
+		}
+	}
+	return all, nil
+}
+
 // recall passes on what a coach has found to the run's subtasks, its judge and its check.
 func (l *loop) recall() {
+	l.run.Gate.Listed(coach.Lists(l.run.History.Messages()))
 	item := &l.run.Item
 	coached, fixes := coach.Recall(l.run.Journal.Entries())
 	if item.Guided = item.Guided || coached; len(item.Fixes) == 0 {

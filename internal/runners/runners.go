@@ -41,6 +41,8 @@ type Gate interface {
 	// Brief says what that is, and Tools let an agent read the changes of others.
 	Brief(context.Context) (string, error)
 	Tools() []tool.Tool
+	// Listed hears whether an answer is only usho's list of what the run's subtasks found.
+	Listed(bool)
 }
 
 // Hooks are how the worker follows and steers a run.

@@ -11,6 +11,7 @@ import (
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
 	"github.com/usho/usho/internal/engine/store"
+	"github.com/usho/usho/internal/runners/coach"
 	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/tool"
@@ -48,7 +49,7 @@ func (l *loop) subtasks(ctx context.Context, pending agent.Outcome) (*store.Clos
 	if pending.Calls = l.callsTo(pending, l.delegates); len(pending.Calls) == 0 {
 		return nil, nil
 	}
-	return coordinator.Delegation{Pending: pending}.Next(ctx, l.run.Parent)
+	return coordinator.Delegation{Pending: pending, Paged: coach.Lists(l.run.History.Messages())}.Next(ctx, l.run.Parent)
 }
 
 func (l *loop) replay(ctx context.Context, _ agent.Outcome) (*store.Close, error) {

@@ -40,11 +40,9 @@ func (r *run) accept(ctx context.Context, text string) (out Outcome, ok bool, _ 
 			return out, false, fault
 		}
 	case len(r.Output) > 0:
-		found := findJSON(out.Answer)
-		if fault = schema.Validate(r.Output, []byte(found)); fault == nil {
-			return Outcome{Answer: found, Output: json.RawMessage(found)}, true, nil
-		} else if inner := unwrap(r.Output, found); schema.Validate(r.Output, []byte(inner)) == nil {
-			return Outcome{Answer: inner, Output: json.RawMessage(inner)}, true, nil
+		var found json.RawMessage
+		if found, fault = Structured(r.Output, out.Answer); fault == nil {
+			return Outcome{Answer: string(found), Output: found}, true, nil
 		}
 		advice = answerMalformed(fault)
 	case out.Answer == "":
@@ -73,6 +71,18 @@ func (a *Agent) spent(h *History, tooOften bool, fault error) error {
 		return fmt.Errorf("the model gave %w: %w", ErrSpent, fault)
 	}
 	return nil
+}
+
+// Structured finds the JSON in an answer, or says why it does not match a schema.
+func Structured(form json.RawMessage, answer string) (json.RawMessage, error) {
+	found := findJSON(strings.TrimSpace(answer))
+	fault := schema.Validate(form, []byte(found))
+	if fault == nil {
+		return json.RawMessage(found), nil
+	} else if inner := unwrap(form, found); schema.Validate(form, []byte(inner)) == nil {
+		return json.RawMessage(inner), nil
+	}
+	return nil, fault
 }
 
 // findJSON takes JSON out of a code fence or a sentence, where there is one such value.

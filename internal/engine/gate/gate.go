@@ -54,6 +54,7 @@ type Gate struct {
 
 	refusal *ledger.Verdict // of the merge queue, which the runner has yet to hear
 	proof   store.Proof     // of the latest answer
+	listed  bool            // see [Gate.Listed]
 }
 
 // defaultTries is how many answers may be refused before the run fails.
@@ -65,7 +66,7 @@ func (g *Gate) Judge(ctx context.Context, r *store.Result, refuse func(context.C
 	for _, stage := range []func(context.Context, *store.Result) (*store.Close, error){g.rebase, g.protect, g.keepKeys, g.check, g.review, g.hold} {
 		parked, err := stage(ctx, r)
 		if objection, ok := errors.AsType[*checks.Objection](err); ok {
-			if passed, err = g.object(ctx, objection, refuse); !passed {
+			if passed, err = g.object(ctx, r, objection, refuse); !passed {
 				return nil, false, err
 			}
 		} else if err != nil {
@@ -78,19 +79,22 @@ func (g *Gate) Judge(ctx context.Context, r *store.Result, refuse func(context.C
 	return nil, true, nil
 }
 
-// object reports whether an answer passes all the same, as it may after a reminder.
-func (g *Gate) object(ctx context.Context, objection *checks.Objection, refuse func(context.Context, error) error) (passed bool, err error) {
+// object reports whether an answer passes all the same, as it may after a reminder, or with another in its place.
+func (g *Gate) object(ctx context.Context, r *store.Result, objection *checks.Objection, refuse func(context.Context, error) error) (passed bool, err error) {
 	try, tries := g.History.Refusals()+1, cmp.Or(g.Agent.Tries, defaultTries)
-	switch {
-	case objection.Once && (try > 1 || tries == 1):
+	if objection.Once && try > 1 {
 		return true, nil
-	case try >= tries:
-		return false, fmt.Errorf("try %d of %d was refused: %w", try, tries, objection)
+	} else if try >= tries {
+		err = fmt.Errorf("try %d of %d was refused: %w", try, tries, objection)
+	} else if err = refuse(ctx, objection); !errors.Is(err, agent.ErrSpent) {
+		return false, err
 	}
-	if err = refuse(ctx, objection); objection.Once && errors.Is(err, agent.ErrSpent) {
-		return true, nil
+	if instead := objection.Instead; instead != nil {
+		r.Answer, r.Output = instead.Text, instead.Output
+	} else if !objection.Once {
+		return false, err
 	}
-	return false, err
+	return true, nil
 }
 
 // Passes reports whether the checks let an older job's answer stand. Its judge has passed it already.

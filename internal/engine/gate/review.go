@@ -17,9 +17,12 @@ import (
 // maxReviewed is how many bytes of a change's diff a judge is sent. It can ask for the whole.
 const maxReviewed = 12 << 10
 
+// Listed says whether usho itself wrote the latest answer, as a list of other runs' answers. That makes no claim for a judge to rule on.
+func (g *Gate) Listed(listed bool) { g.listed = listed }
+
 // review has the agent's judge rule on an answer, in a run of its own.
 func (g *Gate) review(ctx context.Context, r *store.Result) (*store.Close, error) {
-	if g.Agent.Judge == "" {
+	if g.Agent.Judge == "" || g.listed || checks.Abstains(g.Agent, r.Output) { // to refuse that would only invite a guess
 		return nil, nil
 	}
 	end, parked, err := g.await(ctx, ledger.Review, g.History.Step(), 0, func() (store.Item, error) { return g.dossier(ctx, r) })
@@ -30,7 +33,11 @@ func (g *Gate) review(ctx context.Context, r *store.Result) (*store.Close, error
 	case end.Error != "" || json.Unmarshal(end.Output, &ruling) != nil:
 		return nil, fmt.Errorf("its answer could not be judged, as %s failed: %s", g.Agent.Judge, end.Error)
 	case !ruling.Pass:
-		return nil, &checks.Objection{Reason: g.Agent.Judge + " objects: " + ruling.Reason}
+		objection := &checks.Objection{Reason: g.Agent.Judge + " objects: " + ruling.Reason}
+		if g.Root() && g.Agent.Escalate == "" { // where no other run could make a failure good
+			objection.Instead = checks.Withdraw(g.Agent, r.Output)
+		}
+		return nil, objection
 	}
 	return nil, nil
 }

@@ -121,6 +121,13 @@ func call(name string, arguments any) llm.Call {
 	return llm.Call{Name: name, Arguments: data}
 }
 
+// unheard passes on the events of a request whose text is not the reply.
+func (t *turn) unheard(e llm.Event) {
+	if e.Kind != llm.EventText {
+		t.req.Emit(e.Kind, e.Text)
+	}
+}
+
 // maxForm is the tokens that a model may write in a form.
 const maxForm = 400
 
@@ -135,11 +142,7 @@ func (t *turn) ask(ctx context.Context, system, question, schema string, tempera
 	}
 	reply, err := t.generate(ctx, llm.Request{
 		System: system, Messages: []llm.Message{{Role: llm.RoleUser, Text: question}}, Output: json.RawMessage(schema), Settings: s,
-		OnEvent: func(e llm.Event) {
-			if e.Kind != llm.EventText {
-				t.req.Emit(e.Kind, e.Text)
-			}
-		},
+		OnEvent: t.unheard,
 	})
 	if _, rest, ok := strings.Cut(reply.Message.Text, "{"); ok {
 		_ = json.NewDecoder(strings.NewReader("{" + rest)).Decode(form)
