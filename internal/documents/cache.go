@@ -20,7 +20,7 @@ import (
 )
 
 // cacheVersion is part of every key. Raise it when the same file would give other text or other terms.
-const cacheVersion = 5
+const cacheVersion = 6
 
 // readers is the rest of what decides a file's text: what was left out may be read once LibreOffice or Tesseract is there.
 var readers = sync.OnceValue(func() string { return fmt.Sprint(cacheVersion, extract.LibreOffice() != "", ocr.Languages()) })

@@ -41,6 +41,15 @@ func TestEachFormatGivesTheSameFacts(t *testing.T) {
 	}
 }
 
+func TestTextInTheColourOfItsBackgroundIsLeftOut(t *testing.T) {
+	for _, name := range strings.Fields("colours.odp colours.pptx colours.ods colours.xlsx") {
+		got := read(t, name, sample(t, name), Options{})
+		if strings.Contains(got, "Unseen") || strings.Count(got, "Seen") != 3 || !strings.Contains(got, "text that can't be seen") {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}
+
 func TestOldFormatsGoThroughLibreOffice(t *testing.T) {
 	if LibreOffice() == "" || sandbox.Missing() == nil && strings.Contains(sandbox.Describe(), "without namespaces") {
 		t.Skip("LibreOffice is not installed, or can't start in this sandbox")

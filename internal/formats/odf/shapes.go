@@ -21,6 +21,9 @@ func (r *reader) shape(e *element, around look) []tree.Block {
 	for _, family := range []string{"graphic", "presentation"} {
 		l = r.styled(l, family, e.Attr("style-name"))
 	}
+	if r.canvas.colour != "" {
+		l.paper = r.paper(e)
+	}
 	description := cmp.Or(e.At("desc").Content(), e.At("title").Content())
 	// A frame holds one thing, and then pictures of it.
 	if e.Name != "frame" {
@@ -64,17 +67,16 @@ func (r *reader) slide(page, body *element) []tree.Block {
 	if shows("visibility") == "hidden" {
 		return []tree.Block{tree.Omitted("a hidden slide", "")}
 	}
-	r.notes = nil
-	var titles, blocks, notes []tree.Block
+	master := page.Attr("master-page-name")
+	r.notes, r.canvas = nil, r.canvasOf(page, r.masters[master])
+	var titles, blocks []tree.Block
 	for _, e := range page.Elements() {
 		switch class := e.Attr("class"); {
-		case class == "page-number":
-		case e.Name == "notes":
-			notes = r.blocks(e, look{})
+		case class == "page-number", e.Name == "notes":
 		case class == "title" && !e.Is("placeholder"):
 			var title line
 			for _, p := range e.Within("p", "h") {
-				r.inline(&title, p, r.styled(look{}, "paragraph", p.Attr("style-name")))
+				r.inline(&title, p, r.styled(look{paper: r.paper(e)}, "paragraph", p.Attr("style-name")))
 				title.spans = append(title.spans, tree.Span{Text: " "})
 			}
 			titles = append(titles, tree.Heading{Level: 1, Text: title.spans})
@@ -83,12 +85,13 @@ func (r *reader) slide(page, body *element) []tree.Block {
 		}
 	}
 	// What stands on every slide of a master is given once.
-	for _, e := range r.masters[page.Attr("master-page-name")].Elements() {
-		if e.Attr("class") == "" && e.Name != "notes" && e.Find("image", "page-number") == nil && shows("background-objects-visible") != "false" {
+	for _, e := range r.masters[master].Elements() {
+		if !r.shown[master] && e.Attr("class") == "" && e.Name != "notes" && e.Find("image", "page-number") == nil && shows("background-objects-visible") != "false" {
 			blocks = append(blocks, r.block(e, look{})...)
 		}
 	}
-	delete(r.masters, page.Attr("master-page-name"))
+	r.shown[master], r.canvas = true, canvas{} // the notes are shown whatever their colour
+	notes := r.blocks(page.At("notes"), look{})
 	if shows("display-footer") == "true" {
 		blocks = append(blocks, tree.Text(markup.By(body.All("footer-decl"), "name")[page.Attr("use-footer-name")].Content()))
 	}

@@ -78,6 +78,9 @@ func (r *reader) content() (root *element, sheets []*Sheet) {
 			for _, column := range slices.Sorted(maps.Keys(s.skipped)) {
 				s.Skipped.Columns = append(s.Skipped.Columns, xlsx.ColumnName(column))
 			}
+			if e.Find("conditional-formats") != nil {
+				s.reveal()
+			}
 			s.others, s.place, s.styles = slices.Concat(s.others, r.blocks(e.At("shapes"), look{}), r.notes), nil, nil
 			sheets, s = append(sheets, s), nil
 		default:
@@ -86,6 +89,17 @@ func (r *reader) content() (root *element, sheets []*Sheet) {
 		return true
 	})
 	return root, sheets
+}
+
+// reveal gives back the text that seemed to have the colour of its cell, which a rule may change.
+func (s *Sheet) reveal() {
+	for _, row := range s.Rows {
+		for i, c := range row.Cells {
+			if slices.Contains(c.Spans, tree.Unseen) {
+				row.Cells[i].Spans = nil
+			}
+		}
+	}
 }
 
 func visible(e *element) bool { return cmp.Or(e.Attr("visibility"), "visible") == "visible" }
@@ -150,7 +164,7 @@ func (r *reader) row(s *Sheet, tr *element) {
 }
 
 func (r *reader) cell(s *Sheet, td *element, column int, style string) (c xlsx.Cell) {
-	l := r.styled(look{}, "table-cell", style)
+	l := r.styled(look{paper: "#ffffff"}, "table-cell", style)
 	var out, plain line // a mark on the whole cell is no part of a row's value
 	for i, p := range td.All("p") {
 		if i > 0 {

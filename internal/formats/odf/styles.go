@@ -22,6 +22,8 @@ type reader struct {
 	styles  map[[2]string]*element // by family and name
 	masters map[string]*element
 	forms   map[string]*element
+	shown   map[string]bool // the masters whose text has been given
+	canvas  canvas          // of the slide that is being read
 	notes   tree.Notes
 	cells   int
 	numbering
@@ -31,7 +33,7 @@ func newReader(a *markup.Archive) *reader {
 	if a.XML("META-INF/manifest.xml").Find("encryption-data") != nil {
 		a.Fail(markup.ErrEncrypted)
 	}
-	r := &reader{Archive: a, styles: map[[2]string]*element{}, masters: map[string]*element{}, numbering: numbering{lists: map[string]*counts{}}}
+	r := &reader{Archive: a, styles: map[[2]string]*element{}, masters: map[string]*element{}, shown: map[string]bool{}, numbering: numbering{lists: map[string]*counts{}}}
 	r.addStyles(a.XML("styles.xml"))
 	return r
 }

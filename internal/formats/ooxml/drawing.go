@@ -101,7 +101,7 @@ func autoNumber(scheme string, n int) string {
 }
 
 func (p part) runs(paragraph *element) (spans []tree.Span) {
-	for _, e := range paragraph.Within("r", "fld", "br", "oMath") {
+	for _, e := range paragraph.Within("r", "fld", "br", "oMath", unseenRun) {
 		look := e.At("rPr")
 		span := tree.Span{Text: tree.Symbols(look.At("latin").Attr("typeface"), e.At("t").Content()), Link: p.link(look)}
 		if font := look.At("sym").Attr("typeface"); font != "" { // that font is only for the private range
@@ -116,6 +116,8 @@ func (p part) runs(paragraph *element) (spans []tree.Span) {
 			span.Marks |= tree.Struck
 		}
 		switch e.Name {
+		case unseenRun:
+			span = tree.Unseen
 		case "br":
 			span = tree.Span{Text: "\n"}
 		case "oMath":

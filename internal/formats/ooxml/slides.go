@@ -3,7 +3,6 @@ package ooxml
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/usho/usho/internal/documents/tree"
 	"github.com/usho/usho/internal/formats/markup"
@@ -17,7 +16,7 @@ type deck struct {
 }
 
 // layout is what a slide takes over from its layout and its master.
-type layout struct{ own, master *element }
+type layout struct{ own, master, theme *element }
 
 // Slides reads a PowerPoint file, with a page for each slide.
 func Slides(a *markup.Archive, main string) (pages [][]tree.Block) {
@@ -38,6 +37,7 @@ func (d deck) slide(p part) []tree.Block {
 		return []tree.Block{tree.Omitted("a hidden slide", "")}
 	}
 	l, standing := d.layout(p.related("slideLayout"))
+	l.markUnseen(root)
 	var titles, blocks []tree.Block
 	for _, e := range shapesOf(root) {
 		switch content, kind := p.shape(e, l.styles), placeholder(e).Attr("type"); {
@@ -75,9 +75,10 @@ func (d deck) layout(name string) (l layout, standing []tree.Block) {
 	}
 	own := openPart(d.Archive, name)
 	master := own.related("slideMaster")
-	l = layout{own: d.XML(name), master: d.layouts[master].master}
+	l = layout{own: d.XML(name), master: d.layouts[master].master, theme: d.layouts[master].theme}
 	shapes := shapesOf(l.own)
 	if l.master == nil {
+		l.theme = d.XML(openPart(d.Archive, master).related("theme"))
 		if l.master = d.XML(master); !off(l.own, "showMasterSp") {
 			shapes = append(shapes, shapesOf(l.master)...)
 		}
@@ -112,10 +113,6 @@ func (l layout) styles(shape *element) (styles []*element) {
 // outside reports whether none of a shape is on its slide.
 func (d deck) outside(shape *element) bool {
 	frame := cmp.Or(shape.At("xfrm"), shape.At("spPr", "xfrm"), shape.At("grpSpPr", "xfrm"))
-	length := func(e *element, name string) int {
-		n, _ := strconv.Atoi(e.Attr(name)) // without one, the shape is where its layout has it
-		return n
-	}
 	return frame.Attr("rot") == "" && slices.ContainsFunc([]string{"x", "y"}, func(axis string) bool {
 		from, size := length(frame.At("off"), axis), length(d.size, "c"+axis)
 		return size > 0 && from > size || from+length(frame.At("ext"), "c"+axis) < 0

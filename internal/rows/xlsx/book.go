@@ -54,6 +54,7 @@ type Sheet struct {
 type style struct {
 	typed.Cell // only its format
 	font       *font
+	unseen     bool // its text has the colour of its fill
 }
 
 // Open reads all of a workbook but its sheets.
@@ -182,11 +183,13 @@ func (b *Book) readStyles(name string) error {
 		ID   int    `xml:"numFmtId,attr"`
 		Code string `xml:"formatCode,attr"`
 		Font uint   `xml:"fontId,attr"`
+		Fill uint   `xml:"fillId,attr"`
 	}
 	var styles struct {
 		Formats []format `xml:"numFmts>numFmt"`
 		Cells   []format `xml:"cellXfs>xf"`
 		Fonts   []*font  `xml:"fonts>font"`
+		Fills   []fill   `xml:"fills>fill"`
 	}
 	err := b.decode(name, &styles)
 	codes := map[int]string{}
@@ -198,6 +201,7 @@ func (b *Book) readStyles(name string) error {
 		if f.Font < uint(len(styles.Fonts)) {
 			s.font = styles.Fonts[f.Font]
 		}
+		s.unseen = f.Fill < uint(len(styles.Fills)) && styles.Fills[f.Fill].hides(s.font) && !strings.Contains(codes[f.ID], "[") // which may name a colour
 		b.styles = append(b.styles, s)
 	}
 	return err

@@ -19,6 +19,7 @@ type property struct {
 type font struct {
 	Strike  *property `xml:"strike"`
 	Align   property  `xml:"vertAlign"`
+	Colour  colour    `xml:"color"`
 	Name    property  `xml:"name"`
 	RunName property  `xml:"rFont"`
 }
@@ -73,6 +74,18 @@ func (t richText) spans(look *font) []tree.Span {
 
 // ErrNoValue follows the name of a cell.
 var ErrNoValue = errors.New("has a formula that was saved without its value: open the workbook in Excel, or recalculate it in LibreOffice, and save it")
+
+// unseen reports whether a cell's own style gives all its text the colour of its fill.
+func (b *Book) unseen(c storedCell) bool {
+	if c.Style < 0 || c.Style >= len(b.styles) || !b.styles[c.Style].unseen {
+		return false
+	}
+	rich := c.Inline
+	if i, err := strconv.Atoi(strings.TrimSpace(c.text())); c.Type == "s" && err == nil {
+		rich = b.rich[i]
+	}
+	return rich == nil || rich.Runs == nil
+}
 
 func (b *Book) cell(stored storedCell, zeros bool) (c Cell, err error) {
 	var look *font

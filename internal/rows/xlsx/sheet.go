@@ -49,6 +49,8 @@ type Layout struct {
 	merged []*area                      // by their tops
 	// zeros says that every formula has 0, which is what some writers save in place of a value.
 	zeros bool
+	// painted says that a rule, a table or a picture may give a cell other colours than its own.
+	painted bool
 }
 
 // Link leads from a cell to the target of one of its sheet's relationships.
@@ -156,6 +158,7 @@ func (b *Book) Layout(s Sheet) (*Layout, error) {
 		}
 		return nil
 	}, func(d *xml.Decoder, e xml.StartElement) error {
+		l.painted = l.painted || slices.Contains([]string{"conditionalFormatting", "tablePart", "picture"}, e.Name.Local)
 		if e.Name.Local != "col" && e.Name.Local != "mergeCell" && e.Name.Local != "hyperlink" {
 			return errEnter
 		}
@@ -236,6 +239,9 @@ func (b *Book) row(l *Layout, r storedRow, merged []*area) (row Row, err error) 
 			return false
 		}
 		c, problem := b.cell(stored, l.zeros)
+		if c.Text != "" && !l.painted && b.unseen(stored) {
+			c.Spans = []tree.Span{tree.Unseen}
+		}
 		size += len(c.Text)
 		if at := l.place[stored.column]; problem != nil {
 			err = fmt.Errorf("cell %s%d %w", ColumnName(stored.column), r.Line, problem)

@@ -17,8 +17,8 @@ office docx source/contract.fodt
 office pdf source/contract.fodt
 office xlsx source/prices.fods
 for kind in odt docx doc epub pdf html:HTML:EmbedImages; do office "$kind" source/text.fodt; done
-for kind in ods xlsx; do office "$kind" source/sheets.fods; done
-for kind in odp pptx; do office "$kind" source/slides.fodp; done
+for kind in ods xlsx; do office "$kind" source/sheets.fods source/colours.fods; done
+for kind in odp pptx; do office "$kind" source/slides.fodp source/colours.fodp; done
 print article.html article.pdf
 
 pdftoppm -r 40 -gray -png -singlefile contract.pdf scan
