@@ -119,6 +119,8 @@ func surveyor(plan string, coordinator llmtest.Func) llmtest.Func {
 			return llmtest.Say(`{"reason":"It takes 9\ndays.","answer":"` + answer + `"}`), nil
 		}
 		switch form := string(req.Output); {
+		case strings.Contains(form, `"means"`) && strings.HasSuffix(first, "unclear"):
+			return llmtest.Say(`{"documents":"","means":"none"}`), nil
 		case strings.Contains(form, `"means"`):
 			return llmtest.Say(`{"documents":"which","means":"many"}`), nil
 		case strings.Contains(form, `"category"`):
@@ -165,10 +167,10 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 	const rest = "\n\nNothing found, in 1 of 3:\n\n- `d.txt`\n\nSources:\n\n1. `a.txt`: “It renews”\n2. `b.txt`: “It ends”\n\nThese files could not be read"
 	const values = "Each file was asked: How long?\n\nAnswered, in 2 of 3:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
 	for plan, want := range map[string]string{
-		`{"first":"Does {it} renew?","second":"","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 3:\n\n- `a.txt`\n\nNo, in 1 of 3:\n\n- `b.txt`",
-		`{"first":"Does it\n\nrenew?","second":"When?","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 3:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 3:\n\n- `b.txt`",
-		`{"first":"How long?","second":"","then":"list"}`:                values,
-		`{"first":"How long?","second":"","then":"compare"}`:             values, // since the judge refuses the conclusion
+		`{"first":"Does {it} renew?","second":"","with":"yes or no","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 3:\n\n- `a.txt`\n\nNo, in 1 of 3:\n\n- `b.txt`",
+		`{"first":"Does it\n\nrenew?","second":"When?","with":"yes or no","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 3:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 3:\n\n- `b.txt`",
+		`{"first":"How long?","second":"","then":"list"}`:                                   values,
+		`{"first":"How long?","second":"","then":"pick"}`:                                   values, // since the judge refuses the conclusion
 	} {
 		job := must(c.Run(ctx, usho.Request{Team: judged(surveyor(plan, concludesNone)), Task: "Which of these?", Dir: dir}))
 		if !strings.HasPrefix(job.Answer, want+rest) || !strings.Contains(job.Answer, "- `cut.docx`: it is damaged") || job.Outcome != usho.OutcomePartial ||
@@ -182,13 +184,33 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 	}
 }
 
+func TestAnAnswerMayShowThatASurveyWasCalledFor(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	writeFile(t, dir, "a.txt", "It renews.")
+	writeFile(t, dir, "b.txt", "It ends.")
+	both := llmtest.Say(`{"answer":"Both.","citations":[{"file":"a.txt","quote":"It renews."},{"file":"b.txt","quote":"It ends."}]}`)
+	for _, k := range []struct {
+		reply      llm.Message
+		then, want string
+	}{
+		{both, "filter", "Yes, in 1 of 2"},
+		{both, "none", "Both."},
+		{citing("Both.", "a.txt", 0, "They renew."), "filter", "Yes, in 1 of 2"},
+		{citing("Only one.", "a.txt", 0, "It renews."), "filter", "Only one."},
+	} {
+		model := surveyor(`{"first":"Does it renew?","with":"yes or no","then":"`+k.then+`"}`, func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil })
+		want(t, must(c.Run(ctx, usho.Request{Team: builtin("documents", model), Task: "It is unclear", Dir: dir})), usho.Done, k.want)
+	}
+}
+
 func TestASurveyLosesNoFileToASummary(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
 	for i := range 60 {
 		writeFile(t, dir, fmt.Sprintf("%d.txt", i), "It renews"+strings.Repeat(" again", 50))
 	}
-	model := described{surveyor(`{"first":"Does it renew?","then":"filter"}`, concludesNone), llm.Info{Tools: true, Context: 4096}}
+	model := described{surveyor(`{"first":"Does it renew?","with":"yes or no","then":"filter"}`, concludesNone), llm.Info{Tools: true, Context: 4096}}
 	job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "Which renew?", Dir: dir}))
 	if want(t, job, usho.Done, "Yes, in 60 of 60"); job.Usage.ModelCalls != 3+2*60 {
 		t.Errorf("it took %d calls", job.Usage.ModelCalls)

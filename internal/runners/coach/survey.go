@@ -49,7 +49,7 @@ func (s survey) state() *llm.State {
 }
 
 // combines reports whether the model has to work something out from the files' answers.
-func (s survey) combines() bool { return s.Then == "compare" || s.Then == "add" }
+func (s survey) combines() bool { return s.Then == "pick" || s.Then == "add" }
 
 // Lists reports whether a history's latest reply is a survey's list, or the call for one. No model has to read its results.
 func Lists(messages []llm.Message) bool {
@@ -66,59 +66,88 @@ func Lists(messages []llm.Message) bool {
 func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	t := &turn{Run: s.Run, req: req}
 	task, rest := sinceTask(req.Messages)
-	var begun *survey
-	replies := 0
-	for _, msg := range rest {
-		if state, ok := surveyOf(msg); ok {
-			begun = &state
-		}
-		if msg.Role == llm.RoleAssistant {
+	last, replies := req.Messages[len(req.Messages)-1], 0
+	for i, msg := range slices.Backward(rest) {
+		begun, ok := surveyOf(msg)
+		// A conclusion that was refused gives way to the list, which is at least true.
+		if ok && !begun.Listed && (last.Refusal || i == len(rest)-2 && !begun.combines()) {
+			return s.list(ctx, t, begun)
+		} else if ok {
+			return t.generate(ctx, req)
+		} else if msg.Role == llm.RoleAssistant {
 			replies++
 		}
-	}
-	if begun != nil {
-		// A conclusion that was refused gives way to the list, which is at least true.
-		if last := rest[len(rest)-1]; !begun.Listed && (last.Refusal || replies == 2 && last.Role == llm.RoleTool && !begun.combines()) {
-			return s.list(ctx, t, *begun)
-		}
-		return t.generate(ctx, req)
 	}
 	ws, err := s.Workspace(ctx)
 	if err != nil {
 		return t.reply, err
 	}
 	files, _, err := ws.Stats(ctx, ".")
-	if err != nil {
-		return t.reply, err
-	} else if len(files) > maxSurveyed {
-		return t.admitSearch(ctx, task, len(files))
-	} else if len(files) < 2 || replies != 1 || !req.CanCall() { // the one reply is the search that was made for the model
-		return t.generate(ctx, req)
-	}
-	for _, earlier := range slices.Backward(req.Messages[:len(req.Messages)-len(rest)-1]) { // "which of those" needs its context
+	for _, earlier := range slices.Backward(req.Messages[:max(len(req.Messages)-len(rest)-1, 0)]) { // "which of those" needs its context
 		if earlier.Role == llm.RoleUser && !earlier.Aside && !earlier.Refusal && len(task) < maxContext {
 			task = earlier.Text + "\nAnd then: " + task
 		}
 	}
-	return s.begin(ctx, t, task, len(files))
+	switch {
+	case err != nil:
+		return t.reply, err
+	case len(files) > maxSurveyed:
+		return t.admitSearch(ctx, task, len(files))
+	case len(files) < 2 || !req.CanCall():
+	case replies == 1: // which is the search that was made for the model
+		return s.open(ctx, t, task, len(files))
+	case replies == 2 && last.Refusal && len(files) <= fewFiles:
+		if begun, err := s.begin(ctx, t, task); begun || err != nil {
+			return t.reply, err
+		}
+	}
+	return t.generate(ctx, req)
+}
+
+// open begins a survey if the task's words call for one. A small model often misreads those, so among few
+// files there are two more signs: an answer that draws on several files, and a first answer that is refused.
+func (s Survey) open(ctx context.Context, t *turn, task string, files int) (llm.Reply, error) {
+	all, err := t.rangesOverFiles(ctx, task, files)
+	if err != nil {
+		return t.reply, err
+	} else if all {
+		if begun, err := s.begin(ctx, t, task); begun || err != nil {
+			return t.reply, err
+		}
+	}
+	reply, err := t.generate(ctx, t.req)
+	answer, _ := citedIn(t.req, reply)
+	if err != nil || all || files > fewFiles || !slices.ContainsFunc(answer.Citations, func(c checks.Citation) bool { return c.File != answer.Citations[0].File }) {
+		return reply, err
+	}
+	if begun, err := s.begin(ctx, t, task); begun || err != nil {
+		t.req.Emit(llm.EventDiscard, "")
+		return t.reply, err
+	}
+	reply.Usage, reply.Notes = t.reply.Usage, t.reply.Notes
+	return reply, nil
 }
 
 // A small model can't sort requests by their kind, but it can find the words that tell.
-const rangePrompt = `A request may speak of documents, such as files, letters, invoices or papers. Copy the words that do, if any. Then say whether it means one given document, or ranges over many. Reply as JSON.
+const rangePrompt = `A request is about a folder of documents, such as letters, invoices or papers. Copy the words that stand for documents, if any. Then say whether it means one given document, or ranges over many. Reply as JSON.
 Request: When does the office lease end?
 {"documents":"the office lease","means":"one"}
 Request: Which of these invoices are overdue?
 {"documents":"these invoices","means":"many"}
 Request: Which rivers run through the town?
 {"documents":"","means":"none"}
-Request: Who is the author of each paper?
-{"documents":"each paper","means":"many"}
+Request: who wrote each
+{"documents":"each","means":"many"}
 Request: How many ships sailed in the fleet?
 {"documents":"","means":"none"}
+Request: how many were signed in May
+{"documents":"how many","means":"many"}
 Request: Which letters came late, and why?
 {"documents":"letters","means":"many"}
 Request: Which king ruled the longest?
 {"documents":"","means":"none"}
+Request: What tax did we pay in total?
+{"documents":"in total","means":"many"}
 Request: Which offer is the cheapest?
 {"documents":"which offer","means":"many"}`
 
@@ -146,35 +175,33 @@ func (t *turn) rangesOverFiles(ctx context.Context, task string, files int) (boo
 }
 
 // Asked the user's own question, a small model says of every file that it is one of those wanted.
-const questionPrompt = `A folder holds documents. Turn the request into one simple question for one document. Put anything else that it asks in a second question. Then say what is to be done with the answers: filter the documents by yes or no, list the values, compare them or add them. Reply as JSON.
+const questionPrompt = `A folder holds documents. Turn the request into one simple question for one document, and say what that is answered with. Put anything else that it asks in a second question. Then say what the request does with the documents: filter them, list a value of each, pick the best, or add up. Say none if it is no use to ask each document. Reply as JSON.
 Request: Which of these invoices are not paid?
-{"first":"Is this invoice paid?","second":"","then":"filter"}
+{"first":"Is this invoice paid?","with":"yes or no","second":"","then":"filter"}
+Request: Explain how the merger came about.
+{"first":"How did the merger come about?","with":"a value","second":"","then":"none"}
 Request: Give the author of each paper.
-{"first":"Who is the author of this paper?","second":"","then":"list"}
-Request: Which of the offers is the cheapest?
-{"first":"What is the price of this offer?","second":"","then":"compare"}
-Request: How much tax is on the receipts altogether?
-{"first":"How much tax is on this receipt?","second":"","then":"add"}
+{"first":"Who is the author of this paper?","with":"a value","second":"","then":"list"}
 Request: How many of the reports mention a delay, and why?
-{"first":"Does this report mention a delay?","second":"What is the cause of the delay?","then":"filter"}`
+{"first":"Does this report mention a delay?","with":"yes or no","second":"What is the cause of the delay?","then":"filter"}
+Request: Which of the offers is the cheapest?
+{"first":"What is the price of this offer?","with":"a value","second":"","then":"pick"}
+Request: Are there any flats with a garden?
+{"first":"Does this flat have a garden?","with":"yes or no","second":"","then":"filter"}
+Request: How much tax is on the receipts altogether?
+{"first":"How much tax is on this receipt?","with":"a value","second":"","then":"add"}`
 
-// begin gives each file to a reader, or else leaves the task to the model.
-func (s Survey) begin(ctx context.Context, t *turn, task string, files int) (llm.Reply, error) {
-	var form struct{ First, Second, Then string }
-	all, err := t.rangesOverFiles(ctx, task, files)
-	if all && err == nil {
-		err = t.ask(ctx, questionPrompt, "Request: "+task, object(`"first":{"type":"string"},"second":{"type":"string"},`+
-			`"then":{"type":"string","enum":["filter","list","compare","add"]}`, "first", "second", "then"), 0, &form)
-	}
-	if err != nil {
-		return t.reply, err
-	} else if strings.TrimSpace(form.First) == "" {
-		return t.generate(ctx, t.req)
+// begin makes the reply one that gives each file to a reader, unless the model says that this is no use.
+func (s Survey) begin(ctx context.Context, t *turn, task string) (begun bool, _ error) {
+	var form struct{ First, With, Second, Then string }
+	schema := object(`"first":{"type":"string"},"with":{"type":"string","enum":["yes or no","a value"]},"second":{"type":"string"},`+
+		`"then":{"type":"string","enum":["filter","list","pick","add","none"]}`, "first", "with", "second", "then")
+	if err := t.ask(ctx, questionPrompt, "Request: "+task, schema, 0, &form); err != nil || form.Then == "none" || strings.TrimSpace(form.First) == "" {
+		return false, err
 	}
 	line := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	plan := survey{Question: strings.TrimSpace(line(form.First) + "\n" + line(form.Second)), Then: form.Then}
-	asks := asksValue
-	if plan.Then == "filter" {
+	plan, asks := survey{Question: strings.TrimSpace(line(form.First) + "\n" + line(form.Second)), Then: form.Then}, asksValue
+	if form.With == "yes or no" {
 		asks = asksYesOrNo
 	}
 	t.note("gave each file to a reader, since the question is about all of them")
@@ -182,7 +209,7 @@ func (s Survey) begin(ctx context.Context, t *turn, task string, files int) (llm
 		Task     string `json:"task"`
 		EachFile string `json:"each_file"`
 	}{"{text}" + asks + strings.NewReplacer("{", "{{", "}", "}}").Replace(plan.Question), "**/[!.]*"})}}
-	return t.reply, nil
+	return true, nil
 }
 
 func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, error) {
