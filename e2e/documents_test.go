@@ -262,6 +262,7 @@ func TestAnAnswerWithoutATrueSource(t *testing.T) {
 		{citing("Never.", "contract.docx", 0, "It never ends."), 0, usho.Failed, 3, "the quote is not in contract.docx"},
 		{citing("Never.", "nosuch.md", 9999, "It never ends."), 1, usho.Failed, 1, "nosuch.md: no such file"},
 		{llmtest.Say(`{"answer":"No source found. Ask the harbour.","citations":[]}`), 0, usho.Done, 1, "No source found. Ask the harbour."},
+		{llmtest.Say(`{"answer":"No source found."}`), 0, usho.Done, 1, "No source found."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 2, "No source found. Never."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 1, usho.Done, 1, "No source found. Never."},
 	} {

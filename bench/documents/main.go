@@ -41,7 +41,7 @@ func main() {
 	flag.Parse()
 	var err error
 	if *surveys {
-		err = survey(context.Background(), *model)
+		err = survey(context.Background(), *model, *skip)
 	} else {
 		err = run(context.Background(), *data, *model, *skip, *count, *develop)
 	}

@@ -23,7 +23,7 @@ type surveyQuestion struct {
 	Answer string
 }
 
-func survey(ctx context.Context, model string) error {
+func survey(ctx context.Context, model string, skip int) error {
 	var cases struct {
 		Folders []struct {
 			Files     map[string]string
@@ -41,6 +41,9 @@ func survey(ctx context.Context, model string) error {
 		}
 		defer f.close()
 		for _, q := range c.Questions {
+			if skip--; skip >= 0 {
+				continue
+			}
 			job, err := f.ask(ctx, q.Ask)
 			if err != nil {
 				return err

@@ -18,6 +18,9 @@ import (
 // coached returns the agent's model, with a coach if the run has a part in a change to code, or in a survey of documents.
 func (l *loop) coached() llm.Model {
 	r, a := l.run, l.agent
+	if checks.Of(r.Agent).Sources {
+		a.Model = coach.Citing{Model: a.Model}
+	}
 	run := coach.Run{Model: a.Model, Workspace: r.Files.Open, Tests: r.Tests}
 	edits := func(a team.Agent) bool {
 		return a.Isolate && slices.Contains(a.Tools, "read_file") && slices.Contains(a.Tools, "edit_file") && r.Grants.Reach("edit_file") == grants.EditsFiles

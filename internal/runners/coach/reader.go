@@ -2,12 +2,10 @@ package coach
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/usho/usho/internal/checks"
-	"github.com/usho/usho/pkg/agent"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -119,16 +117,3 @@ func (r Reader) answer(ctx context.Context, t *turn, quotes string) (string, err
 	return checks.Yes + " " + form.Reason, err
 }
 
-// citedIn returns a reply's answer, if it is one that the loop would take.
-func citedIn(req llm.Request, reply llm.Reply) (c checks.Cited, ok bool) {
-	if !isAnswer(reply) || reply.Truncated {
-		return c, false
-	}
-	found, err := agent.Structured(req.Output, reply.Message.Text)
-	return c, err == nil && json.Unmarshal(found, &c) == nil
-}
-
-func (t *turn) cite(c checks.Cited) (llm.Reply, error) {
-	data, _ := json.Marshal(c) // its numbers came from JSON
-	return t.say(string(data))
-}
