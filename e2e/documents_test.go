@@ -204,6 +204,23 @@ func TestAnAnswerMayShowThatASurveyWasCalledFor(t *testing.T) {
 	}
 }
 
+func TestASurveyThatIsDoneAgainListsEveryFile(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	for name, content := range map[string]string{"a.txt": "It renews.", "c.txt": "It is misquoted.", "empty.txt": ""} {
+		writeFile(t, dir, name, content)
+	}
+	crew := judged(surveyor(`{"first":"Does it renew?","with":"yes or no","then":"filter"}`, concludesNone))
+	job := must(c.Run(ctx, usho.Request{Team: crew, Task: "Which renew?", Dir: dir}))
+	writeFile(t, dir, "a.txt", "It has changed.")
+	writeFile(t, dir, "c.txt", "It ends.")
+	job = must(c.Fork(ctx, job.ID, usho.ForkOptions{Failed: true, Message: "Look harder.", Team: crew}))
+	const lists = "No, in 1 of 3:\n\n- `c.txt`\n\nNothing found, in 1 of 3:\n\n- `empty.txt`\n\nChanged after it was read, in 1 of 3:\n\n- `a.txt`"
+	if want(t, job, usho.Done, lists); job.Outcome != usho.OutcomeDone {
+		t.Errorf("it is %s", job.Outcome)
+	}
+}
+
 func TestASurveyLosesNoFileToASummary(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
@@ -262,7 +279,7 @@ func TestAnAnswerWithoutATrueSource(t *testing.T) {
 		{citing("Never.", "contract.docx", 0, "It never ends."), 0, usho.Failed, 3, "the quote is not in contract.docx"},
 		{citing("Never.", "nosuch.md", 9999, "It never ends."), 1, usho.Failed, 1, "nosuch.md: no such file"},
 		{llmtest.Say(`{"answer":"No source found. Ask the harbour.","citations":[]}`), 0, usho.Done, 1, "No source found. Ask the harbour."},
-		{llmtest.Say(`{"answer":"No source found."}`), 0, usho.Done, 1, "No source found."},
+		{llmtest.Say(`{"answer":"The files do not say."}`), 0, usho.Done, 1, "No source found. The files do not say."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 2, "No source found. Never."},
 		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 1, usho.Done, 1, "No source found. Never."},
 	} {

@@ -18,7 +18,7 @@ import (
 const NoSource = "No source found."
 
 const (
-	maxCitations = 5000
+	maxCitations = 20_000
 	maxFaults    = 10 // that one objection lists
 	maxUnread    = 50 // that the text of an answer names
 )

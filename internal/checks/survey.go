@@ -13,22 +13,25 @@ const (
 	No  = "No."
 )
 
-// maxQuotes is how many of one reader's citations go into a list.
-const maxQuotes = 5
-
 // Reading is what one file says on a survey's question.
 type Reading struct {
 	File string
+	// Stale says that the file no longer has the quotes.
+	Stale bool
 	Cited
 }
 
 // Collate lists the answers that some files gave to one question. No model has a part in it, so none can
 // lose a file or turn its answer round. The question stands first, since it may not be the one that was meant.
-func Collate(question string, readings []Reading) Cited {
+func Collate(question string, readings []Reading, ignored []string) Cited {
+	const stale = "Changed after it was read"
 	all, lines := Cited{Citations: []Citation{}}, map[string][]string{}
 	for _, r := range readings {
 		verdict, line := "", "- "+codeSpan(workspace.QuotePath(r.File))
-		if len(r.Citations) == 0 {
+		if r.Stale {
+			lines[stale] = append(lines[stale], line)
+			continue
+		} else if len(r.Citations) == 0 {
 			lines[NoSource] = append(lines[NoSource], line)
 			continue
 		}
@@ -36,15 +39,18 @@ func Collate(question string, readings []Reading) Cited {
 			verdict, r.Answer = word, rest
 		}
 		lines[verdict] = append(lines[verdict], strings.TrimSuffix(line+": "+oneLine(r.Answer), ": "))
-		all.Citations = append(all.Citations, r.Citations[:min(len(r.Citations), maxQuotes)]...)
+		all.Citations = append(all.Citations, r.Citations...)
 	}
 	if all.Answer = "Each file was asked: " + oneLine(question); len(all.Citations) == 0 {
 		all.Answer = NoSource + " " + all.Answer
 	}
-	for _, group := range []struct{ verdict, heading string }{{Yes, "Yes"}, {No, "No"}, {"", "Answered"}, {NoSource, "Nothing found"}} {
+	for _, group := range []struct{ verdict, heading string }{{Yes, "Yes"}, {No, "No"}, {"", "Answered"}, {NoSource, "Nothing found"}, {stale, stale}} {
 		if n := len(lines[group.verdict]); n > 0 {
 			all.Answer += fmt.Sprintf("\n\n%s, in %d of %d:\n\n%s", group.heading, n, len(readings), strings.Join(lines[group.verdict], "\n"))
 		}
+	}
+	if len(ignored) > 0 {
+		all.Answer += "\n\nNot asked, as git ignores them: " + codeSpan(workspace.Some(ignored))
 	}
 	return all
 }

@@ -1,15 +1,12 @@
 package runners
 
 import (
-	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/internal/engine/checkout"
 	"github.com/usho/usho/internal/engine/grants"
 	"github.com/usho/usho/internal/engine/ledger"
-	"github.com/usho/usho/internal/engine/table"
 	"github.com/usho/usho/internal/runners/coach"
 	"github.com/usho/usho/pkg/llm"
 	"github.com/usho/usho/pkg/team"
@@ -28,15 +25,10 @@ func (l *loop) coached() llm.Model {
 	private, _ := r.Files.(*checkout.Private)
 	developer := slices.IndexFunc(r.Agent.Workers, func(name string) bool { return edits(r.Job.Spec.Team.Workers[name]) })
 	reader := slices.IndexFunc(r.Agent.Workers, func(name string) bool { return checks.Of(r.Job.Spec.Team.Workers[name]).Sources })
-	var surveyed llm.Model
-	if doc := r.Item.Document; doc != nil && checks.Of(r.Agent).Sources {
-		if m, ok := coach.ReaderOf(run, doc.Path, r.Item.Task); ok {
-			surveyed = m
-		}
+	if m, ok := l.surveyed(run); ok {
+		return m
 	}
 	switch merges := r.Ledger().Merges; {
-	case surveyed != nil:
-		return surveyed
 	case a.Settings.Calls == llm.CallsNative:
 	case r.Item.Kind == ledger.Review && r.Item.FollowUp != nil:
 		return coach.Judge{Run: run}
@@ -49,25 +41,6 @@ func (l *loop) coached() llm.Model {
 		return coach.Lead{Run: run, Developer: r.Agent.Workers[developer], Idle: merges.Landed == 0}
 	}
 	return a.Model
-}
-
-// readings returns the answers of a survey's readers. The check of the answer names the files of those that failed.
-func (l *loop) readings(ctx context.Context) (all []checks.Reading, _ error) {
-	for row, err := range table.Below(ctx, l.run.Job, l.run.Seat.Run, 0) {
-		if err != nil {
-			return nil, err
-		} else if row.Document == nil || !row.Last.Close.Is(ledger.Done) {
-			continue
-		}
-		reading := checks.Reading{File: row.Document.Path}
-		if _, surveyed := coach.ReaderOf(coach.Run{}, reading.File, row.Task); surveyed {
-			if err := json.Unmarshal(row.Last.Close.Output, &reading.Cited); err != nil {
-				return nil, err
-			}
-			all = append(all, reading)
-		}
-	}
-	return all, nil
 }
 
 // recall passes on what a coach has found to the run's subtasks, its judge and its check.

@@ -32,6 +32,9 @@ func (l *loop) openDocument(ctx context.Context) (*store.Close, error) {
 		return l.fitValue(ctx)
 	case r.Item.Document == nil:
 	case r.Item.Inline() && r.History.Empty():
+		if end := l.passEmpty(ctx); end != nil {
+			return end, nil
+		}
 		return l.fillText(ctx)
 	case !r.Item.Inline() && r.History.Step() == 0:
 		return nil, l.requireReadable(ctx, false)

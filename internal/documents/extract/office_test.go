@@ -148,7 +148,19 @@ func odfFile(t testing.TB, body string) []byte {
 
 const aParagraph = `<txBody><p><r><t>a</t></r></p></txBody>`
 
+// whiteText is a box of 40 by 40 points.
+func whiteText(fill, words string) string {
+	return `<sp><spPr><xfrm><off x="0" y="0"/><ext cx="508000" cy="508000"/></xfrm>` + fill +
+		`</spPr><txBody><p><r><rPr><solidFill><srgbClr val="FFFFFF"/></solidFill></rPr><t>` + words + `</t></r></p></txBody></sp>`
+}
+
+const whiteFill = `<solidFill><srgbClr val="FFFFFF"/></solidFill>`
+
 var slideCases = map[string]string{
+	whiteText(whiteFill, "a"):                                           "[Left out: text that can't be seen]",
+	whiteText(whiteFill, "it overflows"):                                "it overflows",
+	`<cxnSp><spPr><ln w="500000"/></spPr></cxnSp>` + whiteText("", "a"): "a",
+
 	`<sp><nvSpPr><nvPr><ph idx="1"/></nvPr></nvSpPr>` + aParagraph + `</sp><sp><nvSpPr><nvPr><ph type="title"/></nvPr></nvSpPr>` + aParagraph + `</sp>`:                   "# a\n\n- a",
 	`<grpSp><nvGrpSpPr/><sp><nvSpPr><cNvPr hidden="1"/></nvSpPr>` + aParagraph + `</sp><grpSp><nvGrpSpPr/><sp>` + aParagraph + `</sp></grpSp></grpSp>`:                    "a",
 	`<sp><spPr><xfrm><off x="200" y="0"/></xfrm></spPr>` + aParagraph + `</sp>`:                                                                                           "[Left out: something that lies beside the slide]",

@@ -25,7 +25,8 @@ func (r *reader) canvasOf(page, master *element) (c canvas) {
 			c.colour = colour
 		}
 		for _, shape := range e.Elements() {
-			if _, clear := r.filling(shape); !clear && slices.Contains(shapeNames, shape.Name) {
+			banded := length(r.property("graphic", shape.Attr("style-name"), "graphic", "stroke-width")) > 175 // 5 points
+			if _, sheer := r.filling(shape); (banded || !sheer) && slices.Contains(shapeNames, shape.Name) {
 				c.painted = append(c.painted, frameOf(shape))
 			}
 		}
@@ -46,23 +47,23 @@ func (r *reader) fill(family, name, kind string) (colour string, filled bool) {
 }
 
 // filling returns a shape's own plain colour, or else whether what is behind it shows through.
-func (r *reader) filling(shape *element) (colour string, clear bool) {
+func (r *reader) filling(shape *element) (colour string, sheer bool) {
 	for _, family := range []string{"graphic", "presentation"} {
 		if colour, filled := r.fill(family, shape.Attr("style-name"), "graphic"); filled {
 			return colour, false
 		} else if r.property(family, shape.Attr("style-name"), "graphic", "fill") == "none" {
-			clear = shape.Find("image", "object", "object-ole", "table") == nil
+			sheer = shape.Find("image", "object", "object-ole", "table") == nil
 		}
 	}
-	return "", clear
+	return "", sheer
 }
 
 // paper is the colour behind a shape's text on a slide, or "" if that is not certain.
 func (r *reader) paper(shape *element) string {
-	colour, clear := r.filling(shape)
-	if clear && !slices.ContainsFunc(r.canvas.painted, frameOf(shape).Overlaps) {
+	colour, sheer := r.filling(shape)
+	if sheer && !slices.ContainsFunc(r.canvas.painted, frameOf(shape).Overlaps) {
 		return r.canvas.colour
-	} else if shape.Find("image", "table") != nil {
+	} else if shape.At("text-box") == nil { // which alone grows with its text
 		return ""
 	}
 	return colour
@@ -70,16 +71,17 @@ func (r *reader) paper(shape *element) string {
 
 var perUnit = map[string]float64{"cm": 1000, "mm": 100, "in": 2540, "pt": 2540.0 / 72}
 
-// frameOf is in hundredths of a millimetre. A shape whose place is not known may be anywhere.
+// length is in hundredths of a millimetre.
+func length(s string) int {
+	number := strings.TrimRight(s, "cimnpt")
+	n, _ := strconv.ParseFloat(number, 64) // a missing one is 0
+	return int(n * perUnit[s[len(number):]])
+}
+
+// frameOf is all of the plane for a shape whose place is not known.
 func frameOf(shape *element) image.Rectangle {
-	length := func(attribute string) int {
-		s := shape.Attr(attribute)
-		number := strings.TrimRight(s, "cimnpt")
-		n, _ := strconv.ParseFloat(number, 64)
-		return int(n * perUnit[s[len(number):]])
-	}
-	at := image.Pt(length("x"), length("y"))
-	if r := (image.Rectangle{Min: at, Max: at.Add(image.Pt(length("width"), length("height")))}); !r.Empty() && shape.Attr("transform") == "" {
+	at := image.Pt(length(shape.Attr("x")), length(shape.Attr("y")))
+	if r := (image.Rectangle{Min: at, Max: at.Add(image.Pt(length(shape.Attr("width")), length(shape.Attr("height"))))}); !r.Empty() && shape.Attr("transform") == "" {
 		return r
 	}
 	return image.Rect(math.MinInt32, math.MinInt32, math.MaxInt32, math.MaxInt32)

@@ -165,6 +165,11 @@ func (r *reader) row(s *Sheet, tr *element) {
 
 func (r *reader) cell(s *Sheet, td *element, column int, style string) (c xlsx.Cell) {
 	l := r.styled(look{paper: "#ffffff"}, "table-cell", style)
+	for _, kind := range []string{"number-style", "currency-style", "percentage-style"} {
+		if r.styles[[2]string{kind, r.property("table-cell", style, "", "data-style-name")}].Find("text-properties", "map") != nil {
+			l.ink = "" // the format may have a colour of its own
+		}
+	}
 	var out, plain line // a mark on the whole cell is no part of a row's value
 	for i, p := range td.All("p") {
 		if i > 0 {

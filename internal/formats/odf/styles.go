@@ -112,7 +112,7 @@ func (l look) span(s string) tree.Span {
 	switch {
 	case l.hidden:
 		return tree.Span{}
-	case (l.tiny || l.paper != "" && strings.EqualFold(l.ink, l.paper)) && strings.TrimSpace(s) != "":
+	case (l.tiny || l.paper != "" && l.link == "" && strings.EqualFold(l.ink, l.paper)) && strings.TrimSpace(s) != "":
 		return tree.Unseen
 	}
 	return tree.Span{Text: tree.Symbols(l.font, s), Marks: l.marks, Link: l.link}

@@ -23,15 +23,20 @@ func (l layout) markUnseen(slide *element) {
 			painted = append(painted, frameOf(e))
 		}
 	}
-	if len(painted) > 1000 { // so that the time stays in step with the size
+	banded := slices.ContainsFunc([]*element{l.master, l.own, slide}, func(root *element) bool {
+		return slices.ContainsFunc(root.At("cSld").Within("ln"), func(line *element) bool { return length(line, "w") > 5*point })
+	})
+	if banded || len(painted) > 1000 { // the latter so that the time stays in step with the size
 		painted = []image.Rectangle{anywhere}
 	}
 	colours := l.colours(slide)
 	background := l.background(slide, colours)
 	for _, e := range shapesOf(slide) {
-		paper := colours.of(e.At("spPr", "solidFill"))
-		if !paints(e) && !slices.ContainsFunc(painted, frameOf(e).Overlaps) {
+		paper, reach := "", reachOf(e)
+		if !paints(e) && !slices.ContainsFunc(painted, reach.Overlaps) {
 			paper = background
+		} else if reach != anywhere && reach == frameOf(e) {
+			paper = colours.of(e.At("spPr", "solidFill"))
 		}
 		for _, run := range e.At("txBody").Within("r") {
 			look := run.At("rPr")
@@ -58,6 +63,32 @@ func frameOf(shape *element) image.Rectangle {
 		return anywhere
 	}
 	return r
+}
+
+// point is in the units of a slide.
+const point = 12700
+
+// reachOf is a shape's frame, and as much more as its text may overflow it.
+func reachOf(shape *element) image.Rectangle {
+	frame, body := frameOf(shape), shape.At("txBody")
+	if frame == anywhere {
+		return frame
+	}
+	size, need := 18*point, image.Point{}
+	for _, look := range body.Within("rPr") {
+		size = max(size, min(look.Count("sz"), 400_000)*point/100)
+	}
+	for _, paragraph := range body.All("p") {
+		width, lines := len(paragraph.Content())*size*2/3, 1+len(paragraph.All("br"))
+		if body.At("bodyPr").Attr("wrap") == "none" {
+			need.X = max(need.X, width)
+		} else {
+			lines += width / frame.Dx()
+		}
+		need.Y += lines * size * 3 / 2
+	}
+	over := image.Pt(max(need.X-frame.Dx(), 0), max(need.Y-frame.Dy(), 0))
+	return image.Rectangle{Min: frame.Min.Sub(over), Max: frame.Max.Add(over)}
 }
 
 // length is 0 if the attribute is missing.

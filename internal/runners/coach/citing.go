@@ -3,6 +3,7 @@ package coach
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/usho/usho/internal/checks"
 	"github.com/usho/usho/pkg/agent"
@@ -12,13 +13,14 @@ import (
 // Citing coaches any agent whose answers have citations.
 type Citing struct{ llm.Model }
 
-// Generate gives an empty list to an answer that has none, as a small model's does when it finds nothing.
-// To ask again for the right form would have it read all its passages anew.
+// Generate takes an answer with no list of citations to say that there is no source, as a small model's does when
+// it finds nothing. Asked again for quotes, such a model copies out one passage after another.
 func (c Citing) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	reply, err := c.Model.Generate(ctx, req)
 	var fields map[string]string
 	if err == nil && isAnswer(reply) && json.Unmarshal([]byte(reply.Message.Text), &fields) == nil && len(fields) == 1 && fields["answer"] != "" {
-		whole, _ := json.Marshal(checks.Cited{Answer: fields["answer"], Citations: []checks.Citation{}}) // strings always marshal
+		said := checks.NoSource + " " + strings.TrimPrefix(fields["answer"], checks.NoSource)
+		whole, _ := json.Marshal(checks.Cited{Answer: strings.TrimSpace(said), Citations: []checks.Citation{}}) // strings always marshal
 		reply.Message.Text, reply.Message.State = string(whole), nil
 	}
 	return reply, err

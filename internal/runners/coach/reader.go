@@ -9,7 +9,7 @@ import (
 	"github.com/usho/usho/pkg/llm"
 )
 
-// A reader's task ends with one of these and its question. Stored tasks are known by them, so their wording is fixed.
+// A reader's task has one of these before its question. Stored tasks are known by them, so their wording is fixed.
 const (
 	asksYesOrNo = "\n\nQuote every sentence of that file that bears on this, for or against: "
 	asksValue   = "\n\nQuote every sentence of that file that bears on this: "
@@ -25,12 +25,13 @@ type Reader struct {
 
 // ReaderOf returns the coach for a task about a file, if a survey gave it.
 func ReaderOf(run Run, file, task string) (_ Reader, ok bool) {
-	last := task[max(strings.LastIndex(task, "\n\n"), 0):]
-	question, yesOrNo := strings.CutPrefix(last, asksYesOrNo)
-	if !yesOrNo {
-		question, ok = strings.CutPrefix(last, asksValue)
+	at := max(strings.LastIndex(task, asksYesOrNo), strings.LastIndex(task, asksValue))
+	if at < 0 {
+		return Reader{}, false
 	}
-	return Reader{run, file, question, yesOrNo}, ok || yesOrNo
+	question, yesOrNo := strings.CutPrefix(task[at:], asksYesOrNo)
+	question, _, _ = strings.Cut(strings.TrimPrefix(question, asksValue), "\n\n") // a fork may have added a message
+	return Reader{run, file, question, yesOrNo}, true
 }
 
 const notMentioned = "Not mentioned"

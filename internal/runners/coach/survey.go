@@ -217,8 +217,16 @@ func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, err
 	if err != nil {
 		return t.reply, err
 	}
+	ws, err := s.Workspace(ctx)
+	if err != nil {
+		return t.reply, err
+	}
+	_, skipped, err := ws.Stats(ctx, ".")
+	if err != nil {
+		return t.reply, err
+	}
 	begun.Listed = true
-	reply, err := t.cite(checks.Collate(begun.Question, readings))
+	reply, err := t.cite(checks.Collate(begun.Question, readings, skipped.Ignored))
 	reply.Message.State = begun.state()
 	return reply, err
 }
