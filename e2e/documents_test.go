@@ -179,7 +179,7 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 		}
 	}
 	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor(`{"first":"How long?","then":"add"}`, concludesNone)), Task: "How long in all?", Dir: dir}))
-	if !strings.HasPrefix(job.Answer, "None of them.") {
+	if !strings.HasPrefix(job.Answer, "None of them.\n\n"+values+rest) {
 		t.Errorf("a conclusion that nobody refused became %q%s", job.Answer, job.Error)
 	}
 }

@@ -72,6 +72,8 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		// A conclusion that was refused gives way to the list, which is at least true.
 		if ok && !begun.Listed && (last.Refusal || i == len(rest)-2 && !begun.combines()) {
 			return s.list(ctx, t, begun)
+		} else if ok && !begun.Listed {
+			return s.conclude(ctx, t, begun)
 		} else if ok {
 			return t.generate(ctx, req)
 		} else if msg.Role == llm.RoleAssistant {
@@ -97,7 +99,7 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 	case replies == 1: // which is the search that was made for the model
 		return s.open(ctx, t, task, len(files))
 	case replies == 2 && last.Refusal && len(files) <= fewFiles:
-		if begun, err := s.begin(ctx, t, task); begun || err != nil {
+		if begun, err := s.begin(ctx, t, task, len(files)); begun || err != nil {
 			return t.reply, err
 		}
 	}
@@ -111,7 +113,7 @@ func (s Survey) open(ctx context.Context, t *turn, task string, files int) (llm.
 	if err != nil {
 		return t.reply, err
 	} else if all {
-		if begun, err := s.begin(ctx, t, task); begun || err != nil {
+		if begun, err := s.begin(ctx, t, task, files); begun || err != nil {
 			return t.reply, err
 		}
 	}
@@ -120,7 +122,7 @@ func (s Survey) open(ctx context.Context, t *turn, task string, files int) (llm.
 	if err != nil || all || files > fewFiles || !slices.ContainsFunc(answer.Citations, func(c checks.Citation) bool { return c.File != answer.Citations[0].File }) {
 		return reply, err
 	}
-	if begun, err := s.begin(ctx, t, task); begun || err != nil {
+	if begun, err := s.begin(ctx, t, task, files); begun || err != nil {
 		t.req.Emit(llm.EventDiscard, "")
 		return t.reply, err
 	}
@@ -192,7 +194,7 @@ Request: How much tax is on the receipts altogether?
 {"first":"How much tax is on this receipt?","with":"a value","second":"","then":"add"}`
 
 // begin makes the reply one that gives each file to a reader, unless the model says that this is no use.
-func (s Survey) begin(ctx context.Context, t *turn, task string) (begun bool, _ error) {
+func (s Survey) begin(ctx context.Context, t *turn, task string, files int) (begun bool, _ error) {
 	var form struct{ First, With, Second, Then string }
 	schema := object(`"first":{"type":"string"},"with":{"type":"string","enum":["yes or no","a value"]},"second":{"type":"string"},`+
 		`"then":{"type":"string","enum":["filter","list","pick","add","none"]}`, "first", "with", "second", "then")
@@ -204,6 +206,9 @@ func (s Survey) begin(ctx context.Context, t *turn, task string) (begun bool, _ 
 	if form.With == "yes or no" {
 		asks = asksYesOrNo
 	}
+	if files > fewFiles { // a judge could not be shown all that a conclusion rests on
+		plan.Then = "list"
+	}
 	t.note("gave each file to a reader, since the question is about all of them")
 	t.reply.Message = llm.Message{Role: llm.RoleAssistant, State: plan.state(), Calls: []llm.Call{call(s.Reader, struct {
 		Task     string `json:"task"`
@@ -212,23 +217,44 @@ func (s Survey) begin(ctx context.Context, t *turn, task string) (begun bool, _ 
 	return true, nil
 }
 
-func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, error) {
+func (s Survey) collate(ctx context.Context, begun survey) (none checks.Cited, _ error) {
 	readings, err := s.Readings(ctx)
 	if err != nil {
-		return t.reply, err
+		return none, err
 	}
 	ws, err := s.Workspace(ctx)
 	if err != nil {
-		return t.reply, err
+		return none, err
 	}
 	_, skipped, err := ws.Stats(ctx, ".")
+	return checks.Collate(begun.Question, readings, skipped.Ignored), err
+}
+
+func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, error) {
+	list, err := s.collate(ctx, begun)
 	if err != nil {
 		return t.reply, err
 	}
 	begun.Listed = true
-	reply, err := t.cite(checks.Collate(begun.Question, readings, skipped.Ignored))
+	reply, err := t.cite(list)
 	reply.Message.State = begun.state()
 	return reply, err
+}
+
+// conclude puts the list below the model's own answer. Shown only the quotes that it chose, nobody could tell that it had missed a file.
+func (s Survey) conclude(ctx context.Context, t *turn, begun survey) (llm.Reply, error) {
+	reply, err := t.generate(ctx, t.req)
+	own, ok := citedIn(t.req, reply)
+	if err != nil || !ok {
+		return reply, err
+	}
+	list, err := s.collate(ctx, begun)
+	if err != nil {
+		return t.reply, err
+	}
+	list.Answer = own.Answer + "\n\n" + list.Answer
+	t.overrule("added what each file says to the answer")
+	return t.cite(list)
 }
 
 // admitSearch lets the model reply, in a folder that is too large to survey. If that was called for, its answer says so.
