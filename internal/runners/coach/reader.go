@@ -117,4 +117,3 @@ func (r Reader) answer(ctx context.Context, t *turn, quotes string) (string, err
 	}
 	return checks.Yes + " " + form.Reason, err
 }
-

@@ -68,15 +68,14 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 	task, rest := sinceTask(req.Messages)
 	last, replies := req.Messages[len(req.Messages)-1], 0
 	for i, msg := range slices.Backward(rest) {
-		begun, ok := surveyOf(msg)
-		// A conclusion that was refused gives way to the list, which is at least true.
-		if ok && !begun.Listed && (last.Refusal || i == len(rest)-2 && !begun.combines()) {
-			return s.list(ctx, t, begun)
-		} else if ok && !begun.Listed {
-			return s.conclude(ctx, t, begun)
-		} else if ok {
+		switch begun, ok := surveyOf(msg); {
+		case begun.Listed:
 			return t.generate(ctx, req)
-		} else if msg.Role == llm.RoleAssistant {
+		case ok && (last.Refusal || i == len(rest)-2 && !begun.combines()): // a refused conclusion gives way to the list, which is at least true
+			return s.list(ctx, t, begun)
+		case ok:
+			return s.conclude(ctx, t, begun)
+		case msg.Role == llm.RoleAssistant:
 			replies++
 		}
 	}
