@@ -196,7 +196,7 @@ func TestLoginByAMetadataDocumentAndForMoreScopes(t *testing.T) {
 	}
 	expect(t, s, "echo", `{"a":3}`, `{"a":3}`)
 	a.with(func() {
-		if a.granted != "read write" {
+		if a.granted != "read write" && a.granted != "write read" { // scopes are a set, which the SDK takes from a map
 			t.Errorf("asked for %q", a.granted)
 		}
 	})
