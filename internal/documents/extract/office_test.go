@@ -42,9 +42,9 @@ func TestEachFormatGivesTheSameFacts(t *testing.T) {
 }
 
 func TestTextInTheColourOfItsBackgroundIsLeftOut(t *testing.T) {
-	for _, name := range strings.Fields("colours.odp colours.pptx colours.ods colours.xlsx") {
+	for name, seen := range map[string]int{"colours.odp": 3, "colours.pptx": 3, "colours.ods": 5, "colours.xlsx": 5} {
 		got := read(t, name, sample(t, name), Options{})
-		if strings.Contains(got, "Unseen") || strings.Count(got, "Seen") != 3 || !strings.Contains(got, "text that can't be seen") {
+		if strings.Contains(got, "Unseen") || strings.Count(got, "Seen") != seen || !strings.Contains(got, "text that can't be seen") {
 			t.Errorf("%s:\n%s", name, got)
 		}
 	}

@@ -79,7 +79,7 @@ func (r *reader) content() (root *element, sheets []*Sheet) {
 				s.Skipped.Columns = append(s.Skipped.Columns, xlsx.ColumnName(column))
 			}
 			if e.Find("conditional-formats") != nil {
-				s.reveal()
+				reveal(s.Rows...)
 			}
 			s.others, s.place, s.styles = slices.Concat(s.others, r.blocks(e.At("shapes"), look{}), r.notes), nil, nil
 			sheets, s = append(sheets, s), nil
@@ -91,9 +91,9 @@ func (r *reader) content() (root *element, sheets []*Sheet) {
 	return root, sheets
 }
 
-// reveal gives back the text that seemed to have the colour of its cell, which a rule may change.
-func (s *Sheet) reveal() {
-	for _, row := range s.Rows {
+// reveal gives back the text that seemed to have the colour of its cell, where that is not certain after all.
+func reveal(rows ...xlsx.Row) {
+	for _, row := range rows {
 		for i, c := range row.Cells {
 			if slices.Contains(c.Spans, tree.Unseen) {
 				row.Cells[i].Spans = nil
@@ -118,9 +118,14 @@ func (s *Sheet) addColumn(shown bool, style string) bool {
 
 func (r *reader) row(s *Sheet, tr *element) {
 	own, column, filled := map[int]xlsx.Cell{}, 0, false
+	banded := false // an empty cell has a fill, over which another's text may spill
 	for _, td := range tr.Elements() {
 		from := column
 		if column += repeats(td, "columns"); td.Name != "table-cell" || len(td.Children) == 0 && td.Attr("value-type")+td.Attr("formula") == "" {
+			if td.Name == "table-cell" && from < len(s.styles) {
+				style := cmp.Or(td.Attr("style-name"), tr.Attr("default-cell-style-name"), s.styles[from])
+				banded = banded || r.styled(look{paper: "#ffffff"}, "table-cell", style).paper != "#ffffff"
+			}
 			continue
 		}
 		for i := from; i < min(column, maxColumns) && r.Err() == nil; i++ {
@@ -155,6 +160,9 @@ func (r *reader) row(s *Sheet, tr *element) {
 		cells := make([]xlsx.Cell, size)
 		for at, c := range row {
 			cells[at] = c
+		}
+		if banded {
+			reveal(xlsx.Row{Cells: cells})
 		}
 		for i := range n {
 			s.Rows = append(s.Rows, xlsx.Row{Line: s.line + i + 1, Cells: cells})

@@ -55,6 +55,7 @@ type style struct {
 	typed.Cell // only its format
 	font       *font
 	unseen     bool // its text has the colour of its fill
+	filled     bool
 }
 
 // Open reads all of a workbook but its sheets.
@@ -201,7 +202,10 @@ func (b *Book) readStyles(name string) error {
 		if f.Font < uint(len(styles.Fonts)) {
 			s.font = styles.Fonts[f.Font]
 		}
-		s.unseen = f.Fill < uint(len(styles.Fills)) && styles.Fills[f.Fill].hides(s.font) && !strings.Contains(codes[f.ID], "[") // which may name a colour
+		if f.Fill < uint(len(styles.Fills)) {
+			s.filled = !styles.Fills[f.Fill].hides(&font{Colour: white})
+			s.unseen = styles.Fills[f.Fill].hides(s.font) && !strings.Contains(codes[f.ID], "[") // which may name a colour
+		}
 		b.styles = append(b.styles, s)
 	}
 	return err

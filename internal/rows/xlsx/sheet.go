@@ -99,6 +99,7 @@ type storedRow struct {
 	Hidden bool         `xml:"hidden,attr"`
 	Height *float64     `xml:"ht,attr"`
 	Cells  []storedCell `xml:"c"`
+	banded bool         // an empty cell has a fill, over which another's text may spill
 }
 
 // scan calls row for each row, without its empty cells, and other for the elements around them.
@@ -124,7 +125,11 @@ func (b *Book) scan(s Sheet, row func(storedRow) error, other func(*xml.Decoder,
 				return fmt.Errorf("line %d has a cell in no column", line)
 			}
 		}
-		r.Cells = slices.DeleteFunc(r.Cells, func(c storedCell) bool { return c.Formula == nil && c.text() == "" })
+		r.Cells = slices.DeleteFunc(r.Cells, func(c storedCell) bool {
+			empty := c.Formula == nil && c.text() == ""
+			r.banded = r.banded || empty && c.Style >= 0 && c.Style < len(b.styles) && b.styles[c.Style].filled
+			return empty
+		})
 		return row(r)
 	})
 }
@@ -239,7 +244,7 @@ func (b *Book) row(l *Layout, r storedRow, merged []*area) (row Row, err error) 
 			return false
 		}
 		c, problem := b.cell(stored, l.zeros)
-		if c.Text != "" && !l.painted && b.unseen(stored) {
+		if c.Text != "" && !l.painted && !r.banded && b.unseen(stored) {
 			c.Spans = []tree.Span{tree.Unseen}
 		}
 		size += len(c.Text)
