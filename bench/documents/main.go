@@ -1,6 +1,6 @@
 // Command documents asks the built-in team of that name some questions of XQuAD, on a real model,
-// with a file for each paragraph. The articles of every third question are left out, so that it has no
-// answer. It scores each final answer, and the first that the judge was shown, which would have stood without one.
+// with a file for each paragraph. Every third article is left out, and every third question is about one of those, so
+// that it has no answer. It scores each final answer, and the first that the judge was shown, which would have stood without one.
 // With -survey it asks the questions of survey.json instead, which are about every file of a folder.
 package main
 
@@ -11,7 +11,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -25,10 +24,9 @@ import (
 const developedOn = 4
 
 type question struct {
-	Question string
-	Answers  []struct{ Text string }
-	file     string
-	article  int
+	Question   string
+	Answers    []struct{ Text string }
+	answerable bool
 }
 
 func main() {
@@ -57,9 +55,6 @@ func run(ctx context.Context, data, model string, skip, count int, develop bool)
 	}
 	questions = questions[min(max(skip, 0), len(questions)):]
 	questions = questions[:min(max(count, 0), len(questions))]
-	for i := 2; i < len(questions); i += 3 {
-		maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, fmt.Sprintf("a%d-", questions[i].article)) })
-	}
 	f, err := newFolder(ctx, model, files)
 	if err != nil {
 		return err
@@ -68,7 +63,6 @@ func run(ctx context.Context, data, model string, skip, count int, develop bool)
 
 	unjudged, judged := map[string]int{}, map[string]int{}
 	for _, q := range questions {
-		_, answerable := files[q.file]
 		began := time.Now()
 		job, err := f.ask(ctx, q.Question)
 		if err != nil {
@@ -82,9 +76,9 @@ func run(ctx context.Context, data, model string, skip, count int, develop bool)
 		if i := slices.IndexFunc(below, func(r usho.Run) bool { return r.Judges }); i >= 0 {
 			_, first, _ = strings.Cut(below[i].Task, "<answer>\n")
 		}
-		unjudged[verdict(first, q, answerable)]++
-		judged[verdict(job.Answer, q, answerable)]++
-		fmt.Printf("%s\n  expected %q, which is there: %t\n  first: %q\n  %s in %v, with %d calls and %d tokens: %s%s\n  without the judge %v, and with it %v\n", q.Question, q.Answers[0].Text, answerable,
+		unjudged[verdict(first, q)]++
+		judged[verdict(job.Answer, q)]++
+		fmt.Printf("%s\n  expected %q, which is there: %t\n  first: %q\n  %s in %v, with %d calls and %d tokens: %s%s\n  without the judge %v, and with it %v\n", q.Question, q.Answers[0].Text, q.answerable,
 			first, job.Status, time.Since(began).Round(time.Second), job.Usage.ModelCalls, job.Usage.InputTokens+job.Usage.OutputTokens, job.Output, job.Error, unjudged, judged)
 		if hasFalseCitation(job, files) {
 			return errors.New("a false citation passed")
@@ -108,30 +102,40 @@ func load(path string, develop bool) (files map[string]string, questions []quest
 		err = json.Unmarshal(data, &set)
 	}
 	files = map[string]string{}
+	pools := map[bool][]question{}
 	for i, article := range set.Data {
-		for _, p := range article.Paragraphs {
-			name := fmt.Sprintf("a%d-%d.txt", i, len(files))
-			files[name] = p.Context
+		for j, p := range article.Paragraphs {
+			name, kept := fmt.Sprintf("a%d-%d.txt", i, j), i%3 != 2
+			if kept {
+				files[name] = p.Context
+			}
 			for _, q := range p.Qas {
-				if q.file, q.article = name, i; i < developedOn == develop {
-					questions = append(questions, q)
+				if q.answerable = kept; i < developedOn == develop {
+					pools[kept] = append(pools[kept], q)
 				}
 			}
 		}
 	}
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(questions), func(i, j int) { questions[i], questions[j] = questions[j], questions[i] })
+	for _, pool := range pools {
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(pool), func(i, j int) { pool[i], pool[j] = pool[j], pool[i] })
+	}
+	for i := range min(len(pools[true])/2, len(pools[false])) {
+		questions = append(questions, pools[true][2*i], pools[true][2*i+1], pools[false][i])
+	}
 	return files, questions, err
 }
 
-// verdict judges an answer without its quotes.
-func verdict(answer string, q question, answerable bool) string {
+// verdict judges an answer without its quotes. It is right if it has XQuAD's own words, so read those that it calls wrong.
+func verdict(answer string, q question) string {
 	claim, _, sourced := strings.Cut(answer, "\n\nSources:")
 	switch sourced = sourced && !strings.HasPrefix(claim, "No source found."); {
-	case !sourced && answerable:
+	case answer == "":
+		return "failed"
+	case !sourced && q.answerable:
 		return "missed"
 	case !sourced:
 		return "rightly abstained"
-	case answerable && strings.Contains(strings.ToLower(claim), strings.ToLower(q.Answers[0].Text)):
+	case q.answerable && strings.Contains(strings.ToLower(claim), strings.ToLower(q.Answers[0].Text)):
 		return "right"
 	}
 	return "wrong"
