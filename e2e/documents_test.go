@@ -83,7 +83,7 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 			heard   string
 			reply   llm.Message
 		}{
-			{false, "Request: With what notice", llmtest.Say(`{"documents":"the agreement","means":"one"}`)},
+			{false, "Request: With what notice", llmtest.Say(`{"first":"With what notice?","then":"none","documents":"the agreement","means":"one"}`)},
 			{false, "[contract.docx]\n", llmtest.Use(llmtest.Call("delegate", `{"worker":"reader","task":"How much notice?"}`))},
 			{true, "Use those results for the task: How much notice?", citing("30 days", "contract.docx", 0, "end it with thirty days of notice")},
 			{true, "The nearest words there are: 1.2 Either side may end it with ninety", citing("90 days", "./contract.docx", 1, "End it with  ninety days of notice.")},
@@ -101,7 +101,7 @@ func TestEveryAgentsCitationsAreChecked(t *testing.T) {
 	writeFile(t, req.Dir, "a.md", "Do see [this](x).")
 	const answer = "90 days\n\nSources:\n\n1. `contract.docx`: “" + quote + "”\n2. `prices.xlsx`, page 2: “浮き輪 | 7”\n3. `a.md`: “`see [this](x)`”"
 	job := must(c.Run(ctx, req))
-	if want(t, job, usho.Done, answer); job.Usage.ModelCalls != 6 || !strings.Contains(string(job.Output), `{"file":"prices.xlsx","page":2,`) {
+	if want(t, job, usho.Done, answer); job.Usage.ModelCalls != 7 || !strings.Contains(string(job.Output), `{"file":"prices.xlsx","page":2,`) {
 		t.Errorf("%d calls gave %s", job.Usage.ModelCalls, job.Output)
 	}
 
@@ -122,7 +122,9 @@ func surveyor(plan string, coordinator llmtest.Func) llmtest.Func {
 		case strings.Contains(form, `"means"`) && strings.HasSuffix(first, "unclear"):
 			return llmtest.Say(`{"documents":"","means":"none"}`), nil
 		case strings.Contains(form, `"means"`):
-			return llmtest.Say(`{"documents":"which","means":"many"}`), nil
+			return llmtest.Say(fmt.Sprintf(`{"documents":%q,"means":"many"}`, first)), nil
+		case strings.Contains(form, `"category"`) && strings.HasSuffix(first, "people"):
+			return llmtest.Say(`{"noun":"people","category":"people"}`), nil
 		case strings.Contains(form, `"category"`):
 			return llmtest.Say(`{"noun":"files","category":"documents"}`), nil
 		case strings.Contains(form, `"then"`):
@@ -184,24 +186,42 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 	}
 }
 
-func TestAnAnswerMayShowThatASurveyWasCalledFor(t *testing.T) {
+func TestWhenASurveyIsMade(t *testing.T) {
+	ctx, c := setup(t)
+	const surveyed, searched = "Each file was asked", "None of them.\n\nSources:"
+	for _, k := range []struct {
+		files            int
+		task, then, want string
+	}{
+		{2, "It is unclear", "filter", surveyed},
+		{2, "Which of these files", "none", surveyed},
+		{2, "It is unclear", "none", searched},
+		{26, "It is unclear", "filter", searched},
+		{26, "Which of these files", "none", surveyed},
+		{26, "Which of these people", "none", searched},
+		{26, "Which of these people", "filter", "None of them.\n\nThis rests on a search of 26 files, and may leave some out. To have each one read"},
+		{1001, "Which of these files", "filter", "None of them.\n\nThis rests on a search of 1001 files, and may leave some out. usho reads each only if"},
+	} {
+		dir := t.TempDir()
+		writeFile(t, dir, "a.txt", "It renews.")
+		for i := range k.files - 1 {
+			writeFile(t, dir, fmt.Sprintf("%d.txt", i), "")
+		}
+		model := surveyor(`{"first":"Does it renew?","with":"yes or no","then":"`+k.then+`"}`, concludesNone)
+		if job := must(c.Run(ctx, usho.Request{Team: builtin("documents", model), Task: k.task, Dir: dir})); !strings.HasPrefix(job.Answer, k.want) {
+			t.Errorf("%+v: got %q%s", k, job.Answer, job.Error)
+		}
+	}
+}
+
+func TestASurveyNamesTheFilesThatGitIgnores(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
-	writeFile(t, dir, "a.txt", "It renews.")
-	writeFile(t, dir, "b.txt", "It ends.")
-	both := llmtest.Say(`{"answer":"Both.","citations":[{"file":"a.txt","quote":"It renews."},{"file":"b.txt","quote":"It ends."}]}`)
-	for _, k := range []struct {
-		reply      llm.Message
-		then, want string
-	}{
-		{both, "filter", "Yes, in 1 of 2"},
-		{both, "none", "Both."},
-		{citing("Both.", "a.txt", 0, "They renew."), "filter", "Yes, in 1 of 2"},
-		{citing("Only one.", "a.txt", 0, "It renews."), "filter", "Only one."},
-	} {
-		model := surveyor(`{"first":"Does it renew?","with":"yes or no","then":"`+k.then+`"}`, func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil })
-		want(t, must(c.Run(ctx, usho.Request{Team: builtin("documents", model), Task: "It is unclear", Dir: dir})), usho.Done, k.want)
+	for name, content := range map[string]string{"a.txt": "It renews.", "b.txt": "It ends.", "old.txt": "It renews.", ".gitignore": "old.txt"} {
+		writeFile(t, dir, name, content)
 	}
+	crew := judged(surveyor(`{"first":"Does it renew?","with":"yes or no","then":"filter"}`, concludesNone))
+	want(t, must(c.Run(ctx, usho.Request{Team: crew, Task: "Which renew?", Dir: dir})), usho.Done, "- `b.txt`\n\nNot asked, as git ignores them: `old.txt`")
 }
 
 func TestASurveyThatIsDoneAgainListsEveryFile(t *testing.T) {
@@ -234,17 +254,6 @@ func TestASurveyLosesNoFileToASummary(t *testing.T) {
 	}
 }
 
-func TestAFolderTooLargeToSurveyIsSaidToBe(t *testing.T) {
-	ctx, c := setup(t)
-	dir := t.TempDir()
-	writeFile(t, dir, "a.txt", "It renews.")
-	for i := range 1000 {
-		writeFile(t, dir, fmt.Sprintf("%d.txt", i), "It rains.")
-	}
-	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor("", concludesNone)), Task: "Which renew?", Dir: dir}))
-	want(t, job, usho.Done, "This may leave files out. There are 1001")
-}
-
 func TestAClaimThatItsQuoteDoesNotSupportIsNoAnswer(t *testing.T) {
 	ctx, c := setup(t)
 	dir := t.TempDir()
@@ -255,8 +264,9 @@ func TestAClaimThatItsQuoteDoesNotSupportIsNoAnswer(t *testing.T) {
 		want  string
 	}{
 		{citing("In May.", "a.txt", 0, "The sky is blue."), 6, "No source found. These quotes came nearest, but were judged not to support an answer.\n\nSources:\n\n1. `a.txt`: “The sky is blue”"},
-		{llmtest.Say(`{"answer":"In May.","citations":[]}`), 5, "No source found."},
-		{llmtest.Say(`{"answer":"No source found","citations":[]}`), 1, "No source found"},
+		{llmtest.Say(`{"citations":[],"answer":"In May."}`), 1, "No source found."},
+		{llmtest.Say(`{"citations":[],"answer":"No source found, but it is in May."}`), 1, "No source found."},
+		{llmtest.Say(citing("In May.", "a.txt", 0, "The sky is blue.").Text + "\nThat is wrong. I mean:\n" + `{"citations":[],"answer":""}`), 1, "No source found."},
 	} {
 		model := surveyor("", func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil })
 		job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "When is rent due?", Dir: dir}))
@@ -280,14 +290,31 @@ func TestAnAnswerWithoutATrueSource(t *testing.T) {
 		{citing("Never.", "nosuch.md", 9999, "It never ends."), 1, usho.Failed, 1, "nosuch.md: no such file"},
 		{llmtest.Say(`{"answer":"No source found. Ask the harbour.","citations":[]}`), 0, usho.Done, 1, "No source found. Ask the harbour."},
 		{llmtest.Say(`{"answer":"The files do not say."}`), 0, usho.Done, 1, "No source found. The files do not say."},
-		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 2, "No source found. Never."},
-		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 1, usho.Done, 1, "No source found. Never."},
+		{llmtest.Say(`{"answer":"Never.","citations":[]}`), 0, usho.Done, 1, "No source found. Never."},
 	} {
 		crew := builtin("documents", llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil }))
 		crew.Coordinator.Tries = k.tries
 		job := must(c.Run(ctx, usho.Request{Team: crew, Task: "When does it end?", Dir: dir}))
 		if want(t, job, k.status, k.want); job.Usage.ModelCalls != k.calls || k.status == usho.Done && !strings.Contains(string(job.Output), k.want) {
 			t.Errorf("%s: %d calls gave %s", k.reply.Text, job.Usage.ModelCalls, job.Output)
+		}
+	}
+}
+
+func TestAnAgentThatReadsAndThenQuotesNothingIsRemindedOnce(t *testing.T) {
+	ctx, c := setup(t)
+	model := llmtest.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+		if strings.Contains(news(req), "If none does, give no citations.") {
+			return llmtest.Use(llmtest.Call("read_document", `{"path":"contract.docx"}`)), nil
+		}
+		return llmtest.Say(`{"citations":[],"answer":"Never."}`), nil
+	})
+	for tries, calls := range map[int]int{0: 3, 1: 2} {
+		crew := builtin("documents", model)
+		crew.Coordinator.Tries = tries
+		job := must(c.Run(ctx, usho.Request{Team: crew, Task: "When does it end?", Dir: folder(t, "contract.docx")}))
+		if want(t, job, usho.Done, "No source found. Never."); job.Usage.ModelCalls != calls {
+			t.Errorf("with %d tries, it took %d calls", tries, job.Usage.ModelCalls)
 		}
 	}
 }

@@ -23,15 +23,19 @@ const (
 	maxUnread    = 50 // that the text of an answer names
 )
 
-// citeSchema describes the answer of an agent that cites. It does not offer NoSource, which a small model would always take.
+// QuoteAdvice follows an agent's first search. Without it, a small model that finds nothing quotes whatever it was shown.
+const QuoteAdvice = "Quote only sentences that answer it. If none does, give no citations."
+
+// citeSchema describes the answer of an agent that cites. The quotes come first: a small model that has answered from
+// memory copies out passage after passage in search of support. It does not offer NoSource, which such a model would always take.
 var citeSchema = json.RawMessage(`{"type":"object","properties":{` +
-	`"answer":{"type":"string"},` +
 	`"citations":{"type":"array","items":{"type":"object","properties":{` +
 	`"file":{"type":"string"},` +
 	`"page":{"type":["integer","null"],"description":"only if the file has pages"},` +
 	`"quote":{"type":"string","description":"one sentence, copied exactly"}},` +
-	`"required":["file","quote"],"additionalProperties":false}}},` +
-	`"required":["answer","citations"],"additionalProperties":false}`)
+	`"required":["file","quote"],"additionalProperties":false}},` +
+	`"answer":{"type":"string"}},` +
+	`"required":["citations","answer"],"additionalProperties":false}`)
 
 // Cited is the answer of an agent that cites.
 type Cited struct {
@@ -47,6 +51,14 @@ type Citation struct {
 	Page  float64 `json:"page,omitempty"` // to JSON Schema, 2.0 is an integer too
 	Quote string  `json:"quote"`
 	OCR   bool    `json:"ocr,omitempty"` // it was read in a picture. The check says so, and never the model
+}
+
+// Unsourced returns an answer with no citations, which admits that.
+func Unsourced(said string) Cited {
+	if !strings.Contains(strings.ToLower(said), strings.ToLower(strings.TrimSuffix(NoSource, "."))) {
+		said = strings.TrimSpace(NoSource + " " + said)
+	}
+	return Cited{Answer: said, Citations: []Citation{}}
 }
 
 // cite is the check of an answer with sources. A person gets Markdown as its text, and an agent gets the JSON.
@@ -73,9 +85,9 @@ func cite(a team.Agent, run Run) Check {
 			}
 		}
 		var reminder error
-		if said := strings.ToLower(c.Answer); len(c.Citations) == 0 && !strings.Contains(said, strings.ToLower(strings.TrimSuffix(NoSource, "."))) {
+		if admitted := Unsourced(c.Answer).Answer; len(c.Citations) == 0 && admitted != c.Answer {
 			// No code can tell a claim from an admission in other words, so a model that insists is made to admit it.
-			c.Answer = strings.TrimSpace(NoSource + " " + c.Answer)
+			c.Answer = admitted
 			reminder = &Objection{Once: true, Reason: "it has no citations. Quote the passages that it rests on. " +
 				"If the files do not hold the answer, start it with: " + NoSource}
 		}
@@ -91,13 +103,14 @@ func (c *Cited) forPerson() Answer {
 	return Answer{Text: c.markdown(), Output: output}
 }
 
-// Abstains reports whether an answer with sources says only that there are none.
+// Abstains reports whether an answer that should have sources has none, or says only that.
 func Abstains(a team.Agent, output json.RawMessage) bool {
 	var c Cited
-	return Of(a).Sources && json.Unmarshal(output, &c) == nil && strings.EqualFold(strings.TrimRight(c.Answer, ". \n")+".", NoSource)
+	return Of(a).Sources && json.Unmarshal(output, &c) == nil &&
+		(len(c.Citations) == 0 || strings.EqualFold(strings.TrimRight(c.Answer, ". \n")+".", NoSource))
 }
 
-// Withdraw returns an answer with sources, without the claim that its judge has refused. Its quotes are
+// Withdraw returns an answer with sources, without a claim that they do not support. Its quotes are
 // still true, and may show a person what the judge could not see. For any other answer it returns nil.
 func Withdraw(a team.Agent, output json.RawMessage) *Answer {
 	var c Cited

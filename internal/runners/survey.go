@@ -27,7 +27,7 @@ func (l *loop) passEmpty(ctx context.Context) *store.Close {
 	} else if file, err := l.document(ctx); err != nil || file.HasText() || len(file.Pictures()) > 0 { // an error comes again when the text is read
 		return nil
 	}
-	output, _ := json.Marshal(checks.Cited{Answer: checks.NoSource, Citations: []checks.Citation{}}) // strings always marshal
+	output, _ := json.Marshal(checks.Unsourced("")) // strings always marshal
 	return store.End(store.Result{Answer: string(output), Output: output})
 }
 

@@ -18,8 +18,9 @@ type Agent struct {
 	Model        llm.Model
 	Settings     llm.Settings
 	Tools        []tool.Tool
-	// FirstCalls are made for the model, as its first step on a task. It is then reminded of the task.
-	FirstCalls []llm.Call
+	// FirstCalls are made for the model, as its first step on a task. It is then reminded of the task, and given FirstAdvice.
+	FirstCalls  []llm.Call
+	FirstAdvice string
 	// Output is a JSON Schema that the answer must match.
 	Output json.RawMessage
 	// Steps limits the replies to one task. The last may call no tool. Zero means 20.

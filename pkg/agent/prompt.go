@@ -44,12 +44,12 @@ func systemPrompt(a *Agent) string {
 }
 
 // taskAgain follows the results of calls that the model did not make. A small one overlooks them otherwise.
-func taskAgain(task string, asJSON bool) string {
+func taskAgain(task, advice string, asJSON bool) string {
 	note := "Use those results for the task: " + text.Shorten(task, 500)
 	if asJSON {
 		note += "\nWhen you answer, write only the JSON."
 	}
-	return note
+	return strings.TrimSpace(note + "\n" + advice)
 }
 
 func answerMalformed(fault error) string {

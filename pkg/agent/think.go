@@ -81,7 +81,7 @@ func (r *run) warning() (Entry, bool) {
 	case h.steps+min(len(r.Tools), 1) >= cmp.Or(r.Steps, defaultSteps): // without tools, the last step is like any other
 		return Entry{Kind: KindNote, Text: lastStep, Limit: limitSteps}, true
 	case h.steps == 1 && len(r.FirstCalls) > 0 && h.messages[len(h.messages)-1].Role == llm.RoleTool:
-		return Entry{Kind: KindNote, Text: taskAgain(h.messages[h.task].Text, len(r.Output) > 0)}, true
+		return Entry{Kind: KindNote, Text: taskAgain(h.messages[h.task].Text, r.FirstAdvice, len(r.Output) > 0)}, true
 	case repeats > 2 || h.failures.stuck():
 		return Entry{Kind: KindNote, Text: stopRepeating, Limit: limitRepeats}, true
 	case repeats > 1 && !h.cycles.warned:

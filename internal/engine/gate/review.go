@@ -22,7 +22,13 @@ func (g *Gate) Listed(listed bool) { g.listed = listed }
 
 // review has the agent's judge rule on an answer, in a run of its own.
 func (g *Gate) review(ctx context.Context, r *store.Result) (*store.Close, error) {
-	if g.Agent.Judge == "" || g.listed || checks.Abstains(g.Agent, r.Output) { // to refuse that would only invite a guess
+	if g.Agent.Judge == "" || g.listed {
+		return nil, nil
+	} else if checks.Abstains(g.Agent, r.Output) { // whatever else it says rests on nothing, and to refuse it would only invite a guess
+		bare := checks.Withdraw(g.Agent, r.Output)
+		if r.Answer, r.Output = bare.Text, bare.Output; !g.Root() {
+			r.Answer = string(bare.Output)
+		}
 		return nil, nil
 	}
 	end, parked, err := g.await(ctx, ledger.Review, g.History.Step(), 0, func() (store.Item, error) { return g.dossier(ctx, r) })

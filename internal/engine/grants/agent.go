@@ -46,7 +46,7 @@ func (g *Grants) Agent(ctx context.Context, spec team.Agent, run Run) (*agent.Ag
 	}
 	a := &agent.Agent{
 		Instructions: spec.Instructions, Model: model, Settings: spec.Settings, Subtask: run.Subtask, Output: checks.Of(spec).Schema,
-		FirstCalls: g.firstSearch(spec, run),
+		FirstCalls: g.firstSearch(spec, run), FirstAdvice: checks.QuoteAdvice,
 	}
 	a.Tools, err = g.grant(ctx, spec.Tools, run)
 	return a, err

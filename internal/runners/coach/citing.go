@@ -13,17 +13,30 @@ import (
 // Citing coaches any agent whose answers have citations.
 type Citing struct{ llm.Model }
 
-// Generate takes an answer with no list of citations to say that there is no source, as a small model's does when
-// it finds nothing. Asked again for quotes, such a model copies out one passage after another.
+// Generate takes an answer to say that there is no source if it has no list of citations, as a small model's does when it finds
+// nothing, or an empty one right after the advice to give that. Asked again for quotes, such a model copies out one passage after another.
 func (c Citing) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	reply, err := c.Model.Generate(ctx, req)
-	var fields map[string]string
-	if err == nil && isAnswer(reply) && json.Unmarshal([]byte(reply.Message.Text), &fields) == nil && len(fields) == 1 && fields["answer"] != "" {
-		said := checks.NoSource + " " + strings.TrimPrefix(fields["answer"], checks.NoSource)
-		whole, _ := json.Marshal(checks.Cited{Answer: strings.TrimSpace(said), Citations: []checks.Citation{}}) // strings always marshal
+	if err != nil || !isAnswer(reply) {
+		return reply, err
+	}
+	own, ok := citedIn(req, reply)
+	if at := strings.LastIndex(reply.Message.Text, "\n{"); !ok && at > 0 { // it may think aloud, and put itself right
+		last := reply
+		last.Message.Text, last.Message.State = reply.Message.Text[at+1:], nil
+		if own, ok = citedIn(req, last); ok {
+			reply = last
+		}
+	}
+	unsourced := ok && len(own.Citations) == 0 && strings.Contains(req.Messages[len(req.Messages)-1].Text, checks.QuoteAdvice)
+	if fields := map[string]string{}; json.Unmarshal([]byte(reply.Message.Text), &fields) == nil && len(fields) == 1 && fields["answer"] != "" {
+		own.Answer, unsourced = fields["answer"], true
+	}
+	if unsourced {
+		whole, _ := json.Marshal(checks.Unsourced(own.Answer)) // strings always marshal
 		reply.Message.Text, reply.Message.State = string(whole), nil
 	}
-	return reply, err
+	return reply, nil
 }
 
 // citedIn returns a reply's answer, if it is one that the loop would take.

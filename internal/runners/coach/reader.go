@@ -77,7 +77,7 @@ func (r Reader) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		}
 	}
 	if found.Answer == "" {
-		found = checks.Cited{Answer: checks.NoSource, Citations: []checks.Citation{}}
+		found = checks.Unsourced("")
 	}
 	return t.cite(found)
 }
