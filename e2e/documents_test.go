@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -133,6 +134,8 @@ func surveyor(plan string, coordinator llmtest.Func) llmtest.Func {
 			return llmtest.Say(`{"reason":"It does not follow.","pass":false}`), nil
 		case strings.Contains(form, "Not mentioned") && strings.Contains(heard, "It rains."):
 			return rule("Not mentioned")
+		case strings.Contains(form, `"Given"`) && strings.Contains(heard, "Invoice 4711"):
+			return llmtest.Say(`{"reason":"No. 4711","answer":"Given"}`), nil
 		case strings.Contains(form, `"Given"`):
 			return rule("Given")
 		case strings.Contains(form, `"Yes"`) && strings.Contains(heard, "It ends."):
@@ -214,14 +217,42 @@ func TestWhenASurveyIsMade(t *testing.T) {
 	}
 }
 
-func TestASurveyNamesTheFilesThatGitIgnores(t *testing.T) {
+func TestWhatASurveyLists(t *testing.T) {
 	ctx, c := setup(t)
-	dir := t.TempDir()
-	for name, content := range map[string]string{"a.txt": "It renews.", "b.txt": "It ends.", "old.txt": "It renews.", ".gitignore": "old.txt"} {
-		writeFile(t, dir, name, content)
+	const ignored = "\n\nNot asked, as git ignores them: `old.txt`"
+	for _, k := range []struct{ text, then, want string }{
+		{"Invoice 4711", "list", "Answered, in 1 of 2:\n\n- `a.txt`: No. 4711\n\nNothing found, in 1 of 2:\n\n- `~b.txt`" + ignored},
+		{"It rains.", "add", "No source found. Each file was asked: Which number?\n\nNothing found, in 2 of 2:\n\n- `a.txt`\n- `~b.txt`" + ignored},
+	} {
+		dir := t.TempDir()
+		for name, content := range map[string]string{"a.txt": k.text, "~b.txt": "It rains.", "~$open.docx": "\x05", "old.txt": "It renews.", ".gitignore": "old.txt"} {
+			writeFile(t, dir, name, content)
+		}
+		crew := judged(surveyor(`{"first":"Which number?","then":"`+k.then+`"}`, concludesNone))
+		job := must(c.Run(ctx, usho.Request{Team: crew, Task: "The number of each", Dir: dir}))
+		if want(t, job, usho.Done, k.want); job.Outcome != usho.OutcomeDone || strings.Contains(job.Answer, "open.docx") {
+			t.Errorf("it is %s: %s", job.Outcome, job.Answer)
+		}
 	}
-	crew := judged(surveyor(`{"first":"Does it renew?","with":"yes or no","then":"filter"}`, concludesNone))
-	want(t, must(c.Run(ctx, usho.Request{Team: crew, Task: "Which renew?", Dir: dir})), usho.Done, "- `b.txt`\n\nNot asked, as git ignores them: `old.txt`")
+}
+
+func TestASurveyQuotesAScan(t *testing.T) {
+	if _, err := exec.LookPath("tesseract"); err != nil {
+		t.Skip("Tesseract is not installed")
+	}
+	ctx, c := setup(t)
+	dir := folder(t, "letter.png")
+	writeFile(t, dir, "b.txt", "It ends.")
+	reads := surveyor(`{"first":"Is he paid?","with":"yes or no","then":"filter"}`, concludesNone)
+	model := llmtest.Func(func(ctx context.Context, req llm.Request) (llm.Message, error) {
+		if req.Subtask && strings.Contains(req.Messages[0].Text, "lighthouse") {
+			return citing("Yes.", "letter.png", 0, "The lighthouse keeper is paid"), nil
+		}
+		return reads(ctx, req)
+	})
+	job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "Which are paid?", Dir: dir}))
+	want(t, job, usho.Done, "Yes, in 1 of 2:\n\n- `letter.png`")
+	want(t, job, usho.Done, "`letter.png`, read by OCR: “The lighthouse keeper is paid”")
 }
 
 func TestASurveyThatIsDoneAgainListsEveryFile(t *testing.T) {
@@ -266,7 +297,6 @@ func TestAClaimThatItsQuoteDoesNotSupportIsNoAnswer(t *testing.T) {
 		{citing("In May.", "a.txt", 0, "The sky is blue."), 6, "No source found. These quotes came nearest, but were judged not to support an answer.\n\nSources:\n\n1. `a.txt`: “The sky is blue”"},
 		{llmtest.Say(`{"citations":[],"answer":"In May."}`), 1, "No source found."},
 		{llmtest.Say(`{"citations":[],"answer":"No source found, but it is in May."}`), 1, "No source found."},
-		{llmtest.Say(citing("In May.", "a.txt", 0, "The sky is blue.").Text + "\nThat is wrong. I mean:\n" + `{"citations":[],"answer":""}`), 1, "No source found."},
 	} {
 		model := surveyor("", func(context.Context, llm.Request) (llm.Message, error) { return k.reply, nil })
 		job := must(c.Run(ctx, usho.Request{Team: judged(model), Task: "When is rent due?", Dir: dir}))

@@ -16,6 +16,8 @@ const (
 // Reading is what one file says on a survey's question.
 type Reading struct {
 	File string
+	// YesOrNo says that the answer starts with a verdict.
+	YesOrNo bool
 	// Stale says that the file no longer has the quotes.
 	Stale bool
 	Cited
@@ -35,7 +37,7 @@ func Collate(question string, readings []Reading, ignored []string) Cited {
 			lines[NoSource] = append(lines[NoSource], line)
 			continue
 		}
-		if word, rest, _ := strings.Cut(r.Answer, " "); word == Yes || word == No {
+		if word, rest, _ := strings.Cut(r.Answer, " "); r.YesOrNo && (word == Yes || word == No) {
 			verdict, r.Answer = word, rest
 		}
 		lines[verdict] = append(lines[verdict], strings.TrimSuffix(line+": "+oneLine(r.Answer), ": "))

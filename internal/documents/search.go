@@ -195,7 +195,7 @@ func (l *Library) Unread(ctx context.Context, ws *workspace.Workspace) (all []Un
 		all = append(all, Unread{name, unopened})
 	}
 	for _, e := range entries {
-		if cause := e.unread(); cause != "" && !strings.HasPrefix(path.Base(e.path), ".") { // such as .DS_Store, which is no document
+		if cause, name := e.unread(), path.Base(e.path); cause != "" && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$") { // .DS_Store and Office's locks are no documents
 			all = append(all, Unread{e.path, cause})
 		}
 	}

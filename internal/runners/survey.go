@@ -43,8 +43,9 @@ func (l *loop) readings(ctx context.Context) (all []checks.Reading, _ error) {
 		} else if row.Document == nil || !row.Last.Close.Is(ledger.Done) {
 			continue
 		}
-		r := checks.Reading{File: row.Document.Path}
-		if _, surveyed := coach.ReaderOf(coach.Run{}, r.File, row.Task); !surveyed {
+		reader, surveyed := coach.ReaderOf(coach.Run{}, row.Document.Path, row.Task)
+		r := checks.Reading{File: row.Document.Path, YesOrNo: reader.YesOrNo}
+		if !surveyed {
 			continue
 		} else if err := json.Unmarshal(row.Last.Close.Output, &r.Cited); err != nil {
 			return nil, err

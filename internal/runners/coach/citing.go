@@ -21,13 +21,6 @@ func (c Citing) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		return reply, err
 	}
 	own, ok := citedIn(req, reply)
-	if at := strings.LastIndex(reply.Message.Text, "\n{"); !ok && at > 0 { // it may think aloud, and put itself right
-		last := reply
-		last.Message.Text, last.Message.State = reply.Message.Text[at+1:], nil
-		if own, ok = citedIn(req, last); ok {
-			reply = last
-		}
-	}
 	unsourced := ok && len(own.Citations) == 0 && strings.Contains(req.Messages[len(req.Messages)-1].Text, checks.QuoteAdvice)
 	if fields := map[string]string{}; json.Unmarshal([]byte(reply.Message.Text), &fields) == nil && len(fields) == 1 && fields["answer"] != "" {
 		own.Answer, unsourced = fields["answer"], true
@@ -49,6 +42,9 @@ func citedIn(req llm.Request, reply llm.Reply) (c checks.Cited, ok bool) {
 }
 
 func (t *turn) cite(c checks.Cited) (llm.Reply, error) {
+	for i := range c.Citations {
+		c.Citations[i].OCR = false // the schema leaves that to the check
+	}
 	data, _ := json.Marshal(c) // its numbers came from JSON
 	return t.say(string(data))
 }

@@ -20,7 +20,7 @@ const (
 type Reader struct {
 	Run
 	file, question string
-	yesOrNo        bool
+	YesOrNo        bool
 }
 
 // ReaderOf returns the coach for a task about a file, if a survey gave it.
@@ -96,7 +96,7 @@ func (r Reader) answer(ctx context.Context, t *turn, quotes string) (string, err
 		}
 		return nil
 	}
-	if !r.yesOrNo {
+	if !r.YesOrNo {
 		if err := ask(valuePrompt, r.question, `"Given"`); err != nil || form.Answer == notMentioned {
 			return "", err
 		}

@@ -17,6 +17,8 @@ const (
 	maxSurveyed = 1000
 	// maxContext is the bytes of a question beyond which it gets no more of those before it.
 	maxContext = 2000
+	// everyDocument leaves out hidden files, and the lock that Office keeps beside an open one.
+	everyDocument = "**/{[!.~]*,~[!$]*}"
 )
 
 // Survey coaches a coordinator that answers from documents. A search can't say which files have something
@@ -115,7 +117,7 @@ func (s Survey) begin(t *turn, found scope) llm.Reply {
 	t.reply.Message = llm.Message{Role: llm.RoleAssistant, State: found.state(), Calls: []llm.Call{call(s.Reader, struct {
 		Task     string `json:"task"`
 		EachFile string `json:"each_file"`
-	}{"{text}" + asks + strings.NewReplacer("{", "{{", "}", "}}").Replace(found.Question), "**/[!.]*"})}}
+	}{"{text}" + asks + strings.NewReplacer("{", "{{", "}", "}}").Replace(found.Question), everyDocument})}}
 	return t.reply
 }
 
@@ -145,14 +147,16 @@ func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, err
 
 // conclude puts the list below the model's own answer. Shown only the quotes that it chose, nobody could tell that it had missed a file.
 func (s Survey) conclude(ctx context.Context, t *turn, begun survey) (llm.Reply, error) {
+	list, err := s.collate(ctx, begun)
+	if err != nil {
+		return t.reply, err
+	} else if len(list.Citations) == 0 { // there is nothing to conclude from
+		return s.list(ctx, t, begun)
+	}
 	reply, err := t.generate(ctx, t.req)
 	own, ok := citedIn(t.req, reply)
 	if err != nil || !ok {
 		return reply, err
-	}
-	list, err := s.collate(ctx, begun)
-	if err != nil {
-		return t.reply, err
 	}
 	list.Answer = own.Answer + "\n\n" + list.Answer
 	t.overrule("added what each file says to the answer")
