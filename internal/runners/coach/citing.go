@@ -3,6 +3,7 @@ package coach
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/usho/usho/internal/checks"
@@ -16,7 +17,7 @@ type Citing struct{ llm.Model }
 // Generate takes an answer to say that there is no source if it has no list of citations, as a small model's does when it finds
 // nothing, or an empty one right after the advice to give that. Asked again for quotes, such a model copies out one passage after another.
 func (c Citing) Generate(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	reply, err := c.Model.Generate(ctx, req)
+	reply, err := c.untilAnswered(ctx, req)
 	if err != nil || !isAnswer(reply) {
 		return reply, err
 	}
@@ -30,6 +31,55 @@ func (c Citing) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		reply.Message.Text, reply.Message.State = string(whole), nil
 	}
 	return reply, nil
+}
+
+// maxAfterword is how many bytes a model may write after a whole answer, unless it has more to quote.
+const maxAfterword = 150
+
+// untilAnswered stops a reply that runs on after its answer, as a small model's may do for minutes.
+func (c Citing) untilAnswered(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	listening, stop := context.WithCancel(ctx)
+	defer stop()
+	var heard strings.Builder
+	var answer string
+	watched := req
+	watched.OnEvent = func(e llm.Event) {
+		req.Emit(e.Kind, e.Text)
+		if e.Kind == llm.EventDiscard {
+			heard.Reset()
+		} else if e.Kind == llm.EventText && answer == "" {
+			if heard.WriteString(e.Text); strings.ContainsAny(e.Text, ".}") { // to parse at every token would be slow
+				if answer = overrun(req, heard.String()); answer != "" {
+					stop()
+				}
+			}
+		}
+	}
+	reply, err := c.Model.Generate(listening, watched)
+	if answer == "" || ctx.Err() != nil || err == nil && !isAnswer(reply) {
+		return reply, err
+	}
+	t := turn{req: req, reply: llm.Reply{Usage: reply.Usage, Notes: reply.Notes}}
+	t.overrule("stopped the reply, which ran on after its answer")
+	return t.say(answer)
+}
+
+// overrun returns the answer that a text starts with, if it has gone on too long since. An answer
+// whose JSON is broken is returned as it is, since nothing that follows can mend it.
+func overrun(req llm.Request, text string) string {
+	var first json.RawMessage
+	values := json.NewDecoder(strings.NewReader(text))
+	if err := values.Decode(&first); err != nil {
+		if _, broken := errors.AsType[*json.SyntaxError](err); broken && strings.HasPrefix(text, `{"citations"`) {
+			return text
+		}
+		return ""
+	}
+	after := strings.ReplaceAll(text[values.InputOffset():], string(first), strings.Repeat(".", maxAfterword+1))
+	if _, err := agent.Structured(req.Output, string(first)); err != nil || len(after) <= maxAfterword || strings.Contains(after, `"quote"`) {
+		return ""
+	}
+	return string(first)
 }
 
 // citedIn returns a reply's answer, if it is one that the loop would take.
