@@ -49,7 +49,7 @@ func (c Citing) untilAnswered(ctx context.Context, req llm.Request) (llm.Reply, 
 			heard.Reset()
 		} else if e.Kind == llm.EventText && answer == "" {
 			if heard.WriteString(e.Text); strings.ContainsAny(e.Text, ".}") { // to parse at every token would be slow
-				if answer = overrun(req, heard.String()); answer != "" {
+				if answer = overrun(heard.String()); answer != "" {
 					stop()
 				}
 			}
@@ -64,22 +64,22 @@ func (c Citing) untilAnswered(ctx context.Context, req llm.Request) (llm.Reply, 
 	return t.say(answer)
 }
 
-// overrun returns the answer that a text starts with, if it has gone on too long since. An answer
-// whose JSON is broken is returned as it is, since nothing that follows can mend it.
-func overrun(req llm.Request, text string) string {
-	var first json.RawMessage
+// overrun returns the answer that a text starts with, right or not, if it has gone on too long since. One whose
+// JSON is broken is returned at once, since nothing that follows can mend it.
+func overrun(text string) string {
+	var first struct{ Citations, Answer json.RawMessage }
 	values := json.NewDecoder(strings.NewReader(text))
-	if err := values.Decode(&first); err != nil {
-		if _, broken := errors.AsType[*json.SyntaxError](err); broken && strings.HasPrefix(text, `{"citations"`) {
-			return text
-		}
+	err := values.Decode(&first)
+	if _, broken := errors.AsType[*json.SyntaxError](err); broken && strings.HasPrefix(text, `{"citations"`) {
+		return text
+	} else if err != nil || first.Citations == nil && first.Answer == nil {
 		return ""
 	}
-	after := strings.ReplaceAll(text[values.InputOffset():], string(first), strings.Repeat(".", maxAfterword+1))
-	if _, err := agent.Structured(req.Output, string(first)); err != nil || len(after) <= maxAfterword || strings.Contains(after, `"quote"`) {
-		return ""
+	answer, after := text[:values.InputOffset()], text[values.InputOffset():]
+	if strings.HasPrefix(strings.TrimLeft(after, "]} \n"), answer) || len(after) > maxAfterword && !strings.Contains(after, `"quote"`) {
+		return answer
 	}
-	return string(first)
+	return ""
 }
 
 // citedIn returns a reply's answer, if it is one that the loop would take.

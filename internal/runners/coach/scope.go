@@ -17,7 +17,7 @@ type scope struct {
 }
 
 // scopeOf asks in more than one way, since a small model often misreads a task. Among few files one sign is enough.
-// Among many, the task has to speak of the documents themselves.
+// Among many, all must agree, and the task has to speak of the documents themselves.
 func (t *turn) scopeOf(ctx context.Context, task string, files int) (s scope, err error) {
 	if files <= fewFiles {
 		if s, err = t.askEach(ctx, task); err == nil && !s.everyFile && s.Question != "" {
@@ -36,8 +36,8 @@ func (t *turn) scopeOf(ctx context.Context, task string, files int) (s scope, er
 		return s, err
 	}
 	s, err = t.askEach(ctx, task)
-	s.sure = form.Category == "documents" && s.Question != ""
-	s.everyFile = s.everyFile || s.sure
+	s.sure = s.everyFile && form.Category == "documents"
+	s.everyFile = s.everyFile || form.Category == "documents"
 	s.Then = "list" // a judge could not be shown all that a conclusion rests on
 	return s, err
 }
