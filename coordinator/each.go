@@ -35,6 +35,9 @@ type filled struct {
 func files(ctx context.Context, ws *workspace.Workspace, glob string, warn func(string)) iter.Seq2[rows.Row, error] {
 	return func(yield func(rows.Row, error) bool) {
 		paths, err := ws.Glob(ctx, glob)
+		if !workspace.IsLitter(glob) {
+			paths = slices.DeleteFunc(paths, workspace.IsLitter)
+		}
 		var leftOut string
 		if err == nil && (warn != nil || len(paths) == 0) {
 			leftOut, err = ws.LeftOut(ctx, glob)

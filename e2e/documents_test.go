@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -169,11 +171,11 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 	} {
 		writeFile(t, dir, name, content)
 	}
-	const rest = "\n\nNothing found, in 1 of 3:\n\n- `d.txt`\n\nSources:\n\n1. `a.txt`: “It renews”\n2. `b.txt`: “It ends”\n\nThese files could not be read"
-	const values = "Each file was asked: How long?\n\nAnswered, in 2 of 3:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
+	const rest = "\n\nNothing found, in 1 of 5:\n\n- `d.txt`\n\nSources:\n\n1. `a.txt`: “It renews”\n2. `b.txt`: “It ends”\n\nThese files could not be read"
+	const values = "Each file was asked: How long?\n\nAnswered, in 2 of 5:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
 	for plan, want := range map[string]string{
-		`{"first":"Does {it} renew?","second":"","with":"yes or no","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 3:\n\n- `a.txt`\n\nNo, in 1 of 3:\n\n- `b.txt`",
-		`{"first":"Does it\n\nrenew?","second":"When?","with":"yes or no","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 3:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 3:\n\n- `b.txt`",
+		`{"first":"Does {it} renew?","second":"","with":"yes or no","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 5:\n\n- `a.txt`\n\nNo, in 1 of 5:\n\n- `b.txt`",
+		`{"first":"Does it\n\nrenew?","second":"When?","with":"yes or no","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 5:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 5:\n\n- `b.txt`",
 		`{"first":"How long?","second":"","then":"list"}`:                                   values,
 		`{"first":"How long?","second":"","then":"pick"}`:                                   values, // since the judge refuses the conclusion
 	} {
@@ -226,7 +228,7 @@ func TestWhatASurveyLists(t *testing.T) {
 		{"It rains.", "add", "No source found. Each file was asked: Which number?\n\nNothing found, in 2 of 2:\n\n- `a.txt`\n- `~b.txt`" + ignored},
 	} {
 		dir := t.TempDir()
-		for name, content := range map[string]string{"a.txt": k.text, "~b.txt": "It rains.", "~$open.docx": "\x05", "old.txt": "It renews.", ".gitignore": "old.txt"} {
+		for name, content := range map[string]string{"a.txt": k.text, "~b.txt": "It rains.", "~$open.docx": "\x05", ".Trash/open.docx": "\x05", "old.txt": "It renews.", ".gitignore": "old.txt"} {
 			writeFile(t, dir, name, content)
 		}
 		crew := judged(surveyor(`{"first":"Which number?","then":"`+k.then+`"}`, concludesNone))
@@ -514,5 +516,20 @@ func TestAQuoteFromAScanIsASource(t *testing.T) {
 	job := must(c.Run(ctx, usho.Request{Team: crew, Task: "Does it renew?", Dir: folder(t, "scan.png")})) // too blurred for Tesseract
 	if want(t, job, usho.Done, "`scan.png`, read by OCR: “renews by itself”"); job.Usage.ModelCalls != 3 || !strings.Contains(string(job.Output), `"ocr":true`) {
 		t.Errorf("%d calls gave %s", job.Usage.ModelCalls, job.Output)
+	}
+}
+
+func TestEachFileLeavesOutLitterUnlessItIsNamed(t *testing.T) {
+	ctx, c := setup(t)
+	dir := t.TempDir()
+	for _, name := range []string{"a.txt", ".github/b.txt", "~$a.txt", "__MACOSX/._a.txt", ".Trash-1000/files/old.txt"} {
+		writeFile(t, dir, name, "It renews.")
+	}
+	crew := builtin("default", llmtest.Func(func(context.Context, llm.Request) (llm.Message, error) { return llmtest.Say("Read."), nil }))
+	for glob, want := range map[string]string{"**/*.txt": ".github/b.txt a.txt", ".Trash*/**": ".Trash-1000/files/old.txt"} {
+		job := must(c.Run(ctx, usho.Request{Team: crew, Task: "{text}", Dir: dir, Each: usho.Each{Files: glob}}))
+		if got := strings.Join(slices.Sorted(maps.Keys(outcomes(ctx, c, job))), " "); got != want {
+			t.Errorf("%s gave %s", glob, got)
+		}
 	}
 }

@@ -20,6 +20,8 @@ type Reading struct {
 	YesOrNo bool
 	// Stale says that the file no longer has the quotes.
 	Stale bool
+	// Failed says that its reader gave no answer. It still counts, and the check of the answer names it with the cause.
+	Failed bool
 	Cited
 }
 
@@ -30,7 +32,9 @@ func Collate(question string, readings []Reading, ignored []string) Cited {
 	all, lines := Cited{Citations: []Citation{}}, map[string][]string{}
 	for _, r := range readings {
 		verdict, line := "", "- "+codeSpan(workspace.QuotePath(r.File))
-		if r.Stale {
+		if r.Failed {
+			continue
+		} else if r.Stale {
 			lines[stale] = append(lines[stale], line)
 			continue
 		} else if len(r.Citations) == 0 {

@@ -254,3 +254,9 @@ func TestPartsHoldAllAndFit(t *testing.T) {
 		}
 	}
 }
+
+func TestDeletedFilesAreSearchedOnlyOnRequest(t *testing.T) {
+	s := newShelf(t, map[string]string{"rent.txt": "The rent is 900.", ".trash/rent.txt": "The rent is 700.", "~$rent.docx": "\x05\x00"})
+	has(t, s.find("rent", ""), "900", "!700", "!warning")
+	has(t, s.find("rent", ".trash"), "700", "!900")
+}

@@ -115,6 +115,9 @@ func (l *Library) entriesAt(ctx context.Context, ws *workspace.Workspace, path s
 	} else if err != nil {
 		return nil, skipped, fmt.Errorf("%w. Leave path out to search every file", err)
 	}
+	if !workspace.IsLitter(path) {
+		files = slices.DeleteFunc(files, func(f workspace.Stat) bool { return workspace.IsLitter(f.Name) })
+	}
 	dir, _ := ws.Resolve(path) // a glob is no directory
 	entries, err := l.index(ctx, ws, dir, files)
 	return entries, skipped, err
@@ -195,7 +198,7 @@ func (l *Library) Unread(ctx context.Context, ws *workspace.Workspace) (all []Un
 		all = append(all, Unread{name, unopened})
 	}
 	for _, e := range entries {
-		if cause, name := e.unread(), path.Base(e.path); cause != "" && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$") { // .DS_Store and Office's locks are no documents
+		if cause := e.unread(); cause != "" && !strings.HasPrefix(path.Base(e.path), ".") { // a hidden file is no document
 			all = append(all, Unread{e.path, cause})
 		}
 	}

@@ -31,7 +31,7 @@ func (l *loop) passEmpty(ctx context.Context) *store.Close {
 	return store.End(store.Result{Answer: string(output), Output: output})
 }
 
-// readings returns the answers of a survey's readers. The check of the answer names the files of those that failed.
+// readings returns the answers of a survey's readers.
 func (l *loop) readings(ctx context.Context) (all []checks.Reading, _ error) {
 	ws, err := l.run.Files.Open(ctx)
 	if err != nil {
@@ -40,12 +40,15 @@ func (l *loop) readings(ctx context.Context) (all []checks.Reading, _ error) {
 	for row, err := range table.Below(ctx, l.run.Job, l.run.Seat.Run, 0) {
 		if err != nil {
 			return nil, err
-		} else if row.Document == nil || !row.Last.Close.Is(ledger.Done) {
+		} else if row.Document == nil {
 			continue
 		}
 		reader, surveyed := coach.ReaderOf(coach.Run{}, row.Document.Path, row.Task)
-		r := checks.Reading{File: row.Document.Path, YesOrNo: reader.YesOrNo}
+		r := checks.Reading{File: row.Document.Path, YesOrNo: reader.YesOrNo, Failed: !row.Last.Close.Is(ledger.Done)}
 		if !surveyed {
+			continue
+		} else if r.Failed {
+			all = append(all, r)
 			continue
 		} else if err := json.Unmarshal(row.Last.Close.Output, &r.Cited); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/usho/usho/internal/checks"
+	"github.com/usho/usho/internal/files/workspace"
 	"github.com/usho/usho/pkg/llm"
 )
 
@@ -17,8 +18,8 @@ const (
 	maxSurveyed = 1000
 	// maxContext is the bytes of a question beyond which it gets no more of those before it.
 	maxContext = 2000
-	// everyDocument leaves out hidden files, and the lock that Office keeps beside an open one.
-	everyDocument = "**/{[!.~]*,~[!$]*}"
+	// everyDocument leaves out hidden files.
+	everyDocument = "**/[!.]*"
 )
 
 // Survey coaches a coordinator that answers from documents. A search can't say which files have something
@@ -84,14 +85,15 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 	if err != nil {
 		return t.reply, err
 	}
-	files, _, err := ws.Stats(ctx, ".")
+	files, err := ws.Glob(ctx, everyDocument)
+	if err != nil {
+		return t.reply, err
+	}
+	files = slices.DeleteFunc(files, workspace.IsLitter)
 	for _, earlier := range slices.Backward(req.Messages[:max(len(req.Messages)-len(rest)-1, 0)]) { // "which of those" needs its context
 		if earlier.Role == llm.RoleUser && !earlier.Aside && !earlier.Refusal && len(task) < maxContext {
 			task = earlier.Text + "\nAnd then: " + task
 		}
-	}
-	if err != nil {
-		return t.reply, err
 	}
 	scope := sync.OnceValues(func() (scope, error) { return t.scopeOf(ctx, task, len(files)) })
 	if replies == 1 && req.CanCall() && len(files) > 1 && len(files) <= maxSurveyed { // that reply is the search that was made for the model
