@@ -45,5 +45,5 @@ func TestAFolderOfPDFs(t *testing.T) {
 	u.write("schema.json", `{"type":"object","properties":{"renews":{"type":"boolean"}},"required":["renews"]}`)
 	u.start("run", scripted, "--id", "j", "--each-file", "**/*.pdf", "--output-schema", "schema.json", "Extract the fields: {text}").exits(1)
 	u.run("results", "j", "--csv").shows("article.pdf,false,done", "contract.pdf,true,done", "encrypted.pdf,,failed,encrypted.pdf: it is encrypted")
-	u.expectRequests(7) // two of them ask whether the question needs a survey
+	u.expectRequests(6) // one on the need for a survey, two answers, the judge, and two files
 }
