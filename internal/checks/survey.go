@@ -32,20 +32,21 @@ func Collate(question string, readings []Reading, ignored []string) Cited {
 	all, lines := Cited{Citations: []Citation{}}, map[string][]string{}
 	for _, r := range readings {
 		verdict, line := "", "- "+codeSpan(workspace.QuotePath(r.File))
-		if r.Failed {
+		switch {
+		case r.Failed:
 			continue
-		} else if r.Stale {
-			lines[stale] = append(lines[stale], line)
-			continue
-		} else if len(r.Citations) == 0 {
-			lines[NoSource] = append(lines[NoSource], line)
-			continue
+		case r.Stale:
+			verdict = stale
+		case len(r.Citations) == 0:
+			verdict = NoSource
+		default:
+			if word, rest, _ := strings.Cut(r.Answer, " "); r.YesOrNo && (word == Yes || word == No) {
+				verdict, r.Answer = word, rest
+			}
+			line = strings.TrimSuffix(line+": "+oneLine(r.Answer), ": ")
+			all.Citations = append(all.Citations, r.Citations...)
 		}
-		if word, rest, _ := strings.Cut(r.Answer, " "); r.YesOrNo && (word == Yes || word == No) {
-			verdict, r.Answer = word, rest
-		}
-		lines[verdict] = append(lines[verdict], strings.TrimSuffix(line+": "+oneLine(r.Answer), ": "))
-		all.Citations = append(all.Citations, r.Citations...)
+		lines[verdict] = append(lines[verdict], line)
 	}
 	if all.Answer = "Each file was asked: " + oneLine(question); len(all.Citations) == 0 {
 		all.Answer = NoSource + " " + all.Answer

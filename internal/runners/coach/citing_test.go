@@ -34,7 +34,7 @@ func TestAReplyThatRunsOnAfterItsAnswerIsStopped(t *testing.T) {
 		strings.Repeat(` {"answer": "It does."}`, 100):                    true,
 		strings.Repeat(" "+answer, 100):                                   true,
 		strings.Repeat(" However, I doubt it.", 100):                      true,
-		" I hope that this helps.":                                        false,
+		"I hope that this helps.":                                         false,
 		strings.Repeat(" "+strings.ReplaceAll(answer, "ends", "goes"), 5): false, // to drop more quotes would lose a part of the answer
 	} {
 		m := &talker{text: answer + after}
