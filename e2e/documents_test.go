@@ -130,6 +130,10 @@ func surveyor(plan string, coordinator llmtest.Func) llmtest.Func {
 			return llmtest.Say(`{"noun":"people","category":"people"}`), nil
 		case strings.Contains(form, `"category"`):
 			return llmtest.Say(`{"noun":"files","category":"documents"}`), nil
+		case strings.Contains(form, `"needs"`) && strings.HasSuffix(first, "Which of these?"):
+			return llmtest.Say(`{"needs":"its time","question":"How long is this one?"}`), nil
+		case strings.Contains(form, `"needs"`):
+			return llmtest.Say(`{"needs":"all","question":"What of them all?"}`), nil
 		case strings.Contains(form, `"then"`):
 			return llmtest.Say(plan), nil
 		case strings.Contains(form, `"pass"`):
@@ -172,12 +176,12 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 		writeFile(t, dir, name, content)
 	}
 	const rest = "\n\nNothing found, in 1 of 5:\n\n- `d.txt`\n\nSources:\n\n1. `a.txt`: “It renews”\n2. `b.txt`: “It ends”\n\nThese files could not be read"
-	const values = "Each file was asked: How long?\n\nAnswered, in 2 of 5:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
+	const values = "Each file was asked: How long is this one?\n\nAnswered, in 2 of 5:\n\n- `a.txt`: It takes 9 days.\n- `b.txt`: It takes 9 days."
 	for plan, want := range map[string]string{
 		`{"first":"Does {it} renew?","second":"","with":"yes or no","then":"filter"}`:       "Each file was asked: Does {it} renew?\n\nYes, in 1 of 5:\n\n- `a.txt`\n\nNo, in 1 of 5:\n\n- `b.txt`",
 		`{"first":"Does it\n\nrenew?","second":"When?","with":"yes or no","then":"filter"}`: "Each file was asked: Does it renew? When?\n\nYes, in 1 of 5:\n\n- `a.txt`: It takes 9 days.\n\nNo, in 1 of 5:\n\n- `b.txt`",
-		`{"first":"How long?","second":"","then":"list"}`:                                   values,
-		`{"first":"How long?","second":"","then":"pick"}`:                                   values, // since the judge refuses the conclusion
+		`{"first":"How long is each?","second":"","then":"list"}`:                           values,
+		`{"first":"How long?","second":"","then":"pick"}`:                                   "The model's conclusion was refused, so this is only what each file says.\n\n" + values,
 	} {
 		job := must(c.Run(ctx, usho.Request{Team: judged(surveyor(plan, concludesNone)), Task: "Which of these?", Dir: dir}))
 		if !strings.HasPrefix(job.Answer, want+rest) || !strings.Contains(job.Answer, "- `cut.docx`: it is damaged") || job.Outcome != usho.OutcomePartial ||
@@ -185,7 +189,7 @@ func TestAQuestionAboutEveryFileGoesThroughThemAll(t *testing.T) {
 			t.Errorf("%s was %s: %s%s", plan, job.Outcome, job.Answer, job.Error)
 		}
 	}
-	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor(`{"first":"How long?","then":"add"}`, concludesNone)), Task: "How long in all?", Dir: dir}))
+	job := must(c.Run(ctx, usho.Request{Team: builtin("documents", surveyor(`{"first":"How long is this one?","then":"add"}`, concludesNone)), Task: "How long in all?", Dir: dir}))
 	if !strings.HasPrefix(job.Answer, "None of them.\n\n"+values+rest) {
 		t.Errorf("a conclusion that nobody refused became %q%s", job.Answer, job.Error)
 	}

@@ -2,6 +2,7 @@ package coach
 
 import (
 	"context"
+	"regexp"
 	"strings"
 )
 
@@ -112,7 +113,33 @@ func (t *turn) askEach(ctx context.Context, task string) (scope, error) {
 	if err := t.ask(ctx, questionPrompt, "Request: "+task, schema, 0, &form); err != nil || strings.TrimSpace(form.First) == "" {
 		return scope{}, err
 	}
-	line := func(s string) string { return strings.Join(strings.Fields(s), " ") }
 	plan := survey{Question: strings.TrimSpace(line(form.First) + "\n" + line(form.Second)), Then: form.Then}
 	return scope{survey: plan, yesOrNo: form.With == "yes or no", everyFile: form.Then != "none"}, nil
+}
+
+func line(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+const narrowPrompt = `Each document in a folder is read alone. Say what the request needs from one document. Then ask that document for it, with the word "this". Reply as JSON.
+Request: Give the author of each paper.
+{"needs":"its author","question":"Who is the author of this paper?"}
+Request: Suppose that we pay every bill today. What would the tax come to in all?
+{"needs":"its tax","question":"How much tax is on this bill?"}
+Request: Which of the offers is the cheapest?
+{"needs":"its price","question":"What is the price of this offer?"}`
+
+var aboutOne = regexp.MustCompile(`(?i)\bthis\b`)
+
+// narrow has a question for a value worded again if it is not about one file. Asked
+// about "each" or "all", a reader finds nothing in its own file, or makes up a total.
+func (t *turn) narrow(ctx context.Context, task string, s scope) (scope, error) {
+	first, _, _ := strings.Cut(s.Question, "\n")
+	if s.yesOrNo || aboutOne.MatchString(first) {
+		return s, nil
+	}
+	var form struct{ Question string }
+	err := t.ask(ctx, narrowPrompt, "Request: "+task, object(`"needs":{"type":"string"},"question":{"type":"string"}`, "needs", "question"), 0, &form)
+	if aboutOne.MatchString(form.Question) {
+		s.Question = line(form.Question) + s.Question[len(first):]
+	}
+	return s, err
 }

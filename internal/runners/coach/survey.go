@@ -100,7 +100,7 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 		if found, err := scope(); err != nil {
 			return t.reply, err
 		} else if found.sure {
-			return s.begin(t, found), nil
+			return s.begin(ctx, t, task, found)
 		}
 	}
 	if len(files) > fewFiles {
@@ -110,7 +110,11 @@ func (s Survey) Generate(ctx context.Context, req llm.Request) (llm.Reply, error
 }
 
 // begin returns a reply that gives each file to a reader.
-func (s Survey) begin(t *turn, found scope) llm.Reply {
+func (s Survey) begin(ctx context.Context, t *turn, task string, found scope) (llm.Reply, error) {
+	found, err := t.narrow(ctx, task, found)
+	if err != nil {
+		return t.reply, err
+	}
 	asks := asksValue
 	if found.yesOrNo {
 		asks = asksYesOrNo
@@ -120,7 +124,7 @@ func (s Survey) begin(t *turn, found scope) llm.Reply {
 		Task     string `json:"task"`
 		EachFile string `json:"each_file"`
 	}{"{text}" + asks + strings.NewReplacer("{", "{{", "}", "}}").Replace(found.Question), everyDocument})}}
-	return t.reply
+	return t.reply, nil
 }
 
 func (s Survey) collate(ctx context.Context, begun survey) (none checks.Cited, _ error) {
@@ -140,6 +144,9 @@ func (s Survey) list(ctx context.Context, t *turn, begun survey) (llm.Reply, err
 	list, err := s.collate(ctx, begun)
 	if err != nil {
 		return t.reply, err
+	}
+	if begun.combines() && len(list.Citations) > 0 {
+		list.Answer = "The model's conclusion was refused, so this is only what each file says.\n\n" + list.Answer
 	}
 	begun.Listed = true
 	reply, err := t.cite(list)
